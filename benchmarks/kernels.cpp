@@ -1,17 +1,17 @@
 // Times the hot kernels beside the machine's limits, on meshes like those of the heat benchmarks.
 #include <fmt/format.h>
 
-#include "core/dense.hpp"
-#include "core/journal.hpp"
-#include "core/mpi_session.hpp"
+#include "app/process.hpp"
+#include "core/log.hpp"
 #include "core/random.hpp"
 #include "fem/assembly.hpp"
 #include "fem/boundary.hpp"
-#include "fem/shapes.hpp"
-#include "petsc/panel_factor.hpp"
-#include "petsc/session.hpp"
+#include "linalg/dense.hpp"
+#include "linalg/panel_factor.hpp"
+#include "linalg/petsc_session.hpp"
+#include "mesh/shapes.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 double fastest(const std::function<void()>& work) {
@@ -85,14 +85,14 @@ void time_kernels(const Limits& limits, int dim, double size) {
 }
 
 }  // namespace
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail
 
 int main() {
-  return eigenbayes::MpiSession().exit_status_of([] {
-    const eigenbayes::PetscSession petsc;
-    const eigenbayes::Limits limits;
-    eigenbayes::time_kernels(limits, 2, 0.0118);
-    eigenbayes::time_kernels(limits, 3, 0.07);
+  return eigenbayes::detail::Process().exit_status_of([] {
+    const eigenbayes::detail::PetscSession petsc;
+    const eigenbayes::detail::Limits limits;
+    eigenbayes::detail::time_kernels(limits, 2, 0.0118);
+    eigenbayes::detail::time_kernels(limits, 3, 0.07);
     return 0;
   });
 }

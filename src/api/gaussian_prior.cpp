@@ -3,15 +3,19 @@
 #include "priors/matern_root.hpp"
 
 namespace eigenbayes {
+
+using namespace detail;  // NOLINT(google-build-using-namespace)
+
 namespace {
 
 GaussianPrior from_root(Vector mean, const std::shared_ptr<const SquareRoot>& root) {
-  return {std::move(mean), root->dimension(),
-          [root](Values z, std::span<double> u) { root->apply(z, u); },
-          [root, work = Vector()](Values u, std::span<double> z) mutable {
-            work.assign(u.begin(), u.end());
-            root->apply_transposed(work, z);
-          }};
+  return {
+      std::move(mean), root->dimension(),
+      [root](Values z, std::span<double> u) { root->apply(as_column(z), as_writable_column(u)); },
+      [root, work = Vector()](Values u, std::span<double> z) mutable {
+        work.assign(u.begin(), u.end());
+        root->apply_transposed(as_writable_column(work), as_writable_column(z));
+      }};
 }
 
 bool is_positive(double value) { return value > 0 && std::isfinite(value); }

@@ -1,33 +1,30 @@
 #pragma once
 
 #include "eigenbayes/eigenbayes.hpp"
-#include "inference/potential.hpp"
+#include "problem/inverse_problem.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
-/// A user's problem in whitened coordinates. Each draw has the first entries of u and the
-/// quantities, and the field is the whole of u.
-class UserProblem final : public Potential, public Observer {
+/// Makes a user's functions an inverse problem. Each draw has the first entries of u and the
+/// quantities, and the whole of u is averaged.
+class UserProblemBuilder final : public ProblemBuilder {
  public:
-  /// Refuses a problem with a part missing. `problem` must outlive this object.
-  explicit UserProblem(const Problem& problem);
+  /// Refuses a problem with a part missing. `problem` must outlive what is built. Collective.
+  UserProblemBuilder(const Problem& problem, const RunOptions& options, const Context& context);
 
-  int dimension() const override { return problem_.prior.dimension; }
-  bool has_gradient() const override { return bool{problem_.potential_with_gradient}; }
-  double evaluate(std::span<const double> z, std::span<double> gradient) override;
-
-  std::vector<Variable> variables() const override;
-  void observe(std::span<const double> z, std::span<double> values) override;
-  int field_size() const override { return static_cast<int>(unknown_.size()); }
-  void observe_fields(std::span<const double> z, std::span<double> values) override;
+  Identity identity() const override;
+  double checkpoint_seconds() const override { return checkpoint_seconds_; }
+  const InferenceOptions& inference() const override { return inference_; }
+  std::unique_ptr<const InverseProblem> build() override;
 
  private:
-  void set_unknown(std::span<const double> z);
+  class UserPotential;
 
   const Problem& problem_;
-  int stored_;
-  Vector unknown_;
-  Vector gradient_;
+  ProcessGrid grid_;
+  std::shared_ptr<UserPotential> potential_;
+  InferenceOptions inference_;
+  double checkpoint_seconds_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

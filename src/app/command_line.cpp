@@ -5,7 +5,7 @@
 #include "core/error.hpp"
 #include "core/version.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// The commands and their flags.
@@ -97,4 +97,4 @@ std::optional<Request> parse_command_line(std::vector<std::string> arguments, bo
   return request;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -7,7 +7,7 @@
 
 #include "io/result_folder.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// The first five are the Commands, in their order.
 enum class Verb { run, check, basis, simulate, study, report, init };
@@ -29,4 +29,4 @@ struct Request {
 /// Returns nothing if the line only asked for help or the version, which is printed if `speaks`.
 std::optional<Request> parse_command_line(std::vector<std::string> arguments, bool speaks);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

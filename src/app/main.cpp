@@ -1,3 +1,5 @@
 #include "app/program.hpp"
 
-int main(int argc, char** argv) { return eigenbayes::run_command_line({argv + 1, argv + argc}); }
+int main(int argc, char** argv) {
+  return eigenbayes::detail::run_command_line({argv + 1, argv + argc});
+}

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// Runs one command line, from starting MPI to ending it, and returns the exit status.
 int run_command_line(const std::vector<std::string>& arguments);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -5,9 +5,9 @@
 #include "core/error.hpp"
 #include "core/subprocess.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
-void write_report(const std::filesystem::path& folder, Journal& journal) {
+void write_report(const std::filesystem::path& folder, Log& log) {
   const std::filesystem::path program =
       std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../share/eigenbayes/report";
   if (!exists(program))
@@ -26,7 +26,7 @@ void write_report(const std::filesystem::path& folder, Journal& journal) {
   while (result->output.ends_with('\n')) result->output.pop_back();
   if (result->status == 2) throw InputError(result->output);
   if (result->status != 0) throw ComputeError(result->output);
-  journal.say(result->output);
+  log.say(result->output);
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

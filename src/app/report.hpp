@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "core/journal.hpp"
+#include "core/log.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// Runs the Python program that draws report.html, which is installed beside this one.
-void write_report(const std::filesystem::path& folder, Journal& journal);
+void write_report(const std::filesystem::path& folder, Log& log);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr std::string_view heat_case =
@@ -82,7 +82,7 @@ weight = 1
 }  // namespace
 
 void write_starter_case(const std::string& model, const std::filesystem::path& folder,
-                        Existing existing, Journal& journal) {
+                        Existing existing, Log& log) {
   const std::filesystem::path file = folder / "case.toml";
   if (std::filesystem::exists(file) && existing != Existing::overwrite) {
     refuse("{} already exists. Name another folder, or replace it with --overwrite.",
@@ -91,8 +91,8 @@ void write_starter_case(const std::string& model, const std::filesystem::path& f
   std::error_code reported_by_the_write;
   std::filesystem::create_directories(folder, reported_by_the_write);
   write_file(file, model == "heat" ? heat_case : poisson_case);
-  journal.say(
+  log.say(
       fmt::format("Wrote {0}. Run it with: eigenbayes run {0}", file.lexically_normal().string()));
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

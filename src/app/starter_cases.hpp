@@ -1,12 +1,12 @@
 #pragma once
 
-#include "core/journal.hpp"
+#include "core/log.hpp"
 #include "io/result_folder.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// Writes the commented case.toml of `eigenbayes init`.
 void write_starter_case(const std::string& model, const std::filesystem::path& folder,
-                        Existing existing, Journal& journal);
+                        Existing existing, Log& log);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

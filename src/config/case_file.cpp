@@ -12,7 +12,7 @@
 #include "io/result_folder.hpp"
 #include "io/table.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr std::uintmax_t most_case_bytes = 10'000'000;
@@ -33,7 +33,7 @@ toml::table parse(const std::string& text, const std::filesystem::path& file) {
 DataOptions read_data(Section& root, Command command) {
   Section data = root.child("data", {"file", "sigma"});
   DataOptions options;
-  options.file = data.file("file");
+  if (const auto file = data.file("file")) options.table.emplace(*file);
   const bool may_be_exact = command == Command::simulate || command == Command::check;
   options.infer_sigma = data.says("sigma", "infer");
   if (options.infer_sigma) return options;
@@ -41,15 +41,14 @@ DataOptions read_data(Section& root, Command command) {
   return options;
 }
 
-TruthOptions read_truth(Section& root, const Case& setup) {
+TruthOptions read_truth(Section& root, const Case& setup, Sign sign) {
   Section truth = root.child("truth", {"field", "points", "design", "sigma"});
   TruthOptions options;
   truth.require("field", "Give the true unknown.");
   if (!truth.is_list("field")) {
     options.field = truth.field_or("field", 0);
-  } else if (setup.prior && setup.prior->kind == PriorKind::regions) {
-    options.values = truth.numbers(
-        "field", setup.model.kind == ModelKind::poisson ? Bounds::positive() : Bounds());
+  } else if (setup.prior && setup.prior->covariance->needs(1).is_piecewise) {
+    options.values = truth.numbers("field", sign == Sign::any ? Bounds() : Bounds::positive());
   } else {
     truth.reject(
         "field",
@@ -78,12 +77,13 @@ std::vector<FunctionalOptions> read_functionals(Section& root) {
   return functionals;
 }
 
-OutputOptions read_output(Section& root, Command command) {
+OutputOptions read_output(Section& root, Command command, InferenceOptions& inference) {
   Section output = root.child("output", {"probes", "level", "draws", "section", "keep_basis"});
   OutputOptions options;
-  if (command != Command::simulate) options.probes = output.file("probes");
-  options.level = output.number_or("level", options.level, {0, 0.999999999, true});
-  options.draws = static_cast<int>(output.integer_or("draws", options.draws, 0, 100'000));
+  if (const auto file = command == Command::simulate ? std::nullopt : output.file("probes"))
+    options.probes.emplace(*file);
+  inference.level = output.number_or("level", inference.level, {0, 0.999999999, true});
+  inference.draws = static_cast<int>(output.integer_or("draws", inference.draws, 0, 100'000));
   options.keep_basis = output.flag_or("keep_basis", true);
   for (Section& entry : output.children("section", {"from", "to"})) {
     entry.require("from", "Give the point where the section starts.");
@@ -112,8 +112,8 @@ void require_observations(Section& root, const Case& setup, Command command) {
   if (command == Command::simulate || command == Command::study) {
     root.require("truth", "Add a [truth] table with the field to simulate from.");
   }
-  const bool needs_data = command != Command::basis && setup.model.kind != ModelKind::none;
-  if (needs_data && !setup.data.file && !(setup.truth && setup.truth->points)) {
+  const bool needs_data = command != Command::basis && setup.model.physics;
+  if (needs_data && !setup.data.table && !(setup.truth && setup.truth->points)) {
     refuse(
         "{} is missing. Give a table of readings, or simulate some with [truth] field and points.",
         root.child("data", {}).origin("file"));
@@ -138,29 +138,33 @@ void flatten(const toml::node& node, const std::string& key,
   }
 }
 
-Case interpret(toml::table& table, const std::filesystem::path& file, Command command) {
-  Case setup{.file = file, .inputs = {file}};
-  Section root(table, "", file, setup.inputs,
+Case interpret(toml::table& table, const std::filesystem::path& file, Command command,
+               std::vector<std::filesystem::path>& inputs) {
+  Case setup;
+  Section root(table, "", file, inputs,
                {"seed", "mesh", "model", "prior", "data", "truth", "inference", "functional",
                 "output", "parallel"});
-  setup.seed = root.integer_or("seed", 0, 0, INT64_MAX / 2);
+  setup.inference.seed = root.integer_or("seed", 0, 0, INT64_MAX / 2);
   setup.mesh = read_mesh(root);
   const bool basis_will_do =
       command == Command::basis || (command == Command::check && !root.has("data"));
   if (root.has("model") || !basis_will_do) setup.model = read_model(root);
-  if (root.has("prior") || command != Command::simulate)
-    setup.prior = read_prior(root, setup.model.kind);
-  if (root.has("truth")) setup.truth = read_truth(root, setup);
+  const PhysicsTraits model =
+      setup.model.physics ? setup.model.physics->traits() : PhysicsTraits{.is_linear = true};
+  if (root.has("prior") || command != Command::simulate) setup.prior = read_prior(root, model);
+  if (root.has("truth")) setup.truth = read_truth(root, setup, model.sign);
   // `simulate` may be about to write the file that `run` will read, and `basis` can do without.
   const bool designed = (command == Command::simulate || command == Command::study) &&
                         setup.truth && setup.truth->points;
-  const bool sized = command == Command::basis && setup.prior && setup.prior->series.modes;
+  const bool sized =
+      command == Command::basis && setup.prior && setup.prior->covariance->given_modes();
   if (toml::table* data = table["data"].as_table(); data != nullptr && (designed || sized))
     data->erase("file");
   setup.data = read_data(root, command);
-  setup.inference = read_inference(root, setup);
+  read_inference(root, model.is_linear && (!setup.prior || setup.prior->link == Link::identity),
+                 setup);
   setup.functionals = read_functionals(root);
-  setup.output = read_output(root, command);
+  setup.output = read_output(root, command, setup.inference);
   setup.parallel = read_parallel(root);
   require_observations(root, setup, command);
   flatten(table, "", setup.settings);
@@ -169,24 +173,30 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
 
 }  // namespace
 
-Case read_case(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-               Command command, const Comm& world) {
+CaseFile read_case(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+                   Command command, const Comm& world) {
   std::string text;
   world.on_root([&] { text = read_file(file, most_case_bytes); });
   world.broadcast(text);
-  Case setup;
-  const auto table = std::make_shared<toml::table>();
-  world.together([&] {
-    *table = parse(text, file);
-    for (const std::string& assignment : overrides) apply_override(*table, assignment);
-    setup = interpret(*table, file, command);
-  });
-  setup.origin = [table, file](const std::string& key) {
+  CaseFile parsed;
+  world.together([&] { parsed = parse_case(text, file, overrides, command); });
+  return parsed;
+}
+
+CaseFile parse_case(const std::string& text, const std::filesystem::path& file,
+                    const std::vector<std::string>& overrides, Command command) {
+  const auto table = std::make_shared<toml::table>(parse(text, file));
+  for (const std::string& assignment : overrides) apply_override(*table, assignment);
+  CaseFile parsed{.inputs = {file}};
+  Case setup = interpret(*table, file, command, parsed.inputs);
+  setup.origin = Origins([table, file](const std::string& key) {
     const toml::node* node = table->at_path(key).node();
     const std::string place = node == nullptr ? "" : place_of(*node);
     return fmt::format("{}: {}", place.empty() ? file.string() : place, key);
-  };
-  setup.resolved_text = [table](const std::map<std::string, std::int64_t>& chosen) {
+  });
+  parsed.has_fixed_steps = setup.inference.sampler.steps.has_value();
+  parsed.setup = std::make_shared<const Case>(std::move(setup));
+  parsed.resolved_text = [table](const std::map<std::string, std::int64_t>& chosen) {
     toml::table resolved = *table;
     for (const auto& [key, value] : chosen)
       apply_override(resolved, fmt::format("{}={}", key, value));
@@ -197,7 +207,7 @@ Case read_case(const std::filesystem::path& file, const std::vector<std::string>
         << '\n';
     return out.str();
   };
-  return setup;
+  return parsed;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,25 +1,28 @@
 #include "config/sections.hpp"
 #include "inference/chain_plan.hpp"
+#include "inference/kernel.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
-InferenceOptions read_inference(Section& root, const Case& setup) {
+void read_inference(Section& root, bool is_linear, Case& setup) {
   Section inference =
       root.child("inference", {"method", "reference", "chains", "warmup", "thin", "start", "step",
                                "steps", "max_steps", "ess", "checkpoint_seconds"});
-  const PriorOptions prior = setup.prior.value_or(PriorOptions());
-  const bool linear = setup.model.kind != ModelKind::poisson && prior.link == Link::identity;
-  InferenceOptions options;
-  options.method =
-      inference.choice_or("method", {"conjugate", "laplace", "pcn", "mala", "nuts", "hmc"},
-                          linear ? Method::conjugate : Method::hmc);
-  if (options.method == Method::conjugate && !linear) {
+  // The samplers follow the other methods, in their own order.
+  Section::Keys names{"conjugate", "laplace"};
+  const auto first_sampler = static_cast<int>(names.size());
+  for (const SamplerTraits& traits : all_samplers()) names.emplace_back(traits.name);
+  const int choice = inference.choice_or(
+      "method", names, is_linear ? 0 : first_sampler + static_cast<int>(Sampler::hmc));
+  InferenceOptions& options = setup.inference;
+  options.method = choice < first_sampler ? static_cast<MethodKind>(choice) : MethodKind::chains;
+  if (options.method == MethodKind::conjugate && !is_linear) {
     inference.reject(
         "method", "is exact only for heat with the identity link. Leave it out to sample instead.");
   }
 
-  options.checkpoint_seconds =
-      inference.number_or("checkpoint_seconds", options.checkpoint_seconds, Bounds::non_negative());
+  setup.checkpoint_seconds =
+      inference.number_or("checkpoint_seconds", setup.checkpoint_seconds, Bounds::non_negative());
 
   constexpr std::int64_t most_steps = 1'000'000'000'000;
   SamplerOptions& sampler = options.sampler;
@@ -34,14 +37,12 @@ InferenceOptions read_inference(Section& root, const Case& setup) {
   }
   if (sampler.thin > sampler.steps.value_or(sampler.max_steps.value_or(most_steps)))
     inference.reject("thin", "exceeds inference.steps or max_steps, so no draw would be kept.");
-  if (!options.samples()) return options;
-  sampler.method =
-      static_cast<Sampler>(static_cast<int>(options.method) - static_cast<int>(Method::pcn));
+  if (options.method != MethodKind::chains) return;
+  sampler.method = static_cast<Sampler>(choice - first_sampler);
   sampler.reference =
       inference.choice_or("reference", {"prior", "laplace"}, default_reference(*sampler.method));
   sampler.ess = inference.number_or("ess", sampler.ess, Bounds::positive());
   sampler.start = inference.choice_or("start", {"dispersed", "mean"}, Start::dispersed);
-  return options;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -3,7 +3,7 @@
 #include "config/sections.hpp"
 #include "core/text.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr int most_polygon_vertices = 10000;
@@ -98,4 +98,4 @@ MeshOptions read_mesh(Section& root) {
   return options;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,6 +1,9 @@
+#include <fmt/format.h>
+
+#include "config/physics_kinds.hpp"
 #include "config/sections.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 BoundaryCondition read_condition(Section& boundary, const std::string& part) {
@@ -22,22 +25,23 @@ BoundaryCondition read_condition(Section& boundary, const std::string& part) {
 }  // namespace
 
 ModelOptions read_model(Section& root) {
-  Section model =
-      root.require("model", "Add a [model] table with kind = \"heat\" or \"poisson\".")
-          .child("model", {"kind", "conductivity", "capacity", "source", "time", "boundary"});
-  ModelOptions options;
-  const bool heat =
-      model.require("kind", "Give \"heat\" or \"poisson\".").choice("kind", {"heat", "poisson"}) ==
-      0;
-  options.kind = heat ? ModelKind::heat : ModelKind::poisson;
-  options.heat.source = model.field_or("source", heat ? 0 : 1);
-  if (heat) {
-    model.require("conductivity",
-                  "Give a number, an expression in x, y and z, or a table by region.");
-    options.heat.conductivity = model.field_or("conductivity", 1);
-    options.heat.capacity = model.field_or("capacity", 1);
-    options.time = model.number("time", Bounds::non_negative());
+  Section::Keys names;
+  Section::Keys keys{"kind"};
+  for (const PhysicsKind& kind : physics_kinds()) {
+    names.push_back(kind.name);
+    for (const std::string_view key : kind.keys) {
+      if (std::ranges::count(keys, key) == 0) keys.push_back(key);
+    }
   }
+  keys.insert(keys.end(), {"time", "boundary"});
+  const std::string choices = fmt::format("\"{}\"", fmt::join(names, "\" or \""));
+  Section model = root.require("model", fmt::format("Add a [model] table with kind = {}.", choices))
+                      .child("model", keys);
+  const PhysicsKind& kind = physics_kinds()
+      [model.require("kind", fmt::format("Give {}.", choices)).choice("kind", names).value()];
+  ModelOptions options{kind.read(model)};
+  if (options.physics->traits().has_time)
+    options.time = model.number("time", Bounds::non_negative());
   if (model.has("boundary")) {
     Section boundary = model.child("boundary", {});
     options.boundary = {{}, boundary.origin()};
@@ -45,8 +49,8 @@ ModelOptions read_model(Section& root) {
       options.boundary.conditions.push_back(read_condition(boundary, part));
     }
   }
-  model.finish("to the Poisson model, whose conductivity is the unknown and which has no time");
+  model.finish(kind.description);
   return options;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

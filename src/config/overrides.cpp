@@ -4,7 +4,7 @@
 #include "core/text.hpp"
 #include "io/cells.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// A table with the one key `value`. Parsing, unlike construction, records where it came from.
@@ -54,4 +54,4 @@ void apply_override(toml::table& root, const std::string& assignment) {
   parent->as_table()->insert_or_assign(key, std::move(*parsed.get("value")));
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

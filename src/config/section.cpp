@@ -7,7 +7,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 std::string shown(const toml::node& node) {
@@ -40,10 +40,10 @@ std::string place_of(const toml::node& node) {
 }
 
 Section::Section(toml::table& table, std::string name, std::filesystem::path case_file,
-                 std::vector<std::filesystem::path>& inputs, Keys known)
+                 std::vector<std::filesystem::path>& inputs, const Keys& known)
     : table_(table), name_(std::move(name)), case_file_(std::move(case_file)), inputs_(inputs) {
   for (const std::string& key : keys()) {
-    if (known.size() == 0 || std::find(known.begin(), known.end(), key) != known.end()) continue;
+    if (known.empty() || std::find(known.begin(), known.end(), key) != known.end()) continue;
     refuse("{} is not a known key. Did you mean {}? The keys here are {}.", origin(key),
            full_name(nearest_word(key, known)), fmt::join(known, ", "));
   }
@@ -218,25 +218,25 @@ Field Section::field_or(std::string_view key, double fallback) {
   return field(key).value_or(Field(fallback));
 }
 
-std::optional<int> Section::choice(std::string_view key, Keys words) {
+std::optional<int> Section::choice(std::string_view key, const Keys& words) {
   if (take(key) == nullptr) return std::nullopt;
   for (int i = 0; i < std::ssize(words); ++i) {
-    if (says(key, words.begin()[i])) return i;
+    if (says(key, words[i])) return i;
   }
   reject(key, fmt::format("is not one of: {}.", fmt::join(words, ", ")));
 }
 
-Section Section::child(std::string_view key, Keys known) {
+Section Section::child(std::string_view key, const Keys& known) {
   table_.insert(key, toml::table());
   toml::table* table = take(key)->as_table();
   if (table == nullptr) {
     reject(key, fmt::format("must be a table, such as [{}] or {{ {} = ... }}.", full_name(key),
-                            known.size() > 0 ? *known.begin() : "name"));
+                            known.empty() ? "name" : known[0]));
   }
   return {*table, full_name(key), case_file_, inputs_, known};
 }
 
-std::vector<Section> Section::children(std::string_view key, Keys known) {
+std::vector<Section> Section::children(std::string_view key, const Keys& known) {
   toml::node* node = take(key);
   std::vector<Section> sections;
   if (node == nullptr || (node->is_array() && node->as_array()->empty())) return sections;
@@ -249,4 +249,4 @@ std::vector<Section> Section::children(std::string_view key, Keys known) {
   return sections;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

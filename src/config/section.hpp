@@ -8,7 +8,7 @@
 #include "core/matrix.hpp"
 #include "fem/field.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// The values that a number may take.
 struct Bounds {
@@ -30,11 +30,11 @@ std::string place_of(const toml::node& node);
 /// and absolute paths into the table, which thereby becomes the resolved case.
 class Section {
  public:
-  using Keys = std::initializer_list<std::string_view>;
+  using Keys = std::vector<std::string_view>;
 
   /// With no `known` keys, any are accepted. Files that the table names are added to `inputs`.
   Section(toml::table& table, std::string name, std::filesystem::path case_file,
-          std::vector<std::filesystem::path>& inputs, Keys known);
+          std::vector<std::filesystem::path>& inputs, const Keys& known);
 
   bool has(std::string_view key) const { return table_.contains(key); }
   std::vector<std::string> keys() const;
@@ -67,18 +67,18 @@ class Section {
   Field field_or(std::string_view key, double fallback);
 
   /// The position of the key's value among `words`.
-  std::optional<int> choice(std::string_view key, Keys words);
+  std::optional<int> choice(std::string_view key, const Keys& words);
   /// The same as a value of an enumeration that lists them in that order.
   template <class Enum>
-  Enum choice_or(std::string_view key, Keys words, Enum fallback) {
-    table_.insert(key, std::string(words.begin()[static_cast<int>(fallback)]));
+  Enum choice_or(std::string_view key, const Keys& words, Enum fallback) {
+    table_.insert(key, std::string(words[static_cast<int>(fallback)]));
     return static_cast<Enum>(choice(key, words).value_or(0));
   }
 
   /// A table inside this one, which is added if it is absent.
-  Section child(std::string_view key, Keys known);
+  Section child(std::string_view key, const Keys& known);
   /// The tables of an array such as [[functional]].
-  std::vector<Section> children(std::string_view key, Keys known);
+  std::vector<Section> children(std::string_view key, const Keys& known);
 
  private:
   toml::node* take(std::string_view key);
@@ -93,4 +93,4 @@ class Section {
   std::set<std::string, std::less<>> read_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

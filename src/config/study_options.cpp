@@ -1,11 +1,11 @@
 #include "config/study_options.hpp"
 
-#include "config/case_file.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "io/cells.hpp"
+#include "problem/case.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr std::size_t most_values = 1000;
@@ -34,28 +34,34 @@ std::vector<std::string> split_values(std::string_view list) {
 
 }  // namespace
 
-Study read_study(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-                 const std::string& vary, int replicates, const Comm& world) {
-  if (vary.empty())
-    return {"", {"as given"}, {read_case(file, overrides, Command::study, world)}, replicates};
+StudyFile read_study(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+                     const std::string& vary, int replicates, const Comm& world) {
   const std::size_t equals = vary.find('=');
-  Study study{std::string(trimmed(std::string_view(vary).substr(0, equals))),
-              split_values(std::string_view(vary).substr(equals + 1)),
-              {},
-              replicates};
-  if (equals == std::string::npos || study.values.size() > most_values ||
-      std::count(study.values.begin(), study.values.end(), "") > 0) {
+  StudyFile result{{.key = std::string(trimmed(std::string_view(vary).substr(0, equals))),
+                    .replicates = replicates}};
+  const std::vector<std::string> values =
+      vary.empty() ? std::vector<std::string>{"as given"}
+                   : split_values(std::string_view(vary).substr(equals + 1));
+  if (!vary.empty() && (equals == std::string::npos || values.size() > most_values ||
+                        std::ranges::count(values, "") > 0)) {
     refuse(
         "--vary {} is not of the form KEY=A,B,... with at most {} values, as in --vary "
         "truth.points=100,400.",
         excerpt(vary), most_values);
   }
-  for (const std::string& value : study.values) {
+  for (const std::string& text : values) {
     std::vector<std::string> all = overrides;
-    all.push_back(fmt::format("{}={}", study.key, value));
-    study.cases.push_back(read_case(file, all, Command::study, world));
+    if (!vary.empty()) all.push_back(fmt::format("{}={}", result.study.key, text));
+    const CaseFile read = read_case(file, all, Command::study, world);
+    Study::Value& value =
+        result.study.values.emplace_back(Study::Value{text, read.setup, {}, read.has_fixed_steps});
+    for (const FunctionalOptions& functional : read.setup->functionals)
+      value.functionals.push_back(functional.name);
+    if (!result.first.setup) result.first = read;
+    // No value's input may be replaced by the results.
+    result.first.inputs.insert(result.first.inputs.end(), read.inputs.begin(), read.inputs.end());
   }
-  return study;
+  return result;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,12 +1,18 @@
 #pragma once
 
-#include "workflow/study.hpp"
+#include "config/case_file.hpp"
+#include "results/study.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
+
+struct StudyFile {
+  Study study;
+  CaseFile first;
+};
 
 /// Reads the case once for each value of `vary`, which is KEY=A,B,... or empty. Commas inside
 /// brackets or quotes belong to a value. Collective.
-Study read_study(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-                 const std::string& vary, int replicates, const Comm& world);
+StudyFile read_study(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+                     const std::string& vary, int replicates, const Comm& world);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <span>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// A hash of values at their positions in an array. It is a sum, so ranks can hash their parts in
 /// any order and add them. It detects damage and change, not forgery. Stored files depend on it.
@@ -34,4 +34,4 @@ std::uint64_t fingerprint(const Sequences&... sequences) {
   return hash;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -2,7 +2,7 @@
 
 #include "core/tall_matrix.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// Keeps the finished leading columns of a matrix across runs, with one number for each, such as
 /// its eigenvalue. This base class keeps nothing. All calls are collective over the whole grid.
@@ -19,6 +19,11 @@ class ColumnStore {
   /// Says that the first `finished` columns are final. May throw Interrupted after saving them.
   virtual void offer(const TallMatrix& /*matrix*/, std::span<const double> /*labels*/,
                      int /*finished*/) {}
+  /// Saves the columns up to `finished` now.
+  virtual void save(const TallMatrix& /*matrix*/, std::span<const double> /*labels*/,
+                    int /*finished*/) {}
+  /// The largest error of the columns that are stored.
+  virtual double stored_error() const { return 0; }
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -6,7 +6,7 @@
 
 #include "core/error.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 // MPI counts are 32-bit, so long messages go in pieces.
@@ -160,4 +160,4 @@ void Comm::on_root(const std::function<void()>& work) const {
   });
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// The half-open range of items that one of several parts holds.
 struct Range {
@@ -131,4 +131,4 @@ struct ProcessGrid {
   Comm ensemble;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,6 +1,6 @@
 #include "core/draw_archive.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 std::vector<int> KeptDraws::kept_in(const DrawSegment& segment) const {
   std::vector<int> kept;
@@ -10,10 +10,10 @@ std::vector<int> KeptDraws::kept_in(const DrawSegment& segment) const {
   return kept;
 }
 
-Matrix KeptDraws::collect(Range quantities) const {
-  Matrix all(quantities.size(), chains * per_chain());
+Matrix KeptDraws::collect(Range columns) const {
+  Matrix all(columns.size(), chains * per_chain());
   for (int s = 0, filled = 0; s < archive->segments(); ++s) {
-    const DrawSegment segment = archive->read(s, quantities);
+    const DrawSegment segment = archive->read(s, columns);
     const auto length = static_cast<int>(segment.steps.size());
     const std::vector<int> kept = kept_in(segment);
     for (int q = 0; q < all.rows(); ++q) {
@@ -36,10 +36,10 @@ void MemoryArchive::append(const DrawSegment& mine, Range chains, int all_chains
   segments_.push_back({mine.steps, std::move(all)});
 }
 
-DrawSegment MemoryArchive::read(int segment, Range quantities) const {
+DrawSegment MemoryArchive::read(int segment, Range columns) const {
   const DrawSegment& stored = segments_[segment];
-  return {stored.steps, Matrix(stored.values.view().row_range(static_cast<int>(quantities.begin),
-                                                              quantities.size()))};
+  return {stored.steps,
+          Matrix(stored.values.view().row_range(static_cast<int>(columns.begin), columns.size()))};
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -8,12 +8,14 @@
 #include "core/comm.hpp"
 #include "core/matrix.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
+
+// A draw is a record of numbers, called its columns as in a table of draws.
 
 /// The draws that all chains made over one stretch of steps.
 struct DrawSegment {
   std::vector<std::int64_t> steps;  ///< counted from the end of warm-up
-  /// A row for each quantity, with each chain's draws after the previous chain's.
+  /// The table transposed, with each chain's draws after the previous chain's.
   Matrix values;
 };
 
@@ -31,9 +33,10 @@ class DrawArchive {
   /// Adds a segment, of which each group gives its own chains. Collective over the whole grid.
   virtual void append(const DrawSegment& mine, Range chains, int all_chains) = 0;
   virtual int segments() const = 0;
-  /// Some quantities of a segment, for all chains. Any rank may call it alone.
-  virtual DrawSegment read(int segment, Range quantities) const = 0;
+  /// Some columns of a segment, for all chains. Any rank may call it alone.
+  virtual DrawSegment read(int segment, Range columns) const = 0;
 
+  virtual bool can_save() const { return false; }
   virtual double seconds_between_saves() const { return INFINITY; }
   /// Whether to save the state now, because time has passed or a stop was asked for. Collective.
   virtual bool save_is_due() { return false; }
@@ -45,7 +48,7 @@ class DrawArchive {
 
 /// The draws that a run keeps: those at every `thin`-th step up to `steps`.
 struct KeptDraws {
-  const DrawArchive* archive = nullptr;
+  std::shared_ptr<const DrawArchive> archive;
   int chains = 0;
   std::int64_t thin = 1;
   std::int64_t steps = 0;
@@ -53,22 +56,22 @@ struct KeptDraws {
   int per_chain() const { return static_cast<int>(steps / thin); }
   /// Their positions among a segment's steps.
   std::vector<int> kept_in(const DrawSegment& segment) const;
-  /// Some quantities, laid out as in a segment.
-  Matrix collect(Range quantities) const;
+  /// Some columns, laid out as in a segment.
+  Matrix collect(Range columns) const;
 };
 
-/// Keeps all draws on every rank, for short runs that write no files.
-class MemoryArchive : public DrawArchive {
+/// Keeps all draws on every rank, for runs that write no files.
+class MemoryArchive final : public DrawArchive {
  public:
   explicit MemoryArchive(Comm ensemble) : ensemble_(std::move(ensemble)) {}
 
   void append(const DrawSegment& mine, Range chains, int all_chains) override;
   int segments() const override { return static_cast<int>(segments_.size()); }
-  DrawSegment read(int segment, Range quantities) const override;
+  DrawSegment read(int segment, Range columns) const override;
 
  private:
   Comm ensemble_;
   std::vector<DrawSegment> segments_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -6,7 +6,7 @@
 
 #include "eigenbayes/errors.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// Throws an InputError with a formatted message.
 template <class... Args>
@@ -20,4 +20,4 @@ template <class... Args>
   throw ComputeError(fmt::format(text, std::forward<Args>(args)...));
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

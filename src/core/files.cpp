@@ -10,7 +10,7 @@
 
 #include "core/error.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 bool sync_to_disk(const std::filesystem::path& path) {
@@ -77,4 +77,4 @@ ScratchFolder::~ScratchFolder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

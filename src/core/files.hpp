@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// A whole file. Throws an InputError that names it if it cannot be read.
 std::string read_file(const std::filesystem::path& file,
@@ -34,4 +34,4 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -5,7 +5,7 @@
 #include <memory>
 #include <new>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 namespace {
 
@@ -62,4 +62,4 @@ Matrix transposed(ConstView matrix) {
   return result;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 using Vector = std::vector<double>;
 
@@ -39,6 +39,8 @@ struct MatrixView {
 
   T& operator()(int i, int j) const { return data[std::ptrdiff_t{i} * stride + j]; }
   std::span<T> row(int i) const { return {data + std::ptrdiff_t{i} * stride, std::size_t(cols)}; }
+  /// All entries, if the rows are contiguous.
+  std::span<T> values() const { return {data, std::size_t(rows) * cols}; }
   MatrixView row_range(int first, int count) const {
     return {data + std::ptrdiff_t{first} * stride, count, cols, stride};
   }
@@ -57,6 +59,47 @@ inline ConstView as_row(std::span<const double> values) {
 }
 inline View as_writable_column(std::span<double> values) {
   return {values.data(), static_cast<int>(values.size()), 1, 1};
+}
+
+inline View as_writable_row(std::span<double> values) {
+  return {values.data(), 1, static_cast<int>(values.size()), static_cast<int>(values.size())};
+}
+
+inline void set_zero(View matrix) {
+  for (int i = 0; i < matrix.rows; ++i) std::fill_n(matrix.row(i).data(), matrix.cols, 0.0);
+}
+
+/// Rows of the identity matrix, from row `first` on.
+inline void set_unit_rows(int first, View rows) {
+  set_zero(rows);
+  for (int i = 0; i < rows.rows; ++i) rows(i, first + i) = 1;
+}
+
+inline void scale_rows(View matrix, std::span<const double> factors) {
+  if (matrix.stride == 1) {
+    for (int i = 0; i < matrix.rows; ++i) matrix.data[i] *= factors[i];
+    return;
+  }
+  for (int i = 0; i < matrix.rows; ++i) {
+    for (double& value : matrix.row(i)) value *= factors[i];
+  }
+}
+
+inline void scale_columns(View matrix, std::span<const double> factors) {
+  for (int i = 0; i < matrix.rows; ++i) {
+    for (int j = 0; j < matrix.cols; ++j) matrix(i, j) *= factors[j];
+  }
+}
+
+/// Adds `factor` times a vector to every column.
+inline void add_to_columns(std::span<const double> column, View matrix, double factor = 1) {
+  if (matrix.stride == 1) {
+    for (int i = 0; i < matrix.rows; ++i) matrix.data[i] += factor * column[i];
+    return;
+  }
+  for (int i = 0; i < matrix.rows; ++i) {
+    for (double& value : matrix.row(i)) value += factor * column[i];
+  }
 }
 
 inline void copy(ConstView from, View to) {
@@ -101,4 +144,4 @@ class Matrix {
 void transpose(ConstView from, View to);
 Matrix transposed(ConstView matrix);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

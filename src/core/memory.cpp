@@ -8,7 +8,7 @@
 #include <fstream>
 #include <limits>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr double unlimited = std::numeric_limits<double>::infinity();
@@ -59,4 +59,4 @@ std::string format_bytes(double bytes) {
   return fmt::format("{:.3g} TB", bytes / 1e12);
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

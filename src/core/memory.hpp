@@ -4,7 +4,7 @@
 
 #include "core/comm.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// The most physical memory that this process has held.
 double peak_memory_bytes();
@@ -16,4 +16,4 @@ double memory_per_rank_bytes(const Comm& world);
 /// "640 MB" or "12.5 GB".
 std::string format_bytes(double bytes);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

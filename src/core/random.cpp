@@ -2,7 +2,7 @@
 
 #include <boost/random/normal_distribution.hpp>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 namespace {
 
@@ -45,10 +45,10 @@ double Random::normal() {
   for (double& value : values) value = ziggurat(*this);
 }
 
-Matrix standard_draws(std::uint64_t seed, Purpose purpose, int count, int dimension) {
+Matrix standard_draws(std::uint64_t seed, Purpose purpose, int count, int dimension, int first) {
   Matrix draws(count, dimension);
-  for (int i = 0; i < count; ++i) Random(seed, purpose, i).fill_normal(draws.row(i));
+  for (int i = 0; i < count; ++i) Random(seed, purpose, first + i).fill_normal(draws.row(i));
   return draws;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -6,7 +6,7 @@
 
 #include "core/matrix.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// What a stream is for. The values are part of every seeded result, so add new ones at the end.
 enum class Purpose : std::uint8_t {
@@ -52,7 +52,16 @@ class Random {
   std::size_t used_ = buffer_.size();
 };
 
-/// A row of standard normal numbers for each of `count` draws.
-Matrix standard_draws(std::uint64_t seed, Purpose purpose, int count, int dimension);
+/// The steps of a stream of Purpose::posterior_draw.
+enum DrawPart : std::uint8_t { inside_draw, importance_draw, component_draw, outside_draw };
 
-}  // namespace eigenbayes
+/// The seed of one replicate of a study. Replicate 0 has the case's own.
+constexpr std::uint64_t replicate_seed(std::uint64_t seed, int replicate) {
+  constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15U;  // spreads the seeds over 64 bits
+  return seed + golden_ratio * replicate;
+}
+
+/// A row of standard normal numbers for each of `count` draws.
+Matrix standard_draws(std::uint64_t seed, Purpose purpose, int count, int dimension, int first = 0);
+
+}  // namespace eigenbayes::detail

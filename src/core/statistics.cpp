@@ -3,7 +3,7 @@
 #include <boost/math/special_functions/gamma.hpp>
 #include <numbers>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 // Boost would otherwise work in long double, which is several times slower.
@@ -21,4 +21,4 @@ double chi_squared_upper_quantile(double degrees, double probability) {
   return 2 * boost::math::gamma_q_inv(degrees / 2, probability, InDouble());
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

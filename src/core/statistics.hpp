@@ -1,6 +1,6 @@
 #pragma once
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 double normal_cdf(double x);
 double normal_quantile(double probability);
@@ -8,4 +8,4 @@ double normal_quantile(double probability);
 /// The value that a chi-squared variable exceeds with this probability.
 double chi_squared_upper_quantile(double degrees, double probability);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

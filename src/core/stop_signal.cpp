@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr std::array signals{SIGTERM, SIGINT, SIGUSR1};
@@ -37,4 +37,4 @@ void StopSignal::hand_back() {
   if (pending != 0) (void)std::raise(pending);
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -3,7 +3,7 @@
 #include <array>
 #include <csignal>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// While it lives, SIGTERM, SIGINT and SIGUSR1 ask for a stop and do not end the process. A second
 /// SIGINT does. Guards may be nested.
@@ -24,4 +24,4 @@ class StopSignal {
   bool active_ = true;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

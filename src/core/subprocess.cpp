@@ -10,7 +10,7 @@
 
 #include "core/files.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// A child that links MPI, as Debian's Gmsh and h5py do, must not take itself for one of our ranks.
@@ -54,4 +54,4 @@ std::optional<ProgramResult> run_program(std::vector<std::string> command) {
                        read_file(log)};
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

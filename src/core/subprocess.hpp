@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 struct ProgramResult {
   int status;          ///< the exit status, or 128 plus the signal that ended it
@@ -14,4 +14,4 @@ struct ProgramResult {
 /// Runs a program from the PATH without a shell. Returns nothing if it cannot be started.
 std::optional<ProgramResult> run_program(std::vector<std::string> command);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

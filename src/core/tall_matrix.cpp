@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// One all-to-all between a group's whole columns and every rank's share of the rows. The
 /// rectangles are MPI datatypes, so nothing is packed here.
@@ -84,4 +84,4 @@ void TallMatrix::deliver_columns(Range offered, ConstView from) {
   Exchange::run(from.data, whole, local_.data(), shared, ensemble_);
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -5,7 +5,7 @@
 #include "core/comm.hpp"
 #include "core/matrix.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// A matrix with many rows, such as the basis or G, that no rank or group holds whole.
 ///
@@ -42,4 +42,4 @@ class TallMatrix {
   Matrix local_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 int edit_distance(std::string_view a, std::string_view b) {
@@ -43,4 +43,4 @@ std::string_view nearest_word(std::string_view word, std::span<const std::string
   });
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 std::string lowercase(std::string_view text);
 
@@ -14,4 +14,4 @@ std::string excerpt(std::string_view text, std::size_t longest = 60);
 /// The candidate that takes the fewest edits to reach from `word`, ignoring case.
 std::string_view nearest_word(std::string_view word, std::span<const std::string_view> candidates);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,7 +1,7 @@
 #include "core/version.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 const char* version() { return EIGENBAYES_VERSION; }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 const char* version();
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,8 +1,8 @@
 #include "fem/assembly.hpp"
 
-#include "core/dense.hpp"
+#include "linalg/dense.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 Quadrature assembly_rule(const Space& space) {
   const bool needs_margin = space.mesh().has_curved_cells() && space.degree() <= 2;
@@ -139,4 +139,4 @@ Matrix cell_energies(const Space& space, const Coefficient& coefficient, ConstVi
   return energies;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "fem/cell_map.hpp"
 #include "fem/field.hpp"
-#include "fem/quadrature.hpp"
 #include "fem/space.hpp"
+#include "mesh/cell_map.hpp"
+#include "mesh/quadrature.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 enum class Form {
   mass,       ///< the integral of c u v
@@ -54,4 +54,4 @@ Vector assemble(const Space& space, Form form, const Coefficient& coefficient);
 /// For each cell, the integral of c |grad u|^2 of each function in a block.
 Matrix cell_energies(const Space& space, const Coefficient& coefficient, ConstView block);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -2,7 +2,7 @@
 
 #include "fem/assembly.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// A Gauss rule on one facet of the reference cell.
@@ -33,6 +33,15 @@ struct FacetRule {
 };
 
 }  // namespace
+
+std::string BoundaryOptions::key(bool values) const {
+  std::string text;
+  for (const BoundaryCondition& condition : conditions) {
+    text += condition.part + '\0' + std::to_string(static_cast<int>(condition.kind)) +
+            condition.transfer.key() + (values ? condition.value.key() : "");
+  }
+  return text;
+}
 
 Boundary::Boundary(const Space& space, const BoundaryOptions& options) : space_(space) {
   const Mesh& mesh = space.mesh().local();
@@ -151,4 +160,4 @@ Vector Boundary::flux_load() const {
   return load;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -3,7 +3,7 @@
 #include "fem/field.hpp"
 #include "fem/space.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 enum class BoundaryKind { dirichlet, neumann, robin };
 
@@ -17,6 +17,9 @@ struct BoundaryCondition {
 struct BoundaryOptions {
   std::vector<BoundaryCondition> conditions{BoundaryCondition{}};
   std::string origin;  ///< the place in the case, for messages
+
+  /// Equal only for conditions that give the same matrices, and with `values` the same loads too.
+  std::string key(bool values) const;
 };
 
 /// Boundary conditions on one space. Members that return vectors are collective.
@@ -63,4 +66,4 @@ class Boundary {
   bool homogeneous_ = true;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

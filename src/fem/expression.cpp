@@ -6,7 +6,7 @@
 
 #include "core/error.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// muparser would take a lone = for an assignment.
@@ -62,10 +62,14 @@ Expression::Expression(const std::string& text, const std::string& origin)
   }
 }
 
+std::string Expression::key() const {
+  return formula_ ? formula_->parser.GetExpr() : fmt::format("{}", value_);
+}
+
 double Expression::operator()(const Point& x) const {
   if (!formula_) return value_;
   formula_->at = x;
   return formula_->parser.Eval();
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

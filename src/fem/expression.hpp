@@ -3,9 +3,9 @@
 #include <memory>
 #include <string>
 
-#include "fem/point.hpp"
+#include "mesh/point.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// A number, or a formula in x, y and z.
 class Expression {
@@ -16,6 +16,8 @@ class Expression {
 
   bool is_constant() const { return formula_ == nullptr; }
   double operator()(const Point& x) const;
+  /// Equal for two expressions only if they are the same function.
+  std::string key() const;
 
  private:
   struct Formula;
@@ -23,4 +25,4 @@ class Expression {
   std::shared_ptr<Formula> formula_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

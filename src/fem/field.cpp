@@ -2,7 +2,7 @@
 
 #include "core/error.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 std::vector<int> match_groups(const std::vector<std::string>& names, const Groups& groups,
                               const std::string& origin, std::string_view noun) {
@@ -66,6 +66,19 @@ Coefficient bind(const Field& field, const Mesh& mesh, Sign sign) {
       constant, field.is_zero()};
 }
 
+std::string Field::key() const {
+  if (by_region.empty()) return everywhere.key() + '\0';
+  std::string text;
+  for (const auto& [region, expression] : by_region)
+    text += region + '\0' + expression.key() + '\0';
+  return text + '\0';
+}
+
+Coefficient operator/(const Coefficient& a, const Coefficient& b) {
+  return {[a, b](const Site& site) { return a.at(site) / b.at(site); },
+          a.constant_by_region && b.constant_by_region, a.is_zero};
+}
+
 Coefficient operator-(const Coefficient& a, const Coefficient& b) {
   return {[a, b](const Site& site) { return a.at(site) - b.at(site); },
           a.constant_by_region && b.constant_by_region};
@@ -76,4 +89,4 @@ Coefficient operator*(const Coefficient& a, const Coefficient& b) {
           a.constant_by_region && b.constant_by_region};
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "fem/expression.hpp"
-#include "fem/mesh.hpp"
+#include "mesh/mesh.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// A function on the domain as the user states it: one expression, or one for each region.
 struct Field {
@@ -19,6 +19,8 @@ struct Field {
   std::vector<std::pair<std::string, Expression>> by_region;
   std::string origin;  ///< the place in the case, for messages
 
+  /// Equal for two fields only if they are the same function.
+  std::string key() const;
   bool is_zero() const {
     return by_region.empty() && everywhere.is_constant() && everywhere({}) == 0;
   }
@@ -37,6 +39,7 @@ struct Coefficient {
 
 Coefficient operator-(const Coefficient& a, const Coefficient& b);
 Coefficient operator*(const Coefficient& a, const Coefficient& b);
+Coefficient operator/(const Coefficient& a, const Coefficient& b);
 
 enum class Sign { any, non_negative, positive };
 
@@ -49,4 +52,4 @@ Coefficient bind(const Field& field, const Mesh& mesh, Sign sign = Sign::any);
 std::vector<int> match_groups(const std::vector<std::string>& names, const Groups& groups,
                               const std::string& origin, std::string_view noun);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "core/dense.hpp"
 #include "fem/assembly.hpp"
+#include "linalg/dense.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// An affine image of the reference cell inside it.
@@ -301,4 +301,4 @@ Vector values_at(const DistributedMesh& mesh, const Coefficient& field,
   return values;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -5,7 +5,7 @@
 
 // Integrals of users' fields. These may vary or jump inside a cell, above all in the large cells
 // of a high degree, so cells are subdivided until the rule resolves the field.
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// A quadrature rule on part of one cell, with the field's values.
 struct FieldSamples {
@@ -38,4 +38,4 @@ Vector unseen_variation(const Space& space, const Coefficient& field);
 Vector values_at(const DistributedMesh& mesh, const Coefficient& field,
                  std::span<const Site> sites);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

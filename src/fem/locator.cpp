@@ -2,9 +2,9 @@
 
 #include <bit>
 
-#include "fem/cell_map.hpp"
+#include "mesh/cell_map.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr double reference_slack = 1e-10;
@@ -174,7 +174,7 @@ Located Locator::locate(std::span<const Point> points, Reach reach) const {
   }
   Vector best = closeness;
   comm.max_in_place(best);
-  Located result{.total = count};
+  Located result{.entries = {.comm = mesh_.comm(), .total = count}};
   for (std::size_t k = 0; k < missed.size(); ++k) {
     if (best[k] == unclaimed) {
       result.outside.push_back(missed[k]);
@@ -195,7 +195,7 @@ Located Locator::locate(std::span<const Point> points, Reach reach) const {
   result.sites.reserve(order.size());
   for (const auto [cell, index, k] : order) {
     result.sites.push_back(found[k].second);
-    result.indices.push_back(index);
+    result.entries.positions.push_back(index);
   }
   return result;
 }
@@ -207,18 +207,4 @@ double Locator::distance(const Point& x) const {
   return mesh_.comm().min(gap);
 }
 
-Vector Located::in_list_order(const Comm& space, std::span<const double> values) const {
-  Vector all(total);
-  for (std::size_t k = 0; k < indices.size(); ++k) all[indices[k]] = values[k];
-  space.sum_in_place(all);
-  return all;
-}
-
-Vector Located::select(std::span<const double> values) const {
-  Vector mine;
-  mine.reserve(indices.size());
-  for (const int index : indices) mine.push_back(values[index]);
-  return mine;
-}
-
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "core/partition.hpp"
 #include "fem/space.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// A list of points, each assigned to the one rank whose cell holds it.
 ///
@@ -10,15 +11,9 @@ namespace eigenbayes {
 /// cell. Taken rank after rank, their order is therefore the same for any number of ranks.
 struct Located {
   std::vector<Site> sites;   ///< this rank's
-  std::vector<int> indices;  ///< each site's position in the list
-  int total = 0;             ///< the length of the list
+  Partition entries;         ///< their positions in the list
   std::vector<int> outside;  ///< the positions of the points that no rank has, on every rank
   double largest_gap = 0;    ///< how far outside the mesh an accepted point lay
-
-  /// Puts one value for each site into the list's order, on every rank of the group. Collective.
-  Vector in_list_order(const Comm& space, std::span<const double> values) const;
-  /// This rank's entries of a vector in the list's order.
-  Vector select(std::span<const double> values) const;
 };
 
 /// Finds points in a mesh through a tree of bounding boxes and Newton's method on each cell's map.
@@ -45,4 +40,4 @@ class Locator {
   std::vector<Box> boxes_;  ///< node k has the children 2k + 1 and 2k + 2
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

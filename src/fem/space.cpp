@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "core/dense.hpp"
-#include "fem/cell_map.hpp"
+#include "linalg/dense.hpp"
+#include "mesh/cell_map.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// Orders the nodes inside an edge or face in a way that all cells around it agree on: by their
@@ -155,6 +155,17 @@ SparseRows Space::evaluation(std::span<const Site> sites) const {
   return rows;
 }
 
+Matrix Space::values_at(std::span<const Site> sites, ConstView block) const {
+  constexpr std::size_t batch = 4096;  // bounds the memory of the forms
+  Matrix values(static_cast<int>(sites.size()), block.cols);
+  for (std::size_t first = 0; first < sites.size(); first += batch) {
+    const SparseRows forms =
+        evaluation(sites.subspan(first, std::min(batch, sites.size() - first)));
+    forms.apply(block, values.view().row_range(static_cast<int>(first), forms.rows()));
+  }
+  return values;
+}
+
 Coefficient Space::as_coefficient(std::span<const double> function) const {
   // In the equispaced basis a value costs no change of basis.
   const Lagrange& plain = Lagrange::equispaced(mesh_.local().shape, degree());
@@ -193,4 +204,4 @@ Matrix Space::interpolate(const Space& from, ConstView block) const {
   return result;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/sparse.hpp"
-#include "fem/distributed_mesh.hpp"
 #include "fem/field.hpp"
-#include "fem/lagrange.hpp"
+#include "linalg/sparse.hpp"
+#include "mesh/distributed_mesh.hpp"
+#include "mesh/lagrange.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// Continuous Lagrange elements. A function is a vector over all of a rank's nodes, the boundary's
 /// and the ghosts included; solvers leave out the fixed ones.
@@ -36,6 +36,8 @@ class Space {
   std::vector<Site> owned_sites() const;
   /// The forms that give a function's values at the sites.
   SparseRows evaluation(std::span<const Site> sites) const;
+  /// The values of a block of functions at the sites, without keeping those forms.
+  Matrix values_at(std::span<const Site> sites, ConstView block) const;
   /// A function of this space as a coefficient on its mesh.
   Coefficient as_coefficient(std::span<const double> function) const;
   /// The interpolant of a block of functions from another space on the same mesh.
@@ -54,4 +56,4 @@ class Space {
   mutable std::optional<Pattern> pattern_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

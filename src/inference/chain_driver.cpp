@@ -4,7 +4,7 @@
 
 #include "inference/laplace.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr double largest_rhat = 1.01;
@@ -15,25 +15,24 @@ constexpr std::int64_t most_waiting_values = 2'000'000;
 class ChainDriver {
  public:
   ChainDriver(const ChainPlan& plan, Potential& potential, Observer& observer,
-              const ProcessGrid& grid, DrawArchive& archive, Journal& journal)
+              const ProcessGrid& grid, std::shared_ptr<DrawArchive> archive, Log& log)
       : plan_(plan),
         grid_(grid),
-        archive_(archive),
-        journal_(journal),
+        archive_(std::move(archive)),
+        log_(log),
         chains_(plan, potential, observer, grid.ensemble) {
-    int first = statistic_count;
-    for (const Variable& variable : observer.variables()) {
-      for (int k = 0; k < variable.monitored; ++k) monitored_.push_back(first + k);
-      first += variable.count;
+    results_.variables = chains_.variables();
+    for (const Variable& variable : results_.variables) {
+      for (int k = 0; k < variable.monitored; ++k) monitored_.push_back(variable.first + k);
     }
   }
 
   ChainResults run(const std::function<Gaussian()>& reference) {
     std::int64_t goal = plan_.first_check();
-    if (const std::optional<ChainCheckpoint> saved = archive_.restore(chains_.mine())) {
+    if (const std::optional<ChainCheckpoint> saved = archive_->restore(chains_.mine())) {
       chains_.restore(*saved);
       goal = static_cast<std::int64_t>(saved->shared.at("next_check")(0, 0));
-      journal_.say(fmt::format("resuming {} chains at step {}", plan_.chains, chains_.step()));
+      log_.say(fmt::format("resuming {} chains at step {}", plan_.chains, chains_.step()));
     } else {
       chains_.start(reference());
     }
@@ -82,7 +81,7 @@ class ChainDriver {
     goal_ = kept;
     const std::int64_t end = plan_.warmup + kept;
     const std::int64_t most_draws =
-        1 + most_waiting_values / (std::int64_t{plan_.chains} * chains_.quantity_count());
+        1 + most_waiting_values / (std::int64_t{plan_.chains} * chains_.column_count());
     while (chains_.step() < end) {
       const std::int64_t length =
           std::min({round_, end - chains_.step(), most_draws * chains_.thin_at(kept_steps())});
@@ -91,24 +90,25 @@ class ChainDriver {
       const double pace = static_cast<double>(length) / grid_.world.max(round.seconds());
       round_ = std::clamp<std::int64_t>(
           static_cast<std::int64_t>(std::min(
-              pace * std::clamp(archive_.seconds_between_saves(), 0.01, seconds_per_round), 1e12)),
+              pace * std::clamp(archive_->seconds_between_saves(), 0.01, seconds_per_round), 1e12)),
           1, 8 * round_);
       if (chains_.waiting_draws() >= most_draws) flush();
-      if (archive_.save_is_due()) save();
+      if (archive_->save_is_due()) save();
+      if (!archive_->can_save()) log_.stopping_point();
       show_progress();
     }
   }
 
   void flush() {
     if (chains_.waiting_draws() > 0)
-      archive_.append(chains_.take_draws(), chains_.mine(), plan_.chains);
+      archive_->append(chains_.take_draws(), chains_.mine(), plan_.chains);
   }
 
   void save() {
     flush();
     ChainCheckpoint state = chains_.checkpoint();
     state.shared["next_check"] = Matrix(as_row(Vector{static_cast<double>(goal_)}));
-    archive_.save(state, chains_.mine(), plan_.chains);
+    archive_->save(state, chains_.mine(), plan_.chains);
   }
 
   void assess(bool bulk_only) {
@@ -131,9 +131,9 @@ class ChainDriver {
         .solves = static_cast<std::int64_t>(tally.solves),
         .failed_solves = static_cast<std::int64_t>(tally.failed_solves),
         .divergences = static_cast<std::int64_t>(tally.divergences)};
-    results_.draws = {&archive_, plan_.chains, report.thin, steps};
+    results_.draws = {archive_, plan_.chains, report.thin, steps};
     const std::vector<Diagnostics> found =
-        diagnose_quantities(results_.draws, monitored_, bulk_only, grid_.world);
+        diagnose_columns(results_.draws, monitored_, bulk_only, grid_.world);
     // A quantity may be constant by its nature, as at a fixed boundary, and then it has no say.
     for (std::size_t k = 0; k < found.size(); ++k) {
       results_.diagnostics[monitored_[k]] = found[k];
@@ -166,15 +166,15 @@ class ChainDriver {
       line += fmt::format(", R-hat {:.3f}, ESS {:.0f}", results_.report.rhat_max,
                           results_.report.ess_min);
     }
-    journal_.progress(fmt::format(
+    log_.progress(fmt::format(
         "{}, about {} left", line,
         format_duration((end - step) * now / (step - static_cast<double>(first_step_)))));
   }
 
   const ChainPlan& plan_;
   const ProcessGrid& grid_;
-  DrawArchive& archive_;
-  Journal& journal_;
+  std::shared_ptr<DrawArchive> archive_;
+  Log& log_;
   ChainSet chains_;
   std::vector<int> monitored_{potential_statistic};
   ChainResults results_;
@@ -187,9 +187,9 @@ class ChainDriver {
   Stopwatch clock_;
 };
 
-void warn_of_trouble(const ChainPlan& plan, const SamplerReport& report, Journal& journal) {
+void warn_of_trouble(const ChainPlan& plan, const SamplerReport& report, Log& log) {
   if (!report.converged) {
-    journal.warn(fmt::format(
+    log.warn(fmt::format(
         "The chains have not converged after {} steps: R-hat is {:.3f} (the target is below {}), "
         "the smallest "
         "ESS {:.0f} (the target is {:g}) and the acceptance rate {:.2g}. Do not rely on these "
@@ -201,7 +201,7 @@ void warn_of_trouble(const ChainPlan& plan, const SamplerReport& report, Journal
             : "Use the default sampler and step, or raise inference.max_steps and resume."));
   }
   if (report.divergences * 200 > report.steps * report.chains) {
-    journal.warn(
+    log.warn(
         fmt::format("{} of {} trajectories after warm-up diverged, at places where the posterior "
                     "bends too sharply for the step. "
                     "More than about one in a hundred can bias the estimates; then set "
@@ -209,7 +209,7 @@ void warn_of_trouble(const ChainPlan& plan, const SamplerReport& report, Journal
                     report.divergences, report.steps * report.chains, report.step));
   }
   if (report.failed_solves > 0) {
-    journal.warn(fmt::format(
+    log.warn(fmt::format(
         "{} of {} solves failed, as when the field overflows, and those proposals were rejected.",
         report.failed_solves, report.solves));
   }
@@ -217,25 +217,26 @@ void warn_of_trouble(const ChainPlan& plan, const SamplerReport& report, Journal
 
 }  // namespace
 
-Gaussian laplace_reference(Potential& potential, const Comm& ensemble, Journal& journal) {
-  const Journal::Stage stage(journal, "posterior");
+Gaussian laplace_reference(Potential& potential, const Comm& ensemble, Log& log) {
+  const Log::Stage stage(log, "posterior");
   const Laplace laplace = laplace_approximation(potential, Vector(potential.dimension()),
-                                                reference_tolerance, ensemble, journal);
-  journal.say(fmt::format("reference: Laplace's Gaussian, with {:.0f} informed directions",
-                          laplace.informed()));
+                                                reference_tolerance, ensemble, log);
+  log.say(fmt::format("reference: Laplace's Gaussian, with {:.0f} informed directions",
+                      laplace.informed()));
   return laplace.gaussian();
 }
 
 ChainResults run_chains(const ChainPlan& plan, Potential& potential, Observer& observer,
                         const std::function<Gaussian()>& laplace, const ProcessGrid& grid,
-                        DrawArchive& archive, Journal& journal) {
-  const Journal::Stage stage(journal, "sampling");
-  ChainResults results = ChainDriver(plan, potential, observer, grid, archive, journal).run([&] {
-    return plan.reference == Reference::laplace ? laplace()
-                                                : Gaussian::standard(potential.dimension());
-  });
-  warn_of_trouble(plan, results.report, journal);
+                        std::shared_ptr<DrawArchive> archive, Log& log) {
+  const Log::Stage stage(log, "sampling");
+  ChainResults results =
+      ChainDriver(plan, potential, observer, grid, std::move(archive), log).run([&] {
+        return plan.reference == Reference::laplace ? laplace()
+                                                    : Gaussian::standard(potential.dimension());
+      });
+  warn_of_trouble(plan, results.report, log);
   return results;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

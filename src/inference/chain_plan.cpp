@@ -5,7 +5,7 @@
 #include "core/error.hpp"
 #include "inference/kernel.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// What one chain may spend by default: some ten minutes of a core.
@@ -67,4 +67,4 @@ std::int64_t ChainPlan::first_check() const {
   return std::min(std::max(least, std::int64_t{100}) * options.thin.value_or(1), max_steps);
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

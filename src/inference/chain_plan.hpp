@@ -4,7 +4,7 @@
 #include "inference/field_record.hpp"
 #include "inference/potential.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 constexpr bool is_hamiltonian(Sampler method) { return method >= Sampler::nuts; }
 constexpr Reference default_reference(Sampler method) {
@@ -39,4 +39,4 @@ struct ChainPlan {
   std::int64_t first_check() const;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -2,16 +2,16 @@
 
 #include "core/error.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 void ChainSet::Chain::for_each_part(const std::function<void(std::span<double>)>& visit) {
-  for (double* number : {&tuner.log_step, &tuner.log_average, &tuner.anchor, &tuner.shortfall,
+  for (double* number : {&tuner.log_step, &tuner.log_average, &tuner.anchor, &tuner.mean_miss,
                          &tuner.updates, &tally.acceptance, &tally.moves, &tally.divergences,
                          &tally.solves, &tally.failed_solves, &record.weight}) {
     visit({number, 1});
   }
   for (Vector* values : {&position.w, &record.mean, &record.squares}) visit(*values);
-  for (Matrix* values : {&record.snapshots, &evidence.positions, &evidence.gradients})
+  for (Matrix* values : {&record.snapshots, &moments.positions, &moments.gradients})
     visit(values->values());
 }
 
@@ -22,11 +22,13 @@ ChainSet::ChainSet(const ChainPlan& plan, Potential& potential, Observer& observ
       observer_(observer),
       ensemble_(ensemble),
       mine_(ensemble.share(plan.chains)),
+      variables_(observer.variables()),
       target_(potential, Gaussian::standard(potential.dimension())),
-      kernel_(make_kernel(plan.method, target_)),
+      kernel_(traits_.make_kernel(target_)),
       step_size_(plan.options.step.value_or(traits_.first_step)),
       field_(observer.field_size()) {
-  for (const Variable& variable : observer.variables()) quantity_count_ += variable.count;
+  for (Variable& variable : variables_)
+    variable.first = std::exchange(column_count_, column_count_ + variable.count);
 }
 
 int ChainSet::tuned_directions() const {
@@ -36,7 +38,7 @@ int ChainSet::tuned_directions() const {
 ChainSet::Chain ChainSet::make_chain() const {
   return {Position(target_.dimension(), traits_.needs_gradient),
           StepTuner(step_size_),
-          ReferenceEvidence(tuned_directions()),
+          WarmupMoments(tuned_directions()),
           {},
           FieldRecord(observer_.field_size(), observer_.snapshot_size(), plan_.snapshots_per_chain),
           {}};
@@ -73,8 +75,8 @@ void ChainSet::record(Chain& chain, std::int64_t kept_step, bool divergent) {
   if (!stored && !averaged) return;
   const std::span<const double> z = target_.whitened(chain.position.w);
   if (stored) {
-    chain.draws.resize(chain.draws.size() + quantity_count_);
-    const std::span<double> draw = std::span(chain.draws).last(quantity_count_);
+    chain.draws.resize(chain.draws.size() + column_count_);
+    const std::span<double> draw = std::span(chain.draws).last(column_count_);
     draw[potential_statistic] = chain.position.potential;
     draw[log_density_statistic] = -chain.position.potential - dot(z, z) / 2;
     draw[divergent_statistic] = divergent ? 1 : 0;
@@ -86,7 +88,7 @@ void ChainSet::record(Chain& chain, std::int64_t kept_step, bool divergent) {
   }
 }
 
-void ChainSet::run(Chain& chain, std::int64_t number, std::int64_t end, bool gathers_evidence) {
+void ChainSet::run(Chain& chain, std::int64_t number, std::int64_t end, bool gathers_moments) {
   for (std::int64_t step = step_ + 1; step <= end; ++step) {
     const bool tuning = step <= plan_.warmup && !plan_.options.step;
     Random random(plan_.seed, Purpose::chain_step, number, step);
@@ -95,7 +97,7 @@ void ChainSet::run(Chain& chain, std::int64_t number, std::int64_t end, bool gat
     chain.tally.solves += done.solves;
     chain.tally.failed_solves += done.failed_solves;
     if (tuning) chain.tuner.update(done.acceptance, traits_);
-    if (gathers_evidence) chain.evidence.add(target_, chain.position);
+    if (gathers_moments) chain.moments.add(target_, chain.position);
     if (step <= plan_.warmup) continue;
     chain.tally.acceptance += done.acceptance;
     chain.tally.moves += done.moved ? 1 : 0;
@@ -137,24 +139,23 @@ void ChainSet::pool_steps() {
 }
 
 void ChainSet::pool_reference() {
-  std::vector<const ReferenceEvidence*> evidence;
-  evidence.reserve(chains_.size());
-  for (const Chain& chain : chains_) evidence.push_back(&chain.evidence);
-  const ReferenceUpdate update(evidence, tuned_directions(), ensemble_);
+  std::vector<const WarmupMoments*> moments;
+  moments.reserve(chains_.size());
+  for (const Chain& chain : chains_) moments.push_back(&chain.moments);
+  const ReferenceUpdate update(moments, tuned_directions(), ensemble_);
   target_.set_reference(update.applied_to(target_));
   for (Chain& chain : chains_) {
     update.convert(target_, chain.position.w);
     target_.evaluate(chain.position);
-    chain.evidence = ReferenceEvidence(tuned_directions());
+    chain.moments = WarmupMoments(tuned_directions());
   }
 }
 
 DrawSegment ChainSet::take_draws() {
   const auto length = static_cast<int>(draw_steps_.size());
-  DrawSegment segment{std::exchange(draw_steps_, {}),
-                      Matrix(quantity_count_, mine_.size() * length)};
+  DrawSegment segment{std::exchange(draw_steps_, {}), Matrix(column_count_, mine_.size() * length)};
   for (int c = 0; c < mine_.size(); ++c) {
-    transpose({chains_[c].draws.data(), length, quantity_count_, quantity_count_},
+    transpose({chains_[c].draws.data(), length, column_count_, column_count_},
               segment.values.view().col_range(c * length, length));
     chains_[c].draws.clear();
   }
@@ -223,8 +224,7 @@ void ChainSet::restore(const ChainCheckpoint& saved) {
   if (same_problem) {
     target_.set_reference({{mean.begin(), mean.end()},
                            saved.shared.at("reference_directions"),
-                           saved.shared.at("reference_root"),
-                           false});
+                           saved.shared.at("reference_root")});
   }
   if (!same_problem || checkpoint().chains.cols() != saved.chains.cols()) {
     refuse("the saved chains belong to a problem of another size. Start again with --overwrite.");
@@ -240,4 +240,4 @@ void ChainSet::restore(const ChainCheckpoint& saved) {
   }
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -5,9 +5,9 @@
 #include "inference/reference_tuner.hpp"
 #include "inference/step_tuner.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
-/// The sampler's own quantities, which come before the observer's in every draw.
+/// The sampler's own columns, which come before the observer's in every draw.
 enum Statistic { potential_statistic, log_density_statistic, divergent_statistic, statistic_count };
 
 /// Counts of what the chains did.
@@ -28,7 +28,8 @@ class ChainSet {
   ChainSet(const ChainPlan& plan, Potential& potential, Observer& observer, const Comm& ensemble);
 
   Range mine() const { return mine_; }
-  int quantity_count() const { return quantity_count_; }
+  const std::vector<Variable>& variables() const { return variables_; }
+  int column_count() const { return column_count_; }
   /// The steps taken, warm-up included.
   std::int64_t step() const { return step_; }
   /// The thinning after this many steps past warm-up. It never falls, even if a resume allows more
@@ -59,7 +60,7 @@ class ChainSet {
   struct Chain {
     Position position;
     StepTuner tuner;
-    ReferenceEvidence evidence;
+    WarmupMoments moments;
     Tally tally;
     FieldRecord record;
     Vector draws;  ///< draw after draw
@@ -69,7 +70,7 @@ class ChainSet {
   };
 
   Chain make_chain() const;
-  void run(Chain& chain, std::int64_t number, std::int64_t end, bool gathers_evidence);
+  void run(Chain& chain, std::int64_t number, std::int64_t end, bool gathers_moments);
   void record(Chain& chain, std::int64_t kept_step, bool divergent);
   int tuned_directions() const;
   void pool_steps();
@@ -80,7 +81,8 @@ class ChainSet {
   Observer& observer_;
   const Comm& ensemble_;
   Range mine_;
-  int quantity_count_ = statistic_count;
+  std::vector<Variable> variables_;
+  int column_count_ = statistic_count;
   Target target_;
   std::unique_ptr<Kernel> kernel_;
   std::vector<Chain> chains_;
@@ -91,4 +93,4 @@ class ChainSet {
   Vector field_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

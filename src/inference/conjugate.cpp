@@ -4,10 +4,19 @@
 #include <numbers>
 
 #include "core/error.hpp"
-#include "core/parallel_cholesky.hpp"
+#include "linalg/parallel_cholesky.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
+
+/// Forming A'A rounds away the prior's I once its trace exceeds this, the data being 1e5 times
+/// sharper than the prior.
+constexpr double sharp_trace = 1e10;
+/// This share of the trace, added to the diagonal, outweighs that rounding.
+constexpr double rounding_shift = 1e-13;
+/// A Newton step shorter than the root of this, in posterior standard deviations, is not taken.
+constexpr double negligible_squared_step = 1e-14;
+constexpr int most_newton_steps = 8;
 
 Matrix whitening(const Comm& comm, Matrix precision) {
   if (!invert_cholesky_factor(comm, precision)) {
@@ -54,35 +63,35 @@ Matrix LinearProblem::information(const Matrix* transform) const {
   return sum;
 }
 
-ConjugatePosterior::ConjugatePosterior(LinearProblem problem) : problem_(std::move(problem)) {
+ConjugateSolver::ConjugateSolver(LinearProblem problem) : problem_(std::move(problem)) {
   const int size = problem_.dimension();
   Matrix precision = problem_.information();
   double trace = 0;
   for (int j = 0; j < size; ++j) trace += precision(j, j);
-  // Forming A'A rounds away the prior's I once the data are 1e5 times sharper. The factor is then
-  // only a preconditioner, and the product is formed again behind it (shifted CholeskyQR2).
-  const bool sharp = trace > 1e10;
-  for (int j = 0; j < size; ++j) precision(j, j) += 1 + (sharp ? 1e-13 * trace : 0);
+  // With sharp data the factor is only a preconditioner, and the product is formed again behind it
+  // (shifted CholeskyQR2).
+  const bool sharp = trace > sharp_trace;
+  for (int j = 0; j < size; ++j) precision(j, j) += 1 + (sharp ? rounding_shift * trace : 0);
   Matrix root = whitening(problem_.comm, std::move(precision));
   if (sharp) {
     precision = problem_.information(&root);
     multiply(root, Op::plain, root, Op::transposed, precision, 1, 1);
     root = product(whitening(problem_.comm, std::move(precision)), root);
   }
-  gaussian_ = {Vector(size), {}, std::move(root)};
+  covariance_ = std::make_shared<const CovarianceRoot>(CovarianceRoot{std::move(root), true});
 }
 
-void ConjugatePosterior::condition_on(std::span<const double> data) {
-  Vector& mean = gaussian_.mean;
-  std::fill(mean.begin(), mean.end(), 0.0);
+ConjugateSolver::Conditioned ConjugateSolver::condition_on(std::span<const double> data) const {
+  const Matrix& root = covariance_->factor;
+  Vector mean(root.rows());
   Vector residual(data.begin(), data.end());
   // Newton's method ends in one step; further ones remove the rounding when the data are sharp.
-  for (int step = 0; step < 8; ++step) {
+  for (int step = 0; step < most_newton_steps; ++step) {
     Vector gradient = problem_.project(residual);
     add_scaled(-1, mean, gradient);
-    const Vector whitened = product(gaussian_.root, gradient);
-    if (problem_.comm.max(dot(whitened, whitened)) < 1e-14) break;
-    multiply(gaussian_.root, Op::transposed, whitened, mean, 1, 1);
+    const Vector whitened = product(root, gradient);
+    if (problem_.comm.max(dot(whitened, whitened)) < negligible_squared_step) break;
+    multiply(root, Op::transposed, whitened, mean, 1, 1);
     residual = problem_.predict(mean);
     for (std::size_t i = 0; i < residual.size(); ++i) residual[i] = data[i] - residual[i];
   }
@@ -92,8 +101,9 @@ void ConjugatePosterior::condition_on(std::span<const double> data) {
     local -=
         (std::pow(residual[i] / sigma, 2) + std::log(2 * std::numbers::pi)) / 2 + std::log(sigma);
   }
-  log_evidence_ = problem_.comm.sum(local) - dot(mean, mean) / 2;
-  for (int j = 0; j < gaussian_.rank(); ++j) log_evidence_ += std::log(gaussian_.root(j, j));
+  double log_evidence = problem_.comm.sum(local) - dot(mean, mean) / 2;
+  for (int j = 0; j < root.rows(); ++j) log_evidence += std::log(root(j, j));
+  return {std::move(mean), log_evidence};
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -3,7 +3,7 @@
 #include "core/comm.hpp"
 #include "inference/gaussian.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// y = G diag(weights) z + sigma w, with z and w standard normal. The rows are spread over ranks.
 struct LinearProblem {
@@ -23,20 +23,22 @@ struct LinearProblem {
 
 /// The exact posterior of a LinearProblem. The covariance does not depend on the data, so one
 /// object serves many data sets. All calls are collective.
-class ConjugatePosterior {
+class ConjugateSolver {
  public:
-  explicit ConjugatePosterior(LinearProblem problem);
+  explicit ConjugateSolver(LinearProblem problem);
 
-  /// Sets the mean and the evidence for this rank's rows of y.
-  void condition_on(std::span<const double> data);
+  const std::shared_ptr<const CovarianceRoot>& covariance() const { return covariance_; }
 
-  const Gaussian& gaussian() const { return gaussian_; }
-  double log_evidence() const { return log_evidence_; }
+  struct Conditioned {
+    Vector mean;
+    double log_evidence;
+  };
+  /// For this rank's rows of y.
+  Conditioned condition_on(std::span<const double> data) const;
 
  private:
   LinearProblem problem_;
-  Gaussian gaussian_;
-  double log_evidence_ = 0;
+  std::shared_ptr<const CovarianceRoot> covariance_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

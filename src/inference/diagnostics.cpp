@@ -5,11 +5,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/dense.hpp"
-#include "core/fourier.hpp"
 #include "core/statistics.hpp"
+#include "linalg/dense.hpp"
+#include "linalg/fourier.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 double mean_of(std::span<const double> values) {
@@ -117,7 +117,7 @@ Matrix split_chains(ConstView chains) {
 }
 
 // Tied draws get their average rank.
-Matrix Diagnostician::normal_scores(const Order& order, int rows, int cols) {
+Matrix DiagnosticsCalculator::normal_scores(const Order& order, int rows, int cols) {
   const std::size_t count = order.size();
   if (scores_.size() != 2 * count - 1) {
     scores_.resize(2 * count - 1);
@@ -136,7 +136,7 @@ Matrix Diagnostician::normal_scores(const Order& order, int rows, int cols) {
   return result;
 }
 
-Diagnostics Diagnostician::operator()(ConstView chains, bool bulk_only) {
+Diagnostics DiagnosticsCalculator::operator()(ConstView chains, bool bulk_only) {
   const Matrix halves = split_chains(chains);
   if (is_degenerate(halves)) return {NAN, NAN, NAN, NAN};
   Order order;
@@ -183,4 +183,4 @@ Estimate summarise(Vector draws, double level) {
   return estimate;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

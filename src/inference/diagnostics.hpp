@@ -5,7 +5,7 @@
 
 // Convergence diagnostics after Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021). `chains`
 // has a row of draws for each chain. Results are NaN for draws that are all equal or not finite.
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// The potential scale reduction of the rows as they are.
 double scale_reduction(const Matrix& chains);
@@ -15,7 +15,7 @@ double effective_size(const Matrix& chains);
 /// Each chain's halves as chains of their own. An odd middle draw is dropped.
 Matrix split_chains(ConstView chains);
 
-class Diagnostician {
+class DiagnosticsCalculator {
  public:
   /// With `bulk_only`, just R-hat and the bulk ESS, which decide convergence.
   Diagnostics operator()(ConstView chains, bool bulk_only = false);
@@ -30,4 +30,4 @@ class Diagnostician {
 /// The mean, standard deviation and central interval of some draws.
 Estimate summarise(Vector draws, double level);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

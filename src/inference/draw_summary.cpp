@@ -2,23 +2,23 @@
 
 #include "inference/diagnostics.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
-Matrix reduce_quantities(const KeptDraws& kept, const std::vector<int>& quantities, int width,
-                         const Comm& world,
-                         const std::function<void(ConstView, std::span<double>)>& compute) {
+Matrix reduce_columns(const KeptDraws& kept, const std::vector<int>& columns, int width,
+                      const Comm& world,
+                      const std::function<void(ConstView, std::span<double>)>& compute) {
   const int chains = kept.chains;
   const int length = kept.per_chain();
   constexpr std::int64_t values_at_once = 2'000'000;
   const std::int64_t longest_run = 1 + values_at_once / (std::int64_t{chains} * length + 1);
-  const Range mine = world.share(std::ssize(quantities));
-  Matrix results(static_cast<int>(quantities.size()), width);
+  const Range mine = world.share(std::ssize(columns));
+  Matrix results(static_cast<int>(columns.size()), width);
   world.together([&] {
     for (std::int64_t first = mine.begin, end = first; first < mine.end; first = end) {
       while (end < mine.end && end - first < longest_run &&
-             quantities[end] - quantities[first] == end - first)
+             columns[end] - columns[first] == end - first)
         ++end;
-      const Matrix draws = kept.collect({quantities[first], quantities[first] + end - first});
+      const Matrix draws = kept.collect({columns[first], columns[first] + end - first});
       for (int k = 0; k < draws.rows(); ++k) {
         compute({draws.row(k).data(), chains, length, length},
                 results.row(static_cast<int>(first) + k));
@@ -29,13 +29,12 @@ Matrix reduce_quantities(const KeptDraws& kept, const std::vector<int>& quantiti
   return results;
 }
 
-std::vector<Diagnostics> diagnose_quantities(const KeptDraws& kept,
-                                             const std::vector<int>& quantities, bool bulk_only,
-                                             const Comm& world) {
-  Diagnostician diagnostician;
+std::vector<Diagnostics> diagnose_columns(const KeptDraws& kept, const std::vector<int>& columns,
+                                          bool bulk_only, const Comm& world) {
+  DiagnosticsCalculator calculator;
   const Matrix rows =
-      reduce_quantities(kept, quantities, 4, world, [&](ConstView draws, std::span<double> result) {
-        const Diagnostics found = diagnostician(draws, bulk_only);
+      reduce_columns(kept, columns, 4, world, [&](ConstView draws, std::span<double> result) {
+        const Diagnostics found = calculator(draws, bulk_only);
         std::copy_n(std::array{found.rhat, found.ess, found.ess_tail, found.mcse}.begin(), 4,
                     result.begin());
       });
@@ -46,11 +45,11 @@ std::vector<Diagnostics> diagnose_quantities(const KeptDraws& kept,
   return all;
 }
 
-std::vector<Estimate> estimate_quantities(const KeptDraws& kept, const std::vector<int>& quantities,
-                                          double level, const Comm& world,
-                                          const std::function<void(std::span<double>)>& transform) {
+std::vector<Estimate> estimate_columns(const KeptDraws& kept, const std::vector<int>& columns,
+                                       double level, const Comm& world,
+                                       const std::function<void(std::span<double>)>& transform) {
   const Matrix rows =
-      reduce_quantities(kept, quantities, 4, world, [&](ConstView draws, std::span<double> result) {
+      reduce_columns(kept, columns, 4, world, [&](ConstView draws, std::span<double> result) {
         Vector values(draws.data, draws.data + std::ptrdiff_t{draws.rows} * draws.cols);
         if (transform) transform(values);
         const Estimate found = summarise(std::move(values), level);
@@ -64,4 +63,4 @@ std::vector<Estimate> estimate_quantities(const KeptDraws& kept, const std::vect
   return all;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -5,23 +5,22 @@
 #include "core/draw_archive.hpp"
 #include "eigenbayes/estimate.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
-// The ranks divide the listed quantities, read a few at a time, and all get the results.
+// The ranks divide the listed columns, read a few at a time, and all get the results.
 // Collective.
 
-/// Computes `width` numbers from each quantity's draws, which `compute` gets with a row a chain.
-Matrix reduce_quantities(
-    const KeptDraws& kept, const std::vector<int>& quantities, int width, const Comm& world,
+/// Computes `width` numbers from each column's draws, which `compute` gets with a row a chain.
+Matrix reduce_columns(
+    const KeptDraws& kept, const std::vector<int>& columns, int width, const Comm& world,
     const std::function<void(ConstView chains, std::span<double> result)>& compute);
 
-std::vector<Diagnostics> diagnose_quantities(const KeptDraws& kept,
-                                             const std::vector<int>& quantities, bool bulk_only,
-                                             const Comm& world);
+std::vector<Diagnostics> diagnose_columns(const KeptDraws& kept, const std::vector<int>& columns,
+                                          bool bulk_only, const Comm& world);
 
-/// The estimates of `transform` of each quantity.
-std::vector<Estimate> estimate_quantities(
-    const KeptDraws& kept, const std::vector<int>& quantities, double level, const Comm& world,
+/// The estimates of `transform` of each column.
+std::vector<Estimate> estimate_columns(
+    const KeptDraws& kept, const std::vector<int>& columns, double level, const Comm& world,
     const std::function<void(std::span<double>)>& transform = {});
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "core/dense.hpp"
+#include "linalg/dense.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 void FieldRecord::add(std::int64_t step, std::span<const double> field) {
   const std::int64_t stride = stride_for(step, snapshots.rows());
@@ -55,4 +55,4 @@ FieldMoments pool_fields(const std::vector<const FieldRecord*>& mine, int size, 
   return pooled;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

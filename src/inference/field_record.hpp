@@ -5,7 +5,7 @@
 #include "core/comm.hpp"
 #include "core/matrix.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// The smallest power of two whose multiples up to `steps` number at most `most`. Steps that one
 /// stride keeps are kept by all smaller ones, so a longer run only drops draws.
@@ -41,4 +41,4 @@ struct FieldMoments {
 FieldMoments pool_fields(const std::vector<const FieldRecord*>& mine, int size, int snapshot_size,
                          int draws, const Comm& ensemble);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

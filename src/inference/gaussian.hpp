@@ -1,25 +1,30 @@
 #pragma once
 
-#include "core/dense.hpp"
+#include "linalg/dense.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// A Gaussian on whitened coordinates that differs from the prior N(0, I) in its mean and on one
 /// subspace. With V the subspace's orthonormal rows, its covariance is I - V'V + V' T'T V.
 struct Gaussian {
   Vector mean;
-  Matrix directions;          ///< V; without columns if the subspace is everything and V = I
-  Matrix root;                ///< T
-  bool is_triangular = true;  ///< whether T is lower triangular, which halves some work
+  Matrix directions;  ///< V; without columns if the subspace is everything and V = I
+  Matrix root;        ///< T
 
   static Gaussian standard(int dimension) { return {Vector(dimension), Matrix(0, dimension), {}}; }
 
   int dimension() const { return static_cast<int>(mean.size()); }
   int rank() const { return root.rows(); }
   bool is_dense() const { return directions.cols() == 0; }
+};
 
-  /// For a dense Gaussian: the variance of each row's product with z.
+/// T, for the covariance T'T.
+struct CovarianceRoot {
+  Matrix factor;
+  bool is_triangular = false;  ///< whether T is lower triangular, which halves some work
+
+  /// The variance of each row's product with a vector of this covariance.
   Vector variances(ConstView rows) const;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

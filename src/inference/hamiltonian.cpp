@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 double Phase::leap(Target& target, double step, double initial_energy, Transition& tally) {
   constexpr double divergent_energy_error = 1000;
@@ -44,4 +44,4 @@ Transition Hamiltonian::advance(Position& position, double step, Random& random)
   return tally;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

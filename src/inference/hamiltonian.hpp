@@ -2,7 +2,7 @@
 
 #include "inference/kernel.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// A position with its momentum, under the energy Psi(w) + (|w|^2 + |momentum|^2) / 2.
 struct Phase {
@@ -35,4 +35,4 @@ class Hamiltonian final : public Kernel {
   Phase phase_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -2,17 +2,17 @@
 
 #include <cmath>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 Hierarchy::Hierarchy(Potential& potential, Observer& observer, const ScalePriors& priors,
-                     ScaledLaplace fit, std::array<double, 2> units)
+                     ScaledLaplace fit)
     : potential_(potential),
       observer_(observer),
       priors_(priors),
       fit_(std::move(fit)),
-      units_(units),
       x_(potential.dimension()) {
-  for (const double gain : fit_.laplace.gains) centring_.push_back(gain / (1 + gain));
+  for (const double curvature : fit_.laplace.curvatures)
+    centring_.push_back(curvature / (1 + curvature));
   along_ = shrink_ = work_ = centring_;
 }
 
@@ -97,8 +97,8 @@ std::vector<Variable> Hierarchy::variables() const {
 void Hierarchy::observe(std::span<const double> z, std::span<double> values) {
   const std::size_t own = values.size() - priors_.unknowns();
   observer_.observe(plain(z), values.first(own));
-  if (priors_.noise.unknown) values[own] = units_[0] * noise_;
-  if (priors_.prior.unknown) values.back() = units_[1] * prior_;
+  if (priors_.noise.unknown) values[own] = priors_.noise.unit * noise_;
+  if (priors_.prior.unknown) values.back() = priors_.prior.unit * prior_;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

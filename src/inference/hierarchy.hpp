@@ -2,7 +2,7 @@
 
 #include "inference/scaled_laplace.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// A problem whose unknown factors are sampled with the field. Their standardised logarithms come
 /// first among the coordinates, the noise's before the prior's.
@@ -13,9 +13,7 @@ namespace eigenbayes {
 /// either end.
 class Hierarchy final : public Potential, public Observer {
  public:
-  /// `units` turn the two factors into the sigma and the scale that are reported.
-  Hierarchy(Potential& potential, Observer& observer, const ScalePriors& priors, ScaledLaplace fit,
-            std::array<double, 2> units);
+  Hierarchy(Potential& potential, Observer& observer, const ScalePriors& priors, ScaledLaplace fit);
 
   /// A Gaussian close to the joint posterior.
   Gaussian laplace() const;
@@ -39,7 +37,6 @@ class Hierarchy final : public Potential, public Observer {
   Observer& observer_;
   ScalePriors priors_;
   ScaledLaplace fit_;
-  std::array<double, 2> units_;
   Vector centring_;
   // For the last z:
   double noise_ = 1;
@@ -50,4 +47,4 @@ class Hierarchy final : public Potential, public Observer {
   Vector work_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -5,7 +5,7 @@
 
 #include "inference/nuts.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// pCN and its Langevin form, pCNL (Cotter, Roberts, Stuart and White 2013). Both propose
@@ -47,22 +47,23 @@ class CrankNicolson final : public Kernel {
   Position proposal_;
 };
 
+template <class Made, auto... Options>
+std::unique_ptr<Kernel> make(Target& target) {
+  return std::make_unique<Made>(target, Options...);
+}
+
 }  // namespace
 
-const SamplerTraits& traits_of(Sampler sampler) {
+// The acceptance rates are the optimal ones in high dimensions (Roberts and Rosenthal 2001), and
+// for the Hamiltonian samplers Stan's. Their largest step keeps at least three in a quarter turn.
+std::span<const SamplerTraits> all_samplers() {
   static constexpr std::array<SamplerTraits, 4> all{{
-      {"pcn", false, 0.01, 2, 0.25, 1},
-      {"mala", true, 0.01, 2, 0.57, 1},
-      {"nuts", true, 0.2, 0.6, 0.8, 30},
-      {"hmc", true, 0.2, 0.6, 0.8, 30},
+      {"pcn", false, 0.01, 2, 0.25, 1, make<CrankNicolson, false>},
+      {"mala", true, 0.01, 2, 0.57, 1, make<CrankNicolson, true>},
+      {"nuts", true, 0.2, 0.6, 0.8, 30, make<NoUTurn>},
+      {"hmc", true, 0.2, 0.6, 0.8, 30, make<Hamiltonian>},
   }};
-  return all[static_cast<int>(sampler)];
+  return all;
 }
 
-std::unique_ptr<Kernel> make_kernel(Sampler sampler, Target& target) {
-  if (sampler == Sampler::hmc) return std::make_unique<Hamiltonian>(target);
-  if (sampler == Sampler::nuts) return std::make_unique<NoUTurn>(target);
-  return std::make_unique<CrankNicolson>(target, sampler == Sampler::mala);
-}
-
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -6,7 +6,7 @@
 #include "eigenbayes/sampler_options.hpp"
 #include "inference/target.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// What happened in one step.
 struct Transition {
@@ -17,6 +17,8 @@ struct Transition {
   bool divergent = false;
 };
 
+class Kernel;
+
 /// A sampler's fixed properties.
 struct SamplerTraits {
   const char* name;
@@ -25,8 +27,13 @@ struct SamplerTraits {
   double largest_step;
   double best_acceptance;
   int solves_per_step;  ///< roughly
+  std::unique_ptr<Kernel> (*make_kernel)(Target& target);
 };
-const SamplerTraits& traits_of(Sampler sampler);
+/// In the order of the enumeration.
+std::span<const SamplerTraits> all_samplers();
+inline const SamplerTraits& traits_of(Sampler sampler) {
+  return all_samplers()[static_cast<int>(sampler)];
+}
 
 /// A Markov transition that leaves exp(-Psi(w)) N(w; 0, I) invariant. It holds buffers but no
 /// state, so one kernel serves any number of chains.
@@ -36,6 +43,4 @@ class Kernel {
   virtual Transition advance(Position& position, double step, Random& random) = 0;
 };
 
-std::unique_ptr<Kernel> make_kernel(Sampler sampler, Target& target);
-
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

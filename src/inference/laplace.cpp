@@ -8,7 +8,7 @@
 #include "inference/diagnostics.hpp"
 #include "inference/target.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// Up to this dimension the whole Hessian is formed, so that warm-up can adapt every direction.
@@ -37,14 +37,14 @@ SymmetricEigen descending_eigen(const Matrix& matrix) {
 /// F with F'F close to the Hessian: a Cholesky factorisation that pivots on random vectors
 /// (Nyström). Each new sketch also estimates the trace of what is still missing.
 Matrix sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
-                       const Comm& ensemble, Journal& journal) {
+                       const Comm& ensemble, Log& log) {
   const int size = potential.dimension();
   const int most = std::min(size, static_cast<int>(std::min(3000.0, 2e8 / size)));
   Vector entries;
   double rounding = 0;
   for (int round = 0, rank = 0;; ++round) {
-    journal.progress(fmt::format("curvature: {} directions", rank));
-    journal.stopping_point();
+    log.progress(fmt::format("curvature: {} directions", rank));
+    log.stopping_point();
     const ConstView factor{entries.data(), rank, size, size};
     const Matrix sketch = standard_draws(round, Purpose::range_finder, sketch_width, size);
     Matrix missing = hessian_times(potential, laplace.mode.z, sketch, ensemble);
@@ -69,20 +69,20 @@ Matrix sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
 }  // namespace
 
 Laplace laplace_approximation(Potential& potential, Vector start, double tolerance,
-                              const Comm& ensemble, Journal& journal) {
-  Laplace laplace{find_mode(potential, std::move(start), std::min(tolerance, 0.05), journal)};
+                              const Comm& ensemble, Log& log) {
+  Laplace laplace{find_mode(potential, std::move(start), std::min(tolerance, 0.05), log)};
   if (potential.dimension() <= dense_dimension) {
     SymmetricEigen eigen = descending_eigen(hessian_times(
         potential, laplace.mode.z, Matrix::identity(potential.dimension()), ensemble));
-    laplace.gains = std::move(eigen.values);
+    laplace.curvatures = std::move(eigen.values);
     laplace.directions = std::move(eigen.vectors);
     return laplace;
   }
-  const Matrix factor = sketched_factor(potential, laplace, tolerance, ensemble, journal);
+  const Matrix factor = sketched_factor(potential, laplace, tolerance, ensemble, log);
   SymmetricEigen eigen = descending_eigen(product(factor, factor, Op::plain, Op::transposed));
   int rank = factor.rows();
   for (double dropped = 0; rank > 0 && (dropped += eigen.values[rank - 1]) < tolerance;) --rank;
-  laplace.gains.assign(eigen.values.begin(), eigen.values.begin() + rank);
+  laplace.curvatures.assign(eigen.values.begin(), eigen.values.begin() + rank);
   laplace.directions = product(eigen.vectors.view().row_range(0, rank), factor);
   orthonormalise_rows(laplace.directions);
   return laplace;
@@ -90,13 +90,13 @@ Laplace laplace_approximation(Potential& potential, Vector start, double toleran
 
 Gaussian Laplace::gaussian() const {
   Gaussian result{mode.z, directions, Matrix(directions.rows(), directions.rows())};
-  for (int k = 0; k < result.rank(); ++k) result.root(k, k) = 1 / std::sqrt(1 + gains[k]);
+  for (int k = 0; k < result.rank(); ++k) result.root(k, k) = 1 / std::sqrt(1 + curvatures[k]);
   return result;
 }
 
 double Laplace::informed() const {
   double sum = 0;
-  for (const double gain : gains) sum += gain / (1 + gain);
+  for (const double curvature : curvatures) sum += curvature / (1 + curvature);
   return sum;
 }
 
@@ -107,7 +107,7 @@ GaussianFit assess_gaussian(Potential& potential, const Gaussian& gaussian, std:
   Position position(target.dimension());
   Vector log_weights(draws);
   for (int k = ensemble.rank(); k < draws; k += ensemble.size()) {
-    Random(seed, Purpose::posterior_draw, k, 1).fill_normal(position.w);
+    Random(seed, Purpose::posterior_draw, k, importance_draw).fill_normal(position.w);
     target.evaluate(position);
     log_weights[k] = -std::min(position.value, 1e100);
   }
@@ -122,4 +122,4 @@ GaussianFit assess_gaussian(Potential& potential, const Gaussian& gaussian, std:
   return {summarise(log_weights, 0.5).sd, sum * sum / squares / draws};
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

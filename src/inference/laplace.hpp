@@ -4,13 +4,13 @@
 #include "inference/gaussian.hpp"
 #include "inference/mode_finder.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
-/// The posterior's mode, and the Hessian of Phi there as V' diag(gains) V.
+/// The posterior's mode, and the Hessian of Phi there as V' diag(curvatures) V.
 struct Laplace {
-  Mode mode;
+  PosteriorMode mode;
   Matrix directions;       ///< V, with orthonormal rows
-  Vector gains;            ///< descending
+  Vector curvatures;       ///< descending
   bool truncated = false;  ///< whether the limit on the rank left informed directions out
 
   Gaussian gaussian() const;
@@ -18,11 +18,11 @@ struct Laplace {
   double informed() const;
 };
 
-/// `tolerance` bounds the error of the mode in standard deviations, and the sum of the gains that
-/// are left out. The Hessian is applied about once for each direction that is kept, and the groups
-/// divide that work. Collective.
+/// `tolerance` bounds the error of the mode in standard deviations, and the sum of the curvatures
+/// that are left out. The Hessian is applied about once for each direction that is kept, and the
+/// groups divide that work. Collective.
 Laplace laplace_approximation(Potential& potential, Vector start, double tolerance,
-                              const Comm& ensemble, Journal& journal);
+                              const Comm& ensemble, Log& log);
 
 /// How well a Gaussian fits the posterior, from the importance weights of its draws.
 struct GaussianFit {
@@ -32,4 +32,4 @@ struct GaussianFit {
 GaussianFit assess_gaussian(Potential& potential, const Gaussian& gaussian, std::uint64_t seed,
                             const Comm& ensemble);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/dense.hpp"
 #include "inference/potential.hpp"
+#include "linalg/dense.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// Phi(z) = |data - matrix z|^2 / 2 + constant
 class LinearPotential final : public Potential {
@@ -17,7 +17,9 @@ class LinearPotential final : public Potential {
   const Matrix& matrix() const { return matrix_; }
 
   int dimension() const override { return matrix_.cols(); }
-  double cost() const override { return static_cast<double>(matrix_.values().size()) + 5e3; }
+  double cost() const override {
+    return static_cast<double>(matrix_.values().size()) + step_overhead;
+  }
 
   double evaluate(std::span<const double> z, std::span<double> gradient) override {
     residual_ = data_;
@@ -41,4 +43,4 @@ class LinearPotential final : public Potential {
   Vector residual_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

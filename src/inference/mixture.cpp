@@ -6,7 +6,7 @@
 #include "core/random.hpp"
 #include "core/statistics.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// Newton's method on the distribution function, from the Gaussian's answer.
@@ -33,11 +33,9 @@ double mixture_quantile(const Vector& weights, const Vector& means, const Vector
 
 }  // namespace
 
-Mixture::Mixture(Gaussian dense) : moments_(std::move(dense)) {}
-
 Mixture::Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadrature, Matrix rotation)
     : weights_(), outside_variances_(), rotation_(std::move(rotation)) {
-  const auto size = static_cast<int>(problem.gains.size());
+  const auto size = static_cast<int>(problem.curvatures.size());
   const auto count = static_cast<int>(quadrature.nodes().size());
   means_ = variances_ = Matrix(count, size);
   for (int c = 0; c < count; ++c) {
@@ -45,7 +43,7 @@ Mixture::Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadratu
     weights_.push_back(weight);
     outside_variances_.push_back(prior * prior);
     for (int k = 0; k < size; ++k) {
-      variances_(c, k) = 1 / (1 / (prior * prior) + problem.gains[k] / (noise * noise));
+      variances_(c, k) = 1 / (1 / (prior * prior) + problem.curvatures[k] / (noise * noise));
       means_(c, k) = variances_(c, k) * problem.projection[k] / (noise * noise);
     }
   }
@@ -61,15 +59,14 @@ Mixture::Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadratu
     fail(
         "the posterior covariance is not positive definite. Give data.sigma and the prior's "
         "scale.");
-  moments_ = {product(rotation_, mean, Op::transposed),
-              {},
-              product(covariance, rotation_, Op::transposed),
-              false};
+  mean_ = product(rotation_, mean, Op::transposed);
+  covariance_ = std::make_shared<const CovarianceRoot>(
+      CovarianceRoot{product(covariance, rotation_, Op::transposed)});
 }
 
 Intervals Mixture::marginals(ConstView rows, std::span<const double> outside,
                              std::optional<double> level) const {
-  Intervals result{product(rows, moments_.mean), moments_.variances(rows)};
+  Intervals result{product(rows, mean_), covariance_->variances(rows)};
   add_scaled(outside_variance(), outside, result.sd);
   for (double& value : result.sd) value = std::sqrt(value);
   if (!level) return result;
@@ -91,17 +88,18 @@ Intervals Mixture::marginals(ConstView rows, std::span<const double> outside,
   return result;
 }
 
-Mixture::Draws Mixture::draw(std::uint64_t seed, int count) const {
-  Draws draws{standard_draws(seed, Purpose::posterior_draw, count, moments_.dimension()),
-              Vector(count, 1.0)};
+Mixture::Draws Mixture::draw(std::uint64_t seed, int first, int count) const {
+  Draws draws{
+      standard_draws(seed, Purpose::posterior_draw, count, static_cast<int>(mean_.size()), first),
+      Vector(count, 1.0)};
   if (means_.rows() == 0) {
-    draws.inside = product(draws.inside, moments_.root);
-    for (int i = 0; i < count; ++i) add_scaled(1, moments_.mean, draws.inside.row(i));
+    draws.inside = product(draws.inside, root());
+    for (int i = 0; i < count; ++i) add_scaled(1, mean_, draws.inside.row(i));
     return draws;
   }
   for (int i = 0; i < count; ++i) {
     int c = 0;
-    for (double left = Random(seed, Purpose::posterior_draw, i, 2).uniform();
+    for (double left = Random(seed, Purpose::posterior_draw, first + i, component_draw).uniform();
          c + 1 < means_.rows() && left > weights_[c];) {
       left -= weights_[c++];
     }
@@ -113,4 +111,4 @@ Mixture::Draws Mixture::draw(std::uint64_t seed, int count) const {
   return draws;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

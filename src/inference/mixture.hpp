@@ -5,11 +5,14 @@
 #include "inference/gaussian.hpp"
 #include "inference/scale_quadrature.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// The posteriors of several numbers.
 struct Intervals {
   Vector mean, sd, lower, upper;
+
+  static constexpr std::array members{&Intervals::mean, &Intervals::sd, &Intervals::lower,
+                                      &Intervals::upper};
 };
 
 /// The posterior of a linear problem's coordinates x: one Gaussian, or with unknown scales a
@@ -17,16 +20,16 @@ struct Intervals {
 /// their prior, whose variance the component sets.
 class Mixture {
  public:
-  explicit Mixture(Gaussian dense);
+  Mixture(Vector mean, std::shared_ptr<const CovarianceRoot> covariance)
+      : mean_(std::move(mean)), covariance_(std::move(covariance)) {}
   /// x = rotation' y for the problem's coordinates y.
   Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadrature, Matrix rotation);
 
-  /// The exact mean and covariance.
-  const Gaussian& moments() const { return moments_; }
+  /// The exact mean, and T for the exact covariance T'T.
+  const Vector& mean() const { return mean_; }
+  const Matrix& root() const { return covariance_->factor; }
 
   double outside_variance() const { return dot(weights_, outside_variances_); }
-  /// Changes the mean of a single Gaussian.
-  void move_to(std::span<const double> mean) { moments_.mean.assign(mean.begin(), mean.end()); }
 
   /// For the products of `rows` with x, each plus an outside part whose variance at the prior's
   /// unit scale is in `outside`, if that is not empty. Without a level, no intervals are computed.
@@ -37,10 +40,11 @@ class Mixture {
     Matrix inside;
     Vector outside_sd;
   };
-  Draws draw(std::uint64_t seed, int count) const;
+  Draws draw(std::uint64_t seed, int first, int count) const;
 
  private:
-  Gaussian moments_;
+  Vector mean_;
+  std::shared_ptr<const CovarianceRoot> covariance_;
   Vector weights_{1};
   Vector outside_variances_{1};
   Matrix rotation_;
@@ -48,4 +52,4 @@ class Mixture {
   Matrix variances_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "core/dense.hpp"
 #include "core/error.hpp"
+#include "linalg/dense.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 struct Step {
@@ -54,8 +54,8 @@ Step newton_step(Potential& potential, const Vector& z, const Vector& slope, dou
 
 }  // namespace
 
-Mode find_mode(Potential& potential, Vector start, double tolerance, Journal& journal) {
-  Mode mode{std::move(start), 0, Vector(potential.dimension())};
+PosteriorMode find_mode(Potential& potential, Vector start, double tolerance, Log& log) {
+  PosteriorMode mode{std::move(start), 0, Vector(potential.dimension())};
   const auto settle = [&] { mode.potential = potential.evaluate(mode.z, mode.gradient); };
   settle();
   if (!std::isfinite(mode.potential + dot(mode.gradient, mode.gradient))) {
@@ -67,8 +67,8 @@ Mode find_mode(Potential& potential, Vector start, double tolerance, Journal& jo
   double accuracy = potential.is_quadratic() ? 1e-12 : 30;
   for (int iteration = 1; iteration <= 300 && !mode.converged && radius > 1e-12; ++iteration) {
     const double objective = mode.potential + dot(mode.z, mode.z) / 2;
-    journal.progress(fmt::format("mode: iteration {}, objective {:.8g}", iteration, objective));
-    journal.stopping_point();
+    log.progress(fmt::format("mode: iteration {}, objective {:.8g}", iteration, objective));
+    log.stopping_point();
     Vector slope = mode.gradient;
     add_scaled(1, mode.z, slope);
     const Step step = newton_step(potential, mode.z, slope, radius, accuracy);
@@ -90,4 +90,4 @@ Mode find_mode(Potential& potential, Vector start, double tolerance, Journal& jo
   return mode;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

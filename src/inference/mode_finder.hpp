@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/journal.hpp"
+#include "core/log.hpp"
 #include "inference/potential.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
-struct Mode {
+struct PosteriorMode {
   Vector z;
   double potential = 0;
   Vector gradient;  ///< of Phi
@@ -16,6 +16,6 @@ struct Mode {
 /// It ends within about `tolerance` posterior standard deviations, with the potential last
 /// evaluated at the mode. In whitened coordinates the prior preconditions CG, whose iterations then
 /// follow the number of informed directions and not the mesh.
-Mode find_mode(Potential& potential, Vector start, double tolerance, Journal& journal);
+PosteriorMode find_mode(Potential& potential, Vector start, double tolerance, Log& log);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr int deepest = 10;
@@ -81,4 +81,4 @@ Transition NoUTurn::advance(Position& position, double step, Random& random) {
   return tally_;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -2,7 +2,7 @@
 
 #include "inference/hamiltonian.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// The No-U-Turn sampler (Hoffman and Gelman 2014) with multinomial selection (Betancourt 2017).
 class NoUTurn final : public Kernel {
@@ -35,4 +35,4 @@ class NoUTurn final : public Kernel {
   Transition tally_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

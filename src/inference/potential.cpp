@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "core/dense.hpp"
+#include "linalg/dense.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 void Potential::apply_hessian(std::span<const double> z, std::span<const double> direction,
                               std::span<double> result) {
@@ -22,4 +22,4 @@ void Potential::apply_hessian(std::span<const double> z, std::span<const double>
   }
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -6,9 +6,12 @@
 
 #include "core/matrix.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
-/// All that inference knows of a problem: the posterior is exp(-Phi(z)) N(z; 0, I). The ranks of a
+/// The operations that any step of a chain costs, whatever its potential.
+constexpr double step_overhead = 5e3;
+
+/// Minus the log likelihood: the posterior is exp(-Phi(z)) N(z; 0, I). The ranks of a
 /// space group call it together, with the same z, and get the same answers.
 class Potential {
  public:
@@ -36,6 +39,7 @@ struct Variable {
   std::string axis;  ///< empty for a single number
   int count = 1;
   int monitored = 1;  ///< how many of the first must converge
+  int first = 0;      ///< its first column in a draw, which the chains decide
 };
 
 /// What is recorded of a chain's states. Called like a Potential.
@@ -53,4 +57,4 @@ class Observer {
   virtual void observe_fields(std::span<const double> z, std::span<double> values) = 0;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 Matrix power(const Matrix& symmetric, double exponent) {
@@ -25,16 +25,16 @@ struct Moments {
   double count;
 };
 
-Moments pool(const std::vector<const ReferenceEvidence*>& mine, Matrix ReferenceEvidence::*part,
-             int size, const Comm& ensemble) {
+Moments pool(const std::vector<const WarmupMoments*>& mine, Matrix WarmupMoments::*part, int size,
+             const Comm& ensemble) {
   // On a common binary grid the sum is exact, and so the same in any order.
   double largest = 1;
-  for (const ReferenceEvidence* chain : mine) {
+  for (const WarmupMoments* chain : mine) {
     for (const double value : (chain->*part).values()) largest = std::max(largest, std::abs(value));
   }
   const double grid = std::ldexp(1, std::ilogb(ensemble.max(largest)) - 34);
   Matrix sum(size + 1, size + 1);
-  for (const ReferenceEvidence* chain : mine) {
+  for (const WarmupMoments* chain : mine) {
     for (std::size_t k = 0; k < sum.values().size(); ++k)
       sum.data()[k] += grid * std::round((chain->*part).data()[k] / grid);
   }
@@ -57,7 +57,7 @@ Moments pool(const std::vector<const ReferenceEvidence*>& mine, Matrix Reference
 
 }  // namespace
 
-void ReferenceEvidence::add(const Target& target, const Position& position) {
+void WarmupMoments::add(const Target& target, const Position& position) {
   if (directions() == 0) return;
   Vector sample(target.reference().rank() + 1);
   const auto add_square = [&](std::span<const double> full, Matrix& sum) {
@@ -71,10 +71,10 @@ void ReferenceEvidence::add(const Target& target, const Position& position) {
   add_square(slope, gradients);
 }
 
-ReferenceUpdate::ReferenceUpdate(const std::vector<const ReferenceEvidence*>& mine, int directions,
+ReferenceUpdate::ReferenceUpdate(const std::vector<const WarmupMoments*>& mine, int directions,
                                  const Comm& ensemble) {
-  const Moments positions = pool(mine, &ReferenceEvidence::positions, directions, ensemble);
-  const Moments gradients = pool(mine, &ReferenceEvidence::gradients, directions, ensemble);
+  const Moments positions = pool(mine, &WarmupMoments::positions, directions, ensemble);
+  const Moments gradients = pool(mine, &WarmupMoments::gradients, directions, ensemble);
   // With samples to spare, leaning towards S gives long tails more room.
   const double leaning = 0.5 + 0.3 * std::max(0.0, 1 - 2.5 * directions / positions.count);
   const Matrix covariance =
@@ -94,7 +94,6 @@ Gaussian ReferenceUpdate::applied_to(const Target& target) const {
   multiply(leading, Op::transposed, shift_, move);
   target.add_extended(move, next.mean);
   copy(product(stretch_, leading), leading);
-  next.is_triangular = false;
   return next;
 }
 
@@ -108,4 +107,4 @@ void ReferenceUpdate::convert(const Target& target, std::span<double> w) const {
   target.add_extended(inside, w);
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

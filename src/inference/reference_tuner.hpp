@@ -3,12 +3,12 @@
 #include "core/comm.hpp"
 #include "inference/target.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// One chain's evidence on how the reference Gaussian should change along its leading directions:
 /// the sums of the positions and of the energy's gradients there, and of their squares.
-struct ReferenceEvidence {
-  explicit ReferenceEvidence(int directions)
+struct WarmupMoments {
+  explicit WarmupMoments(int directions)
       : positions(directions + 1, directions + 1), gradients(positions) {}
 
   int directions() const { return positions.rows() - 1; }
@@ -27,7 +27,7 @@ struct ReferenceEvidence {
 class ReferenceUpdate {
  public:
   /// Pools all chains. The result does not depend on how they are spread. Collective.
-  ReferenceUpdate(const std::vector<const ReferenceEvidence*>& mine, int directions,
+  ReferenceUpdate(const std::vector<const WarmupMoments*>& mine, int directions,
                   const Comm& ensemble);
 
   Gaussian applied_to(const Target& target) const;
@@ -40,4 +40,4 @@ class ReferenceUpdate {
   Matrix inverse_stretch_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "core/dense.hpp"
+#include "linalg/dense.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr int nodes_per_axis = 49;
@@ -16,10 +16,10 @@ double log_likelihood(const DiagonalProblem& problem, double observations, doubl
   const double ratio = std::exp(2 * (log_prior - log_noise));
   double residual = problem.squared_norm;
   double log_determinant = 0;
-  for (std::size_t k = 0; k < problem.gains.size(); ++k) {
+  for (std::size_t k = 0; k < problem.curvatures.size(); ++k) {
     residual -=
-        ratio * problem.projection[k] * problem.projection[k] / (1 + ratio * problem.gains[k]);
-    log_determinant += std::log1p(ratio * problem.gains[k]);
+        ratio * problem.projection[k] * problem.projection[k] / (1 + ratio * problem.curvatures[k]);
+    log_determinant += std::log1p(ratio * problem.curvatures[k]);
   }
   // Below this the difference is rounding.
   residual = std::max(residual, 1e-14 * problem.squared_norm);
@@ -56,7 +56,8 @@ bool refit(Vector& logs, const Vector& peaks, double peak) {
 
 }  // namespace
 
-ScaleQuadrature::ScaleQuadrature(const DiagonalProblem& problem, const ScalePriors& priors) {
+ScaleQuadrature::ScaleQuadrature(const DiagonalProblem& problem, const ScalePriors& priors)
+    : priors_(priors) {
   for (const auto& [factor, law] :
        {std::pair(noise, priors.noise), std::pair(prior, priors.prior)}) {
     const double centre = std::log(law.median);
@@ -108,6 +109,15 @@ std::pair<double, double> ScaleQuadrature::log_moments(Factor factor) const {
   return {mean, std::sqrt(variance)};
 }
 
+void ScaleQuadrature::add_to(PosteriorReport& report, double level) const {
+  report.log_evidence = log_evidence_ + priors_.log_normalisation;
+  if (priors_.noise.unknown) {
+    report.scales.push_back(estimate(noise, priors_.noise.unit, level));
+    report.noise_factor = report.scales.back().mean / priors_.noise.unit;
+  }
+  if (priors_.prior.unknown) report.scales.push_back(estimate(prior, priors_.prior.unit, level));
+}
+
 Estimate ScaleQuadrature::estimate(Factor factor, double unit, double level) const {
   const Vector& logs = logs_[factor];
   const Vector& weights = marginals_[factor];
@@ -128,4 +138,4 @@ Estimate ScaleQuadrature::estimate(Factor factor, double unit, double level) con
   return result;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

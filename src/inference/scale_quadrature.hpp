@@ -4,9 +4,9 @@
 #include <numbers>
 
 #include "core/matrix.hpp"
-#include "eigenbayes/estimate.hpp"
+#include "inference/posterior.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// A factor on the noise's or the prior's standard deviation. If it is unknown, its prior is
 /// log-normal about `median`, with a factor of ten as one standard deviation.
@@ -14,6 +14,7 @@ struct ScalePrior {
   static constexpr double log_sd = std::numbers::ln10;
   bool unknown = false;
   double median = 1;
+  double unit = 1;  ///< what the factor multiplies to give the reported sigma or scale
 };
 
 /// With both factors at 1, Phi is half the sum of `observations` squared residuals, and the
@@ -22,13 +23,15 @@ struct ScalePriors {
   ScalePrior noise;
   ScalePrior prior;
   double observations = 0;
+  /// The sum of -log(sigma sqrt(2 pi)) over the observations, for the evidence.
+  double log_normalisation = 0;
 
   int unknowns() const { return (noise.unknown ? 1 : 0) + (prior.unknown ? 1 : 0); }
 };
 
-/// Phi(x) = squared_norm / 2 - projection . x + sum of gains x^2 / 2
+/// Phi(x) = squared_norm / 2 - projection . x + sum of curvatures x^2 / 2
 struct DiagonalProblem {
-  Vector gains;
+  Vector curvatures;
   Vector projection;
   double squared_norm = 0;
 };
@@ -47,20 +50,21 @@ class ScaleQuadrature {
 
   /// Those of any weight. The weights sum to 1.
   const std::vector<Node>& nodes() const { return nodes_; }
-  /// Without the terms -log(sigma sqrt(2 pi)) of the observations.
-  double log_evidence() const { return log_evidence_; }
+  /// Adds the evidence, and the posteriors of the factors that are unknown.
+  void add_to(PosteriorReport& report, double level) const;
 
   enum Factor { noise, prior };
-  /// The posterior of `unit` times a factor.
-  Estimate estimate(Factor factor, double unit, double level) const;
-  /// The mean and standard deviation of its logarithm.
+  /// The mean and standard deviation of a factor's logarithm.
   std::pair<double, double> log_moments(Factor factor) const;
 
  private:
+  Estimate estimate(Factor factor, double unit, double level) const;
+
+  ScalePriors priors_;
   std::array<Vector, 2> logs_;
   std::array<Vector, 2> marginals_;
   std::vector<Node> nodes_;
   double log_evidence_ = 0;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

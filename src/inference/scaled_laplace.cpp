@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 double ScaledPotential::evaluate(std::span<const double> z, std::span<double> gradient) {
   for (std::size_t i = 0; i < z.size(); ++i) x_[i] = prior_ * z[i];
@@ -18,21 +18,22 @@ void ScaledPotential::apply_hessian(std::span<const double> /*z*/,
 }
 
 ScaledLaplace::ScaledLaplace(Potential& potential, const ScalePriors& priors, double tolerance,
-                             const Comm& ensemble, Journal& journal)
+                             const Comm& ensemble, Log& log)
     : noise(priors.noise.unknown ? priors.noise.median : 1),
       prior(priors.prior.unknown ? priors.prior.median : 1) {
   Vector start(potential.dimension());
   for (int round = 0;; ++round) {
     ScaledPotential scaled(potential, noise, prior);
-    laplace = laplace_approximation(scaled, start, tolerance, ensemble, journal);
+    laplace = laplace_approximation(scaled, start, tolerance, ensemble, log);
     const Vector at = product(laplace.directions, laplace.mode.z);
     const Vector slope = product(laplace.directions, laplace.mode.gradient);
     problem = {
         {}, {}, 2 * laplace.mode.potential + dot(laplace.mode.z, laplace.mode.z) - dot(at, at)};
     for (std::size_t k = 0; k < at.size(); ++k) {
-      problem.gains.push_back(laplace.gains[k] * std::pow(noise / prior, 2));
-      problem.projection.push_back((laplace.gains[k] * at[k] - slope[k]) * noise * noise / prior);
-      problem.squared_norm += (laplace.gains[k] * at[k] - 2 * slope[k]) * at[k];
+      problem.curvatures.push_back(laplace.curvatures[k] * std::pow(noise / prior, 2));
+      problem.projection.push_back((laplace.curvatures[k] * at[k] - slope[k]) * noise * noise /
+                                   prior);
+      problem.squared_norm += (laplace.curvatures[k] * at[k] - 2 * slope[k]) * at[k];
     }
     problem.squared_norm *= noise * noise;
     quadrature.emplace(problem, priors);
@@ -51,4 +52,4 @@ ScaledLaplace::ScaledLaplace(Potential& potential, const ScalePriors& priors, do
   }
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -3,7 +3,7 @@
 #include "inference/laplace.hpp"
 #include "inference/scale_quadrature.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// Phi(prior z) / noise^2, for fixed factors on the noise and the prior.
 class ScaledPotential final : public Potential {
@@ -30,7 +30,7 @@ class ScaledPotential final : public Potential {
 struct ScaledLaplace {
   /// Alternates between the mode and the factors until they agree. Collective.
   ScaledLaplace(Potential& potential, const ScalePriors& priors, double tolerance,
-                const Comm& ensemble, Journal& journal);
+                const Comm& ensemble, Log& log);
 
   double noise = 1;
   double prior = 1;
@@ -40,4 +40,4 @@ struct ScaledLaplace {
   std::optional<ScaleQuadrature> quadrature;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

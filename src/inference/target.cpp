@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 Target::Target(Potential& potential, Gaussian reference) : potential_(potential) {
   set_reference(std::move(reference));
@@ -66,4 +66,4 @@ bool Target::evaluate(Position& position) {
   return finite;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

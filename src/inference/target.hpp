@@ -3,7 +3,7 @@
 #include "inference/gaussian.hpp"
 #include "inference/potential.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// A chain's state, in the coordinates w that make the reference Gaussian standard.
 struct Position {
@@ -48,4 +48,4 @@ class Target {
   Vector change_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

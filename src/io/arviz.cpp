@@ -5,7 +5,7 @@
 #include "core/text.hpp"
 #include "io/hdf5_file.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 void declare(Hdf5Writer& out, const KeptDraws& draws, const ArvizVariable& variable,
@@ -14,9 +14,9 @@ void declare(Hdf5Writer& out, const KeptDraws& draws, const ArvizVariable& varia
   Extents extents{draws.chains, draws.per_chain()};
   if (!variable.axis.empty()) {
     axes.push_back(variable.axis);
-    extents.push_back(variable.quantities.size());
+    extents.push_back(variable.columns.size());
   }
-  out.create(variable.path, variable.is_flag ? Element::byte : Element::real, extents);
+  out.create(variable.path, variable.is_flag ? ValueType::byte : ValueType::real, extents);
   if (variable.is_flag) out.set_attribute(variable.path, "dtype", "bool");
   const std::string group = variable.path.substr(0, variable.path.find('/') + 1);
   for (int k = 0; k < std::ssize(axes); ++k) {
@@ -43,22 +43,22 @@ void write_arviz(const std::filesystem::path& file, const KeptDraws& draws,
                  const std::vector<ArvizVariable>& variables) {
   Hdf5Writer out(file);
   std::set<std::string> coordinates;
-  std::int64_t quantities = 0;
+  std::int64_t columns = 0;
   for (const ArvizVariable& variable : variables) {
     declare(out, draws, variable, coordinates);
-    quantities = std::max(quantities, variable.quantities.end);
+    columns = std::max(columns, variable.columns.end);
   }
   std::int64_t written = 0;
   for (int s = 0; s < draws.archive->segments(); ++s) {
-    const DrawSegment segment = draws.archive->read(s, {0, quantities});
+    const DrawSegment segment = draws.archive->read(s, {0, columns});
     const std::vector<int> kept = draws.kept_in(segment);
     const auto length = static_cast<int>(segment.steps.size());
     for (const ArvizVariable& variable : variables) {
-      Matrix block(static_cast<int>(kept.size()), variable.quantities.size());
+      Matrix block(static_cast<int>(kept.size()), variable.columns.size());
       for (int chain = 0; chain < draws.chains; ++chain) {
         for (int q = 0; q < block.cols(); ++q) {
           const std::span<const double> row =
-              segment.values.row(static_cast<int>(variable.quantities.begin) + q);
+              segment.values.row(static_cast<int>(variable.columns.begin) + q);
           for (int k = 0; k < block.rows(); ++k) block(k, q) = row[chain * length + kept[k]];
         }
         out.fill(variable.path, {chain, written, 0}, std::as_const(block).view());
@@ -69,4 +69,4 @@ void write_arviz(const std::filesystem::path& file, const KeptDraws& draws,
   out.commit();
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

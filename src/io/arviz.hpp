@@ -5,13 +5,13 @@
 
 #include "core/draw_archive.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
-/// Consecutive quantities of each draw that form one variable of the file.
+/// Consecutive columns of each draw that form one variable of the file.
 struct ArvizVariable {
   std::string path;  ///< such as "posterior/probes"
   std::string axis;  ///< empty for a single number
-  Range quantities;
+  Range columns;
   bool is_flag = false;
 };
 
@@ -22,4 +22,4 @@ const char* variable_name_fault(const std::string& name, std::set<std::string>& 
 void write_arviz(const std::filesystem::path& file, const KeptDraws& draws,
                  const std::vector<ArvizVariable>& variables);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

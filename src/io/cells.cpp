@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr std::string_view no_break_space = "\xC2\xA0";
@@ -133,4 +133,4 @@ std::string csv_text(std::string_view text) {
   return quoted + '"';
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 using Cells = std::vector<std::string>;
 
@@ -33,4 +33,4 @@ SpelledNumber read_number(std::string_view cell);
 /// Text as one CSV cell that a spreadsheet will not take for a formula.
 std::string csv_text(std::string_view text);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

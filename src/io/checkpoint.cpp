@@ -8,7 +8,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 namespace fs = std::filesystem;
@@ -46,25 +46,22 @@ std::string describe_change(const std::string& key, const std::string& before,
 }  // namespace
 
 Checkpoint::Checkpoint(ResultFolder& folder, Identity identity, double seconds_between_saves,
-                       Comm world, Journal& journal, const std::vector<std::string>& kept)
+                       Comm world, Log& log, std::function<bool()> stop_requested,
+                       const std::vector<std::string>& kept)
     : folder_(folder / "checkpoint"),
       identity_(std::move(identity)),
       period_(seconds_between_saves),
       world_(std::move(world)),
-      journal_(journal) {
-  folder.open(journal);
+      log_(log),
+      stop_requested_(std::move(stop_requested)) {
+  folder.open(log);
   if (folder.existing() == Existing::resume) require_same_identity(folder);
   identity_saved_ = folder.existing() == Existing::resume && has(identity_file);
   for (const char* prefix : own_prefixes) {
     if (!identity_saved_ && std::find(kept.begin(), kept.end(), prefix) == kept.end())
       remove(prefix);
   }
-  journal.set_stopping_point([this] {
-    if (world_.any(StopSignal::received())) stop();
-  });
 }
-
-Checkpoint::~Checkpoint() { journal_.set_stopping_point({}); }
 
 Identity Checkpoint::saved_identity(const fs::path& result_folder, const Comm& world) {
   const fs::path file = result_folder / "checkpoint" / identity_file;
@@ -139,7 +136,7 @@ void Checkpoint::adopt(const fs::path& result_folder, std::string_view prefix) c
 }
 
 bool Checkpoint::is_due() {
-  std::array<double, 2> flags{StopSignal::received() ? 1.0 : 0.0,
+  std::array<double, 2> flags{stop_requested_() ? 1.0 : 0.0,
                               since_save_.seconds() >= period_ ? 1.0 : 0.0};
   world_.max_in_place(flags);
   stopping_ = flags[0] > 0;
@@ -147,7 +144,7 @@ bool Checkpoint::is_due() {
 }
 
 void Checkpoint::save(const std::function<void()>& write) {
-  const Journal::Stage stage(journal_, "checkpoint");
+  const Log::Stage stage(log_, "checkpoint");
   world_.on_root([&] {
     if (identity_saved_) return;
     std::error_code reported_by_the_write;
@@ -175,4 +172,4 @@ void Checkpoint::stop() const {
                   folder_.parent_path().string()));
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

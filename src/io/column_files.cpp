@@ -2,25 +2,25 @@
 
 #include <fmt/format.h>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 std::filesystem::path ColumnFiles::file_of(int first) const {
   return checkpoint_ / fmt::format("{}{:06}.h5", prefix_, first);
 }
 
-ColumnFiles::ColumnFiles(Checkpoint& checkpoint, std::string prefix, std::uint64_t key, Comm world,
-                         double error, double acceptable_error)
+ColumnFiles::ColumnFiles(Checkpoint& checkpoint, std::string prefix, const ColumnTerms& terms,
+                         Comm world)
     : checkpoint_(checkpoint),
       prefix_(std::move(prefix)),
-      key_(key),
+      key_(terms.key),
       world_(std::move(world)),
-      error_(error) {
+      error_(terms.error) {
   world_.on_root([&] {
     while (exists(file_of(stored_))) {
       const Hdf5Reader in(file_of(stored_));
       const double its_error = in.read("error").at(0);
-      if (static_cast<std::uint64_t>(in.read<Extents>("key").at(0)) != key_ ||
-          its_error > acceptable_error)
+      const auto its_key = static_cast<std::uint64_t>(in.read<Extents>("key").at(0));
+      if ((its_key != key_ && its_key != terms.released_key) || its_error > terms.acceptable_error)
         break;
       segments_.push_back({stored_, static_cast<int>(in.read("labels").size())});
       stored_ += segments_.back().count;
@@ -33,7 +33,7 @@ ColumnFiles::ColumnFiles(Checkpoint& checkpoint, std::string prefix, std::uint64
 }
 
 int ColumnFiles::load(TallMatrix& matrix, std::span<double> labels) {
-  const Journal::Stage stage(checkpoint_.journal(), "checkpoint");
+  const Log::Stage stage(checkpoint_.log(), "checkpoint");
   for (const auto [first, count] : segments_) {
     const int wanted = std::min(count, matrix.cols() - first);
     if (wanted <= 0) break;
@@ -50,9 +50,9 @@ int ColumnFiles::load(TallMatrix& matrix, std::span<double> labels) {
   }
   const int loaded = std::min(stored_, matrix.cols());
   if (loaded > 0) {
-    checkpoint_.journal().say(fmt::format("{}: {} of {} columns read from the checkpoint",
-                                          prefix_.substr(0, prefix_.size() - 1), loaded,
-                                          matrix.cols()));
+    checkpoint_.log().say(fmt::format("{}: {} of {} columns read from the checkpoint",
+                                      prefix_.substr(0, prefix_.size() - 1), loaded,
+                                      matrix.cols()));
   }
   return loaded;
 }
@@ -78,7 +78,7 @@ void ColumnFiles::save(const TallMatrix& matrix, std::span<const double> labels,
     out.write("error", Vector{error_});
     out.write("all_columns", Extents{matrix.cols()});
     out.write("labels", labels.subspan(stored_, count));
-    out.create("columns", Element::real, {matrix.global_rows(), count});
+    out.create("columns", ValueType::real, {matrix.global_rows(), count});
     out.fill("columns", {matrix.first_global_row(), 0},
              matrix.local().view().col_range(stored_, count));
     out.commit();
@@ -88,4 +88,4 @@ void ColumnFiles::save(const TallMatrix& matrix, std::span<const double> labels,
   });
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,28 +1,36 @@
 #pragma once
 
+#include <optional>
+
 #include "core/column_store.hpp"
 #include "io/checkpoint.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
+
+/// What stored columns must be, to serve.
+struct ColumnTerms {
+  std::uint64_t key = 0;  ///< a hash of all that they depend on
+  /// The hash that format 1 gave the same columns, where that differs and can be trusted.
+  std::optional<std::uint64_t> released_key;
+  double error = 0;  ///< of the columns that this run adds
+  double acceptable_error = 0;
+};
 
 /// The finished columns of the basis or of G, a file for each run of them. The rows are in an
 /// order that does not depend on the ranks, so any layout can read them.
 class ColumnFiles final : public ColumnStore {
  public:
-  /// Files of the same `prefix` serve only if they have this `key`, and an `error` no larger than
-  /// `acceptable_error`. Others are replaced at the first save. Collective.
-  ColumnFiles(Checkpoint& checkpoint, std::string prefix, std::uint64_t key, Comm world,
-              double error = 0, double acceptable_error = 0);
+  /// Files of the same `prefix` that do not meet the terms are replaced at the first save.
+  /// Collective.
+  ColumnFiles(Checkpoint& checkpoint, std::string prefix, const ColumnTerms& terms, Comm world);
 
   int complete_columns() override { return stored_ == planned_ ? stored_ : 0; }
   int load(TallMatrix& matrix, std::span<double> labels) override;
   void discard() override;
   void offer(const TallMatrix& matrix, std::span<const double> labels, int finished) override;
 
-  /// Saves the columns up to `finished` now.
-  void save(const TallMatrix& matrix, std::span<const double> labels, int finished);
-  /// The largest of this run's error and that of the columns loaded.
-  double error() const { return error_; }
+  void save(const TallMatrix& matrix, std::span<const double> labels, int finished) override;
+  double stored_error() const override { return error_; }
 
  private:
   struct Segment {
@@ -41,4 +49,4 @@ class ColumnFiles final : public ColumnStore {
   int planned_ = 0;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

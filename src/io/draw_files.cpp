@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr std::string_view state_file = "chains.h5";
@@ -29,16 +29,16 @@ void DrawFiles::append(const DrawSegment& mine, Range chains, int all_chains) {
   const std::int64_t length = std::ssize(mine.steps);
   write(segment_file(segments_++), [&](Hdf5Writer& out) {
     out.write("steps", mine.steps);
-    out.create("values", Element::real, {mine.values.rows(), all_chains * length});
+    out.create("values", ValueType::real, {mine.values.rows(), all_chains * length});
     out.fill("values", {0, chains.begin * length}, mine.values.view());
   });
 }
 
-DrawSegment DrawFiles::read(int segment, Range quantities) const {
+DrawSegment DrawFiles::read(int segment, Range columns) const {
   const Hdf5Reader in(segment_file(segment));
   DrawSegment part{in.read<std::vector<std::int64_t>>("steps"),
-                   Matrix(quantities.size(), static_cast<int>(in.extents("values").back()))};
-  in.read_rows("values", quantities.begin, part.values);
+                   Matrix(columns.size(), static_cast<int>(in.extents("values").back()))};
+  in.read_rows("values", columns.begin, part.values);
   return part;
 }
 
@@ -47,7 +47,7 @@ void DrawFiles::save(const ChainCheckpoint& state, Range chains, int all_chains)
     out.write("segments", Extents{segments_});
     for (const auto& [name, matrix] : state.shared)
       out.write("shared/" + name, matrix.values(), {matrix.rows(), matrix.cols()});
-    out.create("chains", Element::real, {all_chains, state.chains.cols()});
+    out.create("chains", ValueType::real, {all_chains, state.chains.cols()});
     out.fill("chains", {chains.begin, 0}, state.chains.view());
   });
   checkpoint_.mark_saved();
@@ -73,4 +73,4 @@ std::optional<ChainCheckpoint> DrawFiles::restore(Range chains) {
   return state;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -3,19 +3,20 @@
 #include "core/draw_archive.hpp"
 #include "io/checkpoint.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// Chains on disk: a file for each segment of draws, so that memory does not grow with the steps,
 /// and one for their state, which says how many of the segments belong to it.
 class DrawFiles final : public DrawArchive {
  public:
-  DrawFiles(Checkpoint& checkpoint, const ProcessGrid& grid)
-      : checkpoint_(checkpoint), grid_(grid) {}
+  DrawFiles(Checkpoint& checkpoint, ProcessGrid grid)
+      : checkpoint_(checkpoint), grid_(std::move(grid)) {}
 
   void append(const DrawSegment& mine, Range chains, int all_chains) override;
   int segments() const override { return segments_; }
-  DrawSegment read(int segment, Range quantities) const override;
+  DrawSegment read(int segment, Range columns) const override;
 
+  bool can_save() const override { return true; }
   double seconds_between_saves() const override { return checkpoint_.seconds_between_saves(); }
   bool save_is_due() override { return checkpoint_.is_due(); }
   void save(const ChainCheckpoint& state, Range chains, int all_chains) override;
@@ -26,8 +27,8 @@ class DrawFiles final : public DrawArchive {
   void write(const std::filesystem::path& file, const std::function<void(Hdf5Writer&)>& fill);
 
   Checkpoint& checkpoint_;
-  const ProcessGrid& grid_;
+  ProcessGrid grid_;
   int segments_ = 0;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -16,7 +16,7 @@
 #error "eigenbayes needs HDF5 built with MPI"
 #endif
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// Errors are reported here, and HDF5's own clean-up at exit can crash after a failed write.
@@ -25,7 +25,7 @@ void prepare_library() {
       (H5dont_atexit(), H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr) >= 0);
 }
 
-hid_t native(Element type) {
+hid_t native(ValueType type) {
   return std::array{H5T_NATIVE_DOUBLE, H5T_NATIVE_INT, H5T_NATIVE_INT64,
                     H5T_NATIVE_UINT8}[static_cast<int>(type)];
 }
@@ -98,7 +98,7 @@ std::int64_t Hdf5Writer::note(std::int64_t status) {
   return status;
 }
 
-void Hdf5Writer::create(const std::string& name, Element type, const Extents& extents) {
+void Hdf5Writer::create(const std::string& name, ValueType type, const Extents& extents) {
   if (checked_) checksums_[name].columns = extents.size() > 1 ? extents[1] : 1;
   const Hdf5Id properties(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER);
@@ -107,13 +107,13 @@ void Hdf5Writer::create(const std::string& name, Element type, const Extents& ex
                                        link_with_parents(), properties, H5P_DEFAULT)));
 }
 
-void Hdf5Writer::fill_all(const std::string& name, Element type, const void* data) {
+void Hdf5Writer::fill_all(const std::string& name, ValueType type, const void* data) {
   Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
   note(H5Dwrite(dataset, native(type), H5S_ALL, H5S_ALL, H5P_DEFAULT, data));
   note(dataset.close() ? 0 : -1);
 }
 
-void Hdf5Writer::fill_rows(const std::string& name, Element type, const Extents& start,
+void Hdf5Writer::fill_rows(const std::string& name, ValueType type, const Extents& start,
                            const void* data, std::array<int, 3> rows_cols_stride) {
   const auto [rows, cols, stride] = rows_cols_stride;
   if (rows == 0 || cols == 0) return;
@@ -243,7 +243,7 @@ Extents Hdf5Reader::extents(const std::string& name) const {
   return {sizes.begin(), sizes.end()};
 }
 
-void Hdf5Reader::read_all(const std::string& name, Element type, void* data) const {
+void Hdf5Reader::read_all(const std::string& name, ValueType type, void* data) const {
   require(H5LTread_dataset(file_, name.c_str(), native(type), data));
 }
 
@@ -264,4 +264,4 @@ void Hdf5Reader::read_rows(const std::string& name, std::int64_t first, View int
       H5Dread(dataset, H5T_NATIVE_DOUBLE, part.in_memory, part.in_file, H5P_DEFAULT, into.data));
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

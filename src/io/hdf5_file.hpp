@@ -12,7 +12,7 @@
 #include "core/comm.hpp"
 #include "core/matrix.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// The version of every HDF5 file written here, in its root attribute `format_version`.
 constexpr int format_version = 1;
@@ -47,12 +47,12 @@ class Hdf5Id {
   std::int64_t id_;
 };
 
-enum class Element { real, integer, wide_integer, byte };
+enum class ValueType { real, integer, wide_integer, byte };
 template <class T>
-constexpr Element element_of = std::is_same_v<T, double>         ? Element::real
-                               : std::is_same_v<T, int>          ? Element::integer
-                               : std::is_same_v<T, std::int64_t> ? Element::wide_integer
-                                                                 : Element::byte;
+constexpr ValueType value_type_of = std::is_same_v<T, double>         ? ValueType::real
+                                    : std::is_same_v<T, int>          ? ValueType::integer
+                                    : std::is_same_v<T, std::int64_t> ? ValueType::wide_integer
+                                                                      : ValueType::byte;
 
 /// Whether each dataset gets an attribute with the checksum of its values, which reading verifies.
 enum class Checksums { off, on };
@@ -68,12 +68,12 @@ class Hdf5Writer {
   ~Hdf5Writer();
 
   /// Makes a dataset, and the groups on its path.
-  void create(const std::string& name, Element type, const Extents& extents);
+  void create(const std::string& name, ValueType type, const Extents& extents);
   /// Writes a rectangle of a dataset's last two axes, from the entry `corner` on. A vector counts
   /// as having a last axis of length one.
   template <class T>
   void fill(const std::string& name, const Extents& corner, MatrixView<const T> rows) {
-    fill_rows(name, element_of<T>, corner, rows.data, {rows.rows, rows.cols, rows.stride});
+    fill_rows(name, value_type_of<T>, corner, rows.data, {rows.rows, rows.cols, rows.stride});
     if (const auto entry = checksums_.find(name); entry != checksums_.end()) {
       entry->second.sum += checksum_of(rows, corner[0], corner[1], entry->second.columns);
     }
@@ -83,8 +83,8 @@ class Hdf5Writer {
   template <class Sequence>
   void write(const std::string& name, const Sequence& values, const Extents& extents = {}) {
     using T = typename Sequence::value_type;
-    create(name, element_of<T>, extents.empty() ? Extents{std::ssize(values)} : extents);
-    if (comm_.is_root() && !values.empty()) fill_all(name, element_of<T>, values.data());
+    create(name, value_type_of<T>, extents.empty() ? Extents{std::ssize(values)} : extents);
+    if (comm_.is_root() && !values.empty()) fill_all(name, value_type_of<T>, values.data());
     if (checked_ && comm_.is_root()) checksums_[name].sum = checksum<T>(values);
   }
   /// A dataset of every rank's rows, in rank order. A `width` of 0 makes a vector.
@@ -92,7 +92,7 @@ class Hdf5Writer {
   void concatenate(const std::string& name, const std::vector<T>& values, int width = 0) {
     const int columns = std::max(width, 1);
     const std::int64_t rows = std::ssize(values) / columns;
-    create(name, element_of<T>,
+    create(name, value_type_of<T>,
            width == 0 ? Extents{comm_.sum(rows)} : Extents{comm_.sum(rows), width});
     fill<T>(name, {comm_.offset(rows), 0},
             {values.data(), static_cast<int>(rows), columns, columns});
@@ -108,8 +108,8 @@ class Hdf5Writer {
   void commit();
 
  private:
-  void fill_all(const std::string& name, Element type, const void* data);
-  void fill_rows(const std::string& name, Element type, const Extents& start, const void* data,
+  void fill_all(const std::string& name, ValueType type, const void* data);
+  void fill_rows(const std::string& name, ValueType type, const Extents& start, const void* data,
                  std::array<int, 3> rows_cols_stride);
   void write_attribute(const std::string& object, const std::string& name, std::int64_t type,
                        std::int64_t space, const void* data);
@@ -141,7 +141,7 @@ class Hdf5Reader {
     std::int64_t count = 1;
     for (const std::int64_t extent : extents(name)) count *= extent;
     Sequence values(count, {});
-    if (count > 0) read_all(name, element_of<typename Sequence::value_type>, values.data());
+    if (count > 0) read_all(name, value_type_of<typename Sequence::value_type>, values.data());
     verify(name, checksum<typename Sequence::value_type>(values));
     return values;
   }
@@ -157,11 +157,11 @@ class Hdf5Reader {
  private:
   [[noreturn]] void damaged() const;
   void verify(const std::string& name, std::uint64_t sum) const;
-  void read_all(const std::string& name, Element type, void* data) const;
+  void read_all(const std::string& name, ValueType type, void* data) const;
   std::int64_t require(std::int64_t status) const;
 
   std::filesystem::path path_;
   Hdf5Id file_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

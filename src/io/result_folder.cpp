@@ -11,7 +11,7 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 namespace fs = std::filesystem;
@@ -81,12 +81,12 @@ void ResultFolder::inspect() const {
   }
 }
 
-void ResultFolder::open(Journal& journal) {
+void ResultFolder::open(Log& log) {
   world_.on_root([&] {
     std::error_code error;
     fs::create_directories(path_, error);
-    const fs::path log = path_ / "run.log";
-    lock_ = ::open(log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    const fs::path log_file = path_ / "run.log";
+    lock_ = ::open(log_file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (lock_ < 0) {
       refuse("cannot write in {}: {}. Choose another folder with -o.", path_.string(),
              error ? error.message() : std::strerror(errno));
@@ -97,11 +97,11 @@ void ResultFolder::open(Journal& journal) {
         refuse("another run is using {}. Wait for it, or choose another folder with -o.",
                path_.string());
       }
-      journal.warn(fmt::format("The file system of {} has no locks. Start no second run in it.",
-                               path_.string()));
+      log.warn(fmt::format("The file system of {} has no locks. Start no second run in it.",
+                           path_.string()));
     }
     inspect();  // Another run may have finished here since the first look.
-    journal.keep_log(log);
+    log.copy_to(log_file);
   });
 }
 
@@ -116,4 +116,4 @@ void ResultFolder::remove_results_except(const std::vector<std::string>& written
   });
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

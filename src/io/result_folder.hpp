@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "core/comm.hpp"
-#include "core/journal.hpp"
+#include "core/log.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// What to do about an earlier run in the folder.
 enum class Existing { refuse, overwrite, resume };
@@ -27,7 +27,7 @@ class ResultFolder {
   std::filesystem::path operator/(std::string_view name) const { return path_ / name; }
 
   /// Creates and locks the folder, and starts its log.
-  void open(Journal& journal);
+  void open(Log& log);
   /// Removes the earlier run's results, except those that this run has just written.
   void remove_results_except(const std::vector<std::string>& written) const;
 
@@ -47,4 +47,4 @@ void refuse_if_input(const std::filesystem::path& output,
 /// How the case.toml of a result folder begins.
 constexpr std::string_view resolved_case_heading = "# The case as eigenbayes ran it";
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -9,7 +9,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr int most_lines_above_header = 1000;
@@ -230,8 +230,7 @@ Table read_table(const std::filesystem::path& file, const TableRequest& request)
   return std::move(rows).finish();
 }
 
-void write_table(const std::filesystem::path& file,
-                 const std::vector<std::pair<std::string, Vector>>& columns,
+void write_table(const std::filesystem::path& file, const Columns& columns,
                  const std::string& heading, const std::vector<std::string>& labels) {
   std::string text = heading.empty() ? "" : csv_text(heading) + ',';
   for (const auto& [name, values] : columns) text += csv_text(name) + ',';
@@ -247,4 +246,4 @@ void write_table(const std::filesystem::path& file,
   write_file(file, text);
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -6,7 +6,7 @@
 #include "core/matrix.hpp"
 #include "io/cells.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 constexpr int most_table_rows = 20'000'000;
 
@@ -28,10 +28,11 @@ struct Table {
 /// be read in two ways is refused with its line.
 Table read_table(const std::filesystem::path& file, const TableRequest& request);
 
+using Columns = std::vector<std::pair<std::string, Vector>>;
+
 /// Writes columns of equal length as CSV, with every digit. NaN becomes an empty cell. A first
 /// column of text is added if it has a heading.
-void write_table(const std::filesystem::path& file,
-                 const std::vector<std::pair<std::string, Vector>>& columns,
+void write_table(const std::filesystem::path& file, const Columns& columns,
                  const std::string& heading = {}, const std::vector<std::string>& labels = {});
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

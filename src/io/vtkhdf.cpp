@@ -2,7 +2,7 @@
 
 #include "io/hdf5_file.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 std::uint8_t vtk_cell_type(const VtkGrid& grid) {
@@ -13,11 +13,12 @@ std::uint8_t vtk_cell_type(const VtkGrid& grid) {
 
 }  // namespace
 
-void write_vtkhdf(const std::filesystem::path& file, const Comm& comm, VtkGrid grid) {
+void write_vtkhdf(const std::filesystem::path& file, const Comm& comm, const VtkGrid& grid) {
   const std::int64_t cells = std::ssize(grid.cells) / grid.corners;
+  std::vector<std::int64_t> connectivity = grid.cells;
   if (grid.corners > grid.dim + 1) {  // VTK goes round each square.
-    for (std::size_t at = 0; at < grid.cells.size(); at += 4)
-      std::swap(grid.cells[at + 2], grid.cells[at + 3]);
+    for (std::size_t at = 0; at < connectivity.size(); at += 4)
+      std::swap(connectivity[at + 2], connectivity[at + 3]);
   }
   const std::int64_t first_cell = comm.offset(cells);
   std::vector<std::int64_t> offsets;
@@ -33,7 +34,7 @@ void write_vtkhdf(const std::filesystem::path& file, const Comm& comm, VtkGrid g
   out.set_attribute("VTKHDF", "Version", std::vector{1, 0});
   out.set_attribute("VTKHDF", "Type", "UnstructuredGrid");
   out.concatenate("VTKHDF/Points", grid.points, 3);
-  out.concatenate("VTKHDF/Connectivity", grid.cells);
+  out.concatenate("VTKHDF/Connectivity", connectivity);
   out.concatenate("VTKHDF/Offsets", offsets);
   out.concatenate("VTKHDF/Types", std::vector<std::uint8_t>(cells, vtk_cell_type(grid)));
   for (const auto& [name, values] : grid.point_data)
@@ -43,4 +44,4 @@ void write_vtkhdf(const std::filesystem::path& file, const Comm& comm, VtkGrid g
   out.commit();
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -5,7 +5,7 @@
 #include "core/comm.hpp"
 #include "core/matrix.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 struct NamedValues {
   std::string name;
@@ -23,6 +23,6 @@ struct VtkGrid {
 };
 
 /// Writes a VTKHDF file for ParaView. Collective.
-void write_vtkhdf(const std::filesystem::path& file, const Comm& comm, VtkGrid grid);
+void write_vtkhdf(const std::filesystem::path& file, const Comm& comm, const VtkGrid& grid);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,81 +1,73 @@
 #include "priors/latent_field.hpp"
 
-#include <map>
+namespace eigenbayes::detail {
+namespace {
 
-#include "fem/integration.hpp"
+class InterpolatedField final : public AffineMap {
+ public:
+  InterpolatedField(const SquareRoot& root, SparseRows interpolation, Vector mean)
+      : AffineMap(root.dimension(), std::move(mean)),
+        root_(root),
+        interpolation_(std::move(interpolation)) {}
 
-namespace eigenbayes {
-
-LatentField::LatentField(const Prior& prior, const Coefficient& mean, const DistributedMesh& mesh,
-                         std::span<const Site> sites)
-    : prior_(prior),
-      mean_(values_at(mesh, mean, sites)),
-      interpolation_(prior.interpolation(sites)),
-      carrier_(prior.root->size()) {}
-
-std::vector<int> LatentField::merge_equal_sites() {
-  std::vector<int> place;
-  std::map<std::tuple<int, double, double>, int> seen;
-  SparseRows kept;
-  Vector kept_mean;
-  for (int i = 0; i < size(); ++i) {
-    const std::span<const int> columns = interpolation_.pattern.row(i);
-    const double* weights = interpolation_.values.data() + interpolation_.pattern.row_start[i];
-    place.push_back(
-        columns.size() == 1
-            ? seen.try_emplace({columns[0], weights[0], mean_[i]}, kept.rows()).first->second
-            : kept.rows());
-    if (place.back() < kept.rows()) continue;
-    for (std::size_t k = 0; k < columns.size(); ++k) kept.add(columns[k], weights[k]);
-    kept.end_row();
-    kept_mean.push_back(mean_[i]);
+  void apply(ConstView z, View values) const override {
+    root_.apply(z, carrier(z.cols));
+    interpolation_.apply(carrier_, values);
   }
-  interpolation_ = std::move(kept);
-  mean_ = std::move(kept_mean);
-  return place;
-}
 
-double LatentField::cost() const {
-  if (multiplied_) return static_cast<double>(multiplied_->values().size()) / 4;
-  return prior_.root->cost() + static_cast<double>(interpolation_.values.size()) + 4.0 * size();
-}
+  void apply_transposed(ConstView weights, View z) const override {
+    carrier(z.cols).set_zero();
+    interpolation_.add_transposed(weights, carrier_);
+    root_.apply_transposed(carrier_, z);
+  }
 
-void LatentField::prepare_for_many_uses() {
-  const int dimension = prior_.dimension();
-  if (double{1} * size() * dimension / 4 > cost()) return;
-  Matrix multiplied(dimension, size());
-  Vector unit(std::max(size(), dimension));
-  Vector row(dimension);
-  for (int k = 0; k < std::min(size(), dimension); ++k) {
-    unit[k] = 1;
-    if (dimension <= size()) {
-      deviation(std::span(unit).first(dimension), multiplied.row(k));
+  double cost() const override {
+    constexpr double cost_of_starting_a_row = 4;
+    return root_.cost() + static_cast<double>(interpolation_.values.size()) +
+           cost_of_starting_a_row * size();
+  }
+
+ private:
+  Matrix& carrier(int width) const {
+    if (carrier_.cols() != width) carrier_ = Matrix(root_.size(), width);
+    return carrier_;
+  }
+
+  const SquareRoot& root_;
+  SparseRows interpolation_;
+  mutable Matrix carrier_;
+};
+
+/// The entries of A, by as few products as possible.
+Matrix multiply_out(const AffineMap& map) {
+  Matrix entries(map.size(), map.dimension());
+  const bool by_columns = map.dimension() <= map.size();
+  const int count = std::min(map.dimension(), map.size());
+  Matrix units(count, lanes);
+  Matrix images(std::max(map.dimension(), map.size()), lanes);
+  for (int first = 0; first < count; first += lanes) {
+    const int width = std::min(lanes, count - first);
+    units.set_zero();
+    for (int k = 0; k < width; ++k) units(first + k, k) = 1;
+    if (by_columns) {
+      map.apply(units, images);
+      copy(images.view().col_range(0, width), entries.view().col_range(first, width));
     } else {
-      pull_back(std::span(unit).first(size()), row);
-      multiplied.set_column(k, row);
+      map.apply_transposed(units, images);
+      transpose(images.view().col_range(0, width), entries.view().row_range(first, width));
     }
-    unit[k] = 0;
   }
-  multiplied_ = std::move(multiplied);
+  return entries;
 }
 
-void LatentField::deviation(std::span<const double> z, std::span<double> values) const {
-  if (multiplied_) {
-    multiply(*multiplied_, Op::transposed, z, values);
-    return;
-  }
-  prior_.root->apply(z, carrier_);
-  interpolation_.apply(as_column(carrier_), as_writable_column(values));
+}  // namespace
+
+std::shared_ptr<const AffineMap> latent_field(const SquareRoot& root, SparseRows interpolation,
+                                              Vector mean, Use use) {
+  auto field = std::make_shared<InterpolatedField>(root, std::move(interpolation), std::move(mean));
+  if (use == Use::few || dense_product_cost(field->size(), field->dimension()) > field->cost())
+    return field;
+  return std::make_shared<DenseMap>(multiply_out(*field), field->offset());
 }
 
-void LatentField::pull_back(std::span<const double> weights, std::span<double> z) const {
-  if (multiplied_) {
-    multiply(*multiplied_, Op::plain, weights, z);
-    return;
-  }
-  std::fill(carrier_.begin(), carrier_.end(), 0.0);
-  interpolation_.add_transposed(as_column(weights), as_writable_column(carrier_));
-  prior_.root->apply_transposed(carrier_, z);
-}
-
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

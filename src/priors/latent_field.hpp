@@ -1,47 +1,14 @@
 #pragma once
 
+#include "linalg/sparse.hpp"
 #include "priors/prior.hpp"
+#include "priors/square_root.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
-/// The latent field at some of this rank's sites, as an affine function of z. Only the
-/// constructor communicates.
-class LatentField {
- public:
-  /// `prior` must outlive the field. Collective.
-  LatentField(const Prior& prior, const Coefficient& mean, const DistributedMesh& mesh,
-              std::span<const Site> sites);
+/// mean + interpolation (root z): the root gives values on some carrier, such as the nodes, and
+/// those are interpolated to the sites. `root` must outlive the map, which never communicates.
+std::shared_ptr<const AffineMap> latent_field(const SquareRoot& root, SparseRows interpolation,
+                                              Vector mean, Use use);
 
-  /// Keeps one of each group of sites that always have the same value, and returns each site's
-  /// place among those kept. A field that is constant on blocks shrinks to one value for each.
-  std::vector<int> merge_equal_sites();
-  /// Multiplies the two stages out where that makes each later use faster.
-  void prepare_for_many_uses();
-
-  int size() const { return static_cast<int>(mean_.size()); }
-  const Vector& mean() const { return mean_; }
-  double cost() const;
-
-  /// values = A z, the deviation from the mean
-  void deviation(std::span<const double> z, std::span<double> values) const;
-  void evaluate(std::span<const double> z, std::span<double> values) const {
-    deviation(z, values);
-    add_scaled(1, mean_, values);
-  }
-  Vector operator()(std::span<const double> z) const {
-    Vector values(size());
-    evaluate(z, values);
-    return values;
-  }
-  /// z = A' weights, over this rank's sites alone
-  void pull_back(std::span<const double> weights, std::span<double> z) const;
-
- private:
-  const Prior& prior_;
-  Vector mean_;
-  SparseRows interpolation_;
-  std::optional<Matrix> multiplied_;  ///< A'
-  mutable Vector carrier_;
-};
-
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,9 +1,9 @@
 #include "priors/matern_kernel.hpp"
 
-#include "core/dense.hpp"
-#include "priors/link.hpp"
+#include "inference/link.hpp"
+#include "linalg/dense.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 // The table is even in the logarithm of (r / length)^2, where the correlation is smooth for any nu.
@@ -47,4 +47,4 @@ double MaternKernel::operator()(const Point& a, const Point& b) const {
          (t + 1) * (t - 2) * ((t - 1) * table_[k] - t * table_[k + 1]) / 2;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/matrix.hpp"
-#include "fem/point.hpp"
+#include "mesh/point.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// The Matérn correlation 2^(1 - nu) / Gamma(nu) s^nu K_nu(s), with s = sqrt(2 nu) r / length,
 /// interpolated from a table to about 1e-8.
@@ -18,4 +18,4 @@ class MaternKernel {
   Vector table_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,10 +1,12 @@
 #include "priors/matern_root.hpp"
 
+#include <optional>
+
 #include "core/error.hpp"
-#include "core/sparse.hpp"
+#include "linalg/sparse.hpp"
 #include "priors/maximin_order.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// The transposed factor, if `most` coordinates are enough.
@@ -70,15 +72,21 @@ class VecchiaRoot final : public SquareRoot {
   int size() const override { return static_cast<int>(order_.size()); }
   double cost() const override { return static_cast<double>(weights_.values.size()); }
 
-  void apply(std::span<const double> z, std::span<double> values) const override {
-    for (int k = 0; k < size(); ++k)
-      values[order_[k]] = spread_[k] * z[k] + weights_.row_times(k, values);
+  void apply(ConstView z, View values) const override {
+    for (int k = 0; k < size() && z.cols == 1; ++k)
+      values.data[order_[k]] = spread_[k] * z.data[k] + weights_.row_times(k, values.values());
+    for (int k = 0; k < size() && z.cols > 1; ++k) {
+      const View row = values.row_range(order_[k], 1);
+      weights_.apply_row(k, values, row);
+      add_scaled(spread_[k], z.row(k), row.values());
+    }
   }
 
-  void apply_transposed(std::span<double> values, std::span<double> z) const override {
+  void apply_transposed(View values, View z) const override {
     for (int k = size() - 1; k >= 0; --k) {
-      z[k] = spread_[k] * values[order_[k]];
-      weights_.add_row(k, values[order_[k]], values);
+      const std::span<const double> row = values.row(order_[k]);
+      for (int j = 0; j < z.cols; ++j) z(k, j) = spread_[k] * row[j];
+      weights_.add_row(k, row, values);
     }
   }
 
@@ -116,4 +124,4 @@ std::unique_ptr<SquareRoot> matern_root(std::span<const Point> points, const Mat
   return std::make_unique<VecchiaRoot>(points, maximin, kernel, options.sd, neighbours);
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -3,10 +3,15 @@
 #include <memory>
 
 #include "priors/matern_kernel.hpp"
-#include "priors/options.hpp"
 #include "priors/square_root.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
+
+struct MaternOptions {
+  double nu = 1.5;
+  double length = 1;
+  double sd = 1;
+};
 
 /// A square root of the Matérn covariance between some points. It needs no boundary condition, so
 /// the field is stationary up to the boundary. The first coordinates are the coarsest scales.
@@ -17,4 +22,4 @@ namespace eigenbayes {
 std::unique_ptr<SquareRoot> matern_root(std::span<const Point> points, const MaternOptions& options,
                                         double neglected);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <queue>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr int leaf_size = 16;
@@ -94,4 +94,4 @@ std::vector<int> MaximinOrder::nearest_before(int point, int count) const {
   return nearest;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "fem/point.hpp"
+#include "mesh/point.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// Orders points from coarse to fine, and finds each one's nearest predecessors, in n log n time.
 class MaximinOrder {
@@ -39,4 +39,4 @@ class MaximinOrder {
   std::vector<int> rank_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

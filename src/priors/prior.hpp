@@ -2,49 +2,53 @@
 
 #include <memory>
 
-#include "fem/space.hpp"
-#include "priors/options.hpp"
-#include "priors/square_root.hpp"
-#include "spectral/eigenbasis.hpp"
+#include "inference/affine_map.hpp"
+#include "mesh/mesh.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
-/// A centred Gaussian field: L z gives values on some carrier, such as the nodes, and those are
-/// interpolated to any site. Every rank of a space group has the whole of z.
-struct Prior {
-  std::unique_ptr<SquareRoot> root;
-  std::function<SparseRows(std::span<const Site>)> interpolation;
-  /// The root of the domain's average variance.
-  double sd = 0;
-  bool is_stationary = false;  ///< whether that is the standard deviation everywhere
-  bool is_continuous = true;
-  /// z times these are the coefficients that users see.
-  Vector coefficient_scales;
+struct Series;
 
-  int dimension() const { return root->dimension(); }
-};
+/// How often a map will be applied, which decides whether it is worth multiplying out.
+enum class Use { few, many };
 
-// Each refers to its space, and is collective.
-
-/// Every group gets the whole basis, as each of its chains needs it at every step.
-Prior series_prior(const Space& space, const Eigenbasis& basis, const Vector& weights,
-                   const Comm& ensemble);
-Prior matern_prior(const Space& space, const MaternOptions& options, double neglected_variance);
-Prior regions_prior(const Space& space, const RegionsOptions& options);
-
-/// The number of the block, x fastest, or of the region, by ascending tag, that holds a site.
-class RegionIndex {
+/// A centred Gaussian field on a support, as a linear function of standard normal coordinates z.
+/// Every rank of a space group has the whole of z.
+class Prior {
  public:
-  RegionIndex(const DistributedMesh& mesh, const std::vector<int>& blocks);
+  virtual ~Prior() = default;
 
-  int count() const { return count_; }
-  int operator()(const Site& site) const;
+  struct Properties {
+    /// z times these are the coefficients that users see.
+    Vector coefficient_scales;
+    int shown = 0;      ///< how many of the first coefficients the results hold
+    int monitored = 0;  ///< and how many chains must converge for
+    double sd = 0;      ///< the root of the support's average variance
+    double scale = 0;   ///< the value of prior.scale, or else of prior.sd, that gives it
+    bool is_continuous = true;
+  };
+  const Properties& properties() const { return properties_; }
+  int dimension() const { return static_cast<int>(properties_.coefficient_scales.size()); }
 
- private:
-  const DistributedMesh& mesh_;
-  std::vector<int> blocks_;
-  std::vector<int> number_of_label_;
-  int count_ = 1;
+  /// `mean` plus the field, at some of this rank's sites. The prior must outlive the map.
+  /// Collective over the whole grid.
+  virtual std::shared_ptr<const AffineMap> at(std::span<const Site> sites, Vector mean,
+                                              Use use) const = 0;
+  /// A number that is the same for two sites only if the field always is. Nothing if it varies
+  /// continuously.
+  virtual std::optional<int> piece_at(const Site& /*site*/) const { return std::nullopt; }
+  /// Its eigenfunctions, if it is made of them.
+  virtual const Series* series() const { return nullptr; }
+  /// Stores what a later run could use, once the discretisation has been accepted. Collective.
+  virtual void save() const {}
+
+ protected:
+  /// Stored draws of more coefficients than this would take most of a chain's time.
+  static constexpr int most_shown = 1000;
+  /// The first few are the largest scales, which mix most slowly.
+  static constexpr int usually_monitored = 10;
+
+  Properties properties_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

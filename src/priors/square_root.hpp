@@ -1,10 +1,11 @@
 #pragma once
 
-#include "core/dense.hpp"
+#include "linalg/dense.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
-/// A matrix L whose product with standard normal z has a prior's covariance L L'.
+/// A matrix L whose product with standard normal z has a prior's covariance L L'. It takes blocks
+/// as an AffineMap does.
 class SquareRoot {
  public:
   virtual ~SquareRoot() = default;
@@ -13,9 +14,9 @@ class SquareRoot {
   virtual int size() const = 0;       ///< of L z
   /// The time of one product, in the multiplications of a sparse one.
   virtual double cost() const = 0;
-  virtual void apply(std::span<const double> z, std::span<double> values) const = 0;
+  virtual void apply(ConstView z, View values) const = 0;
   /// z = L' values. It may overwrite `values`.
-  virtual void apply_transposed(std::span<double> values, std::span<double> z) const = 0;
+  virtual void apply_transposed(View values, View z) const = 0;
 };
 
 class DenseRoot final : public SquareRoot {
@@ -25,12 +26,12 @@ class DenseRoot final : public SquareRoot {
 
   int dimension() const override { return fields_.rows(); }
   int size() const override { return fields_.cols(); }
-  double cost() const override { return static_cast<double>(fields_.values().size()) / 4; }
-  void apply(std::span<const double> z, std::span<double> values) const override {
-    multiply(fields_, Op::transposed, z, values);
+  double cost() const override { return dense_product_cost(dimension(), size()); }
+  void apply(ConstView z, View values) const override {
+    multiply(fields_, Op::transposed, z, Op::plain, values);
   }
-  void apply_transposed(std::span<double> values, std::span<double> z) const override {
-    multiply(fields_, Op::plain, values, z);
+  void apply_transposed(View values, View z) const override {
+    multiply(fields_, Op::plain, values, Op::plain, z);
   }
 
  private:
@@ -44,15 +45,14 @@ class DiagonalRoot final : public SquareRoot {
   int dimension() const override { return static_cast<int>(sd_.size()); }
   int size() const override { return dimension(); }
   double cost() const override { return dimension(); }
-  void apply(std::span<const double> z, std::span<double> values) const override {
-    for (std::size_t i = 0; i < sd_.size(); ++i) values[i] = sd_[i] * z[i];
+  void apply(ConstView z, View values) const override {
+    std::ranges::copy(z.values(), values.data);
+    scale_rows(values, sd_);
   }
-  void apply_transposed(std::span<double> values, std::span<double> z) const override {
-    apply(values, z);
-  }
+  void apply_transposed(View values, View z) const override { apply(values, z); }
 
  private:
   Vector sd_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -5,7 +5,7 @@
 #include "core/random.hpp"
 #include "spectral/slicing.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// All eigenpairs of a problem that is too small for a Krylov method.
@@ -95,7 +95,7 @@ Eigenbasis dense_basis(const Eigenproblem& problem, int count, const ProcessGrid
 }
 
 Eigenbasis sliced_basis(const Eigenproblem& problem, int count, const ProcessGrid& grid,
-                        ColumnStore& store, Journal& journal) {
+                        ColumnStore& store, Log& log) {
   const std::unique_ptr<Solver> solver = problem.family.make_solver();
   std::vector<Slice> slices = plan_slices(problem, *solver, count, grid.ensemble);
   int largest = 0;
@@ -116,8 +116,7 @@ Eigenbasis sliced_basis(const Eigenproblem& problem, int count, const ProcessGri
 
   std::optional<BlockLanczos> lanczos;
   for (std::size_t round = 0; round < slices.size(); round += grid.ensemble.size()) {
-    journal.progress(
-        fmt::format("eigenbasis: {} of {} eigenpairs", slices[round].first, basis.size()));
+    log.progress(fmt::format("eigenbasis: {} of {} eigenpairs", slices[round].first, basis.size()));
     const std::size_t mine = round + grid.ensemble.rank();
     Eigenpairs pairs;
     Range columns;
@@ -151,7 +150,7 @@ Matrix Eigenbasis::combine(const Space& space, const Comm& ensemble, ConstView c
 }
 
 Eigenbasis compute_eigenbasis(const Eigenproblem& problem, int count, const ProcessGrid& grid,
-                              ColumnStore& store, Journal& journal) {
+                              ColumnStore& store, Log& log) {
   if (const int stored = store.complete_columns(); stored >= count) {
     Eigenbasis basis = empty_basis(problem, grid, stored);
     store.load(basis.vectors, basis.values);
@@ -160,8 +159,8 @@ Eigenbasis compute_eigenbasis(const Eigenproblem& problem, int count, const Proc
   const int largest_slice = std::min(count, slice_target(problem.weyl.dim));
   const bool small = problem.family.unknowns() < 2L * BlockLanczos::capacity_for(largest_slice);
   if (small) store.discard();
-  Eigenbasis basis = small ? dense_basis(problem, count, grid)
-                           : sliced_basis(problem, count, grid, store, journal);
+  Eigenbasis basis =
+      small ? dense_basis(problem, count, grid) : sliced_basis(problem, count, grid, store, log);
   store.offer(basis.vectors, basis.values, basis.size());
   return basis;
 }
@@ -200,4 +199,4 @@ int cut_after_cluster(std::span<const double> values, int count, double relative
   return count;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "core/column_store.hpp"
-#include "core/journal.hpp"
+#include "core/log.hpp"
 #include "core/tall_matrix.hpp"
 #include "spectral/eigenproblem.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// The lowest eigenpairs, with none missed.
 struct Eigenbasis {
@@ -22,7 +22,7 @@ struct Eigenbasis {
 
 /// At least `count` eigenpairs; the problem must have that many unknowns. Collective.
 Eigenbasis compute_eigenbasis(const Eigenproblem& problem, int count, const ProcessGrid& grid,
-                              ColumnStore& store, Journal& journal);
+                              ColumnStore& store, Log& log);
 
 /// Applies a linear map with `rows` results on this space rank to each of the first `modes`
 /// eigenfunctions, a block at a time. The groups divide the columns. Collective over the grid.
@@ -34,4 +34,4 @@ TallMatrix map_basis(const Eigenbasis& basis, int modes, const Space& space,
 /// The smallest cut at or above `count` that does not part eigenvalues within `relative_gap`.
 int cut_after_cluster(std::span<const double> values, int count, double relative_gap);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

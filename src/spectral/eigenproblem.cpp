@@ -2,7 +2,7 @@
 
 #include "fem/assembly.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 Eigenproblem::Eigenproblem(const Space& on, const SystemFamily& systems)
     : space(on),
@@ -12,4 +12,4 @@ Eigenproblem::Eigenproblem(const Space& on, const SystemFamily& systems)
       weyl{on.mesh().dim(), on.mesh().measure()},
       unit(std::pow(on.mesh().bounds().diameter(), -2)) {}
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "fem/space.hpp"
-#include "petsc/solver.hpp"
+#include "linalg/solver.hpp"
 #include "spectral/weyl.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// K e = lambda M e for the Laplacian, with e = 0 at the family's fixed nodes.
 struct Eigenproblem {
@@ -26,4 +26,4 @@ struct Eigenpairs {
   Matrix vectors;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,9 +1,9 @@
 #include "spectral/eigenvalue_error.hpp"
 
-#include "core/dense.hpp"
 #include "fem/assembly.hpp"
+#include "linalg/dense.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// The next degree has an error too. At the tip of a crack, the worst case, it falls as degree^-2.
@@ -170,4 +170,4 @@ EigenvalueError estimate_eigenvalue_error(const Space& space, const Eigenbasis& 
   return error;
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

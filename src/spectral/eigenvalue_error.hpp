@@ -2,7 +2,7 @@
 
 #include "spectral/eigenbasis.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 struct EigenvalueError {
   double largest = 0;  ///< relative
@@ -20,4 +20,4 @@ EigenvalueError estimate_eigenvalue_error(const Space& space, const Eigenbasis& 
                                           const Eigenproblem& finer, const Comm& ensemble,
                                           std::optional<double> locate_above);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

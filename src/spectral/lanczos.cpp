@@ -2,11 +2,11 @@
 
 #include <numeric>
 
-#include "core/blocks.hpp"
 #include "core/error.hpp"
 #include "core/random.hpp"
+#include "linalg/blocks.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 constexpr int width = lanes;
@@ -205,4 +205,4 @@ Eigenpairs BlockLanczos::solve(const Slice& slice) {
       slice.count, slice.lower, slice.upper);
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

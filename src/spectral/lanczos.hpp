@@ -1,9 +1,9 @@
 #pragma once
 
-#include "petsc/krylov_basis.hpp"
+#include "linalg/krylov_basis.hpp"
 #include "spectral/eigenproblem.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// The `count` lowest eigenvalues from `lower` on, all of which are known to lie below `upper`.
 struct Slice {
@@ -45,4 +45,4 @@ class BlockLanczos {
   Matrix work_;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

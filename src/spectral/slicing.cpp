@@ -4,13 +4,13 @@
 
 #include "core/error.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 /// Counts of eigenvalues below k^2, for the wavenumbers k tried so far.
-class Census {
+class InertiaCounts {
  public:
-  Census(const Eigenproblem& problem, Solver& solver, const Comm& ensemble)
+  InertiaCounts(const Eigenproblem& problem, Solver& solver, const Comm& ensemble)
       : problem_(problem), solver_(solver), ensemble_(ensemble) {}
 
   const std::map<double, int>& counts() const { return counts_; }
@@ -59,10 +59,10 @@ class Census {
 
 /// Slices between the counted edges, up to the first edge with `count` below it. An edge is
 /// skipped where the slices on both sides of it are small.
-std::vector<Slice> slices_from(const Census& census, int count, double start, int target) {
+std::vector<Slice> slices_from(const InertiaCounts& inertia, int count, double start, int target) {
   std::vector<Slice> slices;
   Slice last{start, start, 0, 0};
-  for (const auto& [k, n] : census.counts()) {
+  for (const auto& [k, n] : inertia.counts()) {
     const int end = last.first + last.count;
     if (n <= end) continue;
     if (!slices.empty() && n - last.first <= target * 5 / 4 &&
@@ -89,24 +89,24 @@ std::vector<Slice> plan_slices(const Eigenproblem& problem, Solver& solver, int 
   // An even number, so that two groups share them equally.
   const int parts = count <= target ? 1 : 2 * ((count - 1) / (2 * target) + 1);
   const double aim = 1.01 * count + 1.5;
-  Census census(problem, solver, ensemble);
+  InertiaCounts inertia(problem, solver, ensemble);
   Vector trials;
-  for (int part = 1; part <= parts; ++part) trials.push_back(census.guess(aim * part / parts));
+  for (int part = 1; part <= parts; ++part) trials.push_back(inertia.guess(aim * part / parts));
 
   constexpr int rounds_for_balance = 8;
   for (int round = 0; round < 60; ++round) {
-    census.count_at(trials);
+    inertia.count_at(trials);
     trials.clear();
-    std::vector<Slice> slices = slices_from(census, count, start, target);
+    std::vector<Slice> slices = slices_from(inertia, count, start, target);
     const int found = slices.empty() ? 0 : slices.back().first + slices.back().count;
     if (found < count) {
-      trials.push_back(census.guess(aim));
+      trials.push_back(inertia.guess(aim));
       continue;
     }
-    if (found > aim + target / 4.0) trials.push_back(census.guess(aim));
+    if (found > aim + target / 4.0) trials.push_back(inertia.guess(aim));
     for (const Slice& slice : slices) {
       const double middle = slice.first + slice.count / 2.0;
-      if (slice.count > 3 * target / 2 && middle < count) trials.push_back(census.guess(middle));
+      if (slice.count > 3 * target / 2 && middle < count) trials.push_back(inertia.guess(middle));
     }
     // A large cluster cannot be divided, so the search for balance has to end.
     if (trials.empty() || round >= rounds_for_balance) return slices;
@@ -114,4 +114,4 @@ std::vector<Slice> plan_slices(const Eigenproblem& problem, Solver& solver, int 
   fail("could not bracket {} eigenvalues. Check the mesh for nearly flat cells.", count);
 }
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

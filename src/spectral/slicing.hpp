@@ -4,7 +4,7 @@
 
 #include "spectral/lanczos.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// The number of eigenvalues that a slice should hold. Factorisations cost more in 3D, which
 /// favours fewer and larger slices.
@@ -18,4 +18,4 @@ int slice_target(int dim);
 std::vector<Slice> plan_slices(const Eigenproblem& problem, Solver& solver, int count,
                                const Comm& ensemble);
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 /// Weyl's law: the number of Laplacian eigenvalues below k^2 grows like (k / spacing)^dim.
 struct WeylLaw {
@@ -24,4 +24,4 @@ struct WeylLaw {
   }
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,12 +1,12 @@
-#include "core/blocks.hpp"
 #include "core/error.hpp"
-#include "core/parallel_cholesky.hpp"
 #include "core/tall_matrix.hpp"
 #include "inference/conjugate.hpp"
-#include "petsc/panel_factor.hpp"
+#include "linalg/blocks.hpp"
+#include "linalg/panel_factor.hpp"
+#include "linalg/parallel_cholesky.hpp"
 #include "support.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 TEST(Comm, AnErrorOnOneRankReachesAll) {
@@ -127,17 +127,17 @@ TEST(Conjugate, MatchesTheClosedFormEvenForVerySharpData) {
   for (const double sigma : {1.0, 1e-4, 1e-9}) {
     Matrix forward(world().is_root() ? 1 : 0, 2);
     std::fill(forward.values().begin(), forward.values().end(), 1.0);
-    ConjugatePosterior posterior({world(), forward, {1, 1}, Vector(forward.rows(), sigma)});
-    posterior.condition_on(Vector(forward.rows(), 3));
+    const ConjugateSolver solver({world(), forward, {1, 1}, Vector(forward.rows(), sigma)});
+    const auto [mean, log_evidence] = solver.condition_on(Vector(forward.rows(), 3));
     const double spread = 2 + sigma * sigma;
-    EXPECT_NEAR(posterior.gaussian().mean[0], 3 / spread, 1e-6);
-    EXPECT_NEAR(posterior.gaussian().variances(as_row(Vector{1, -1}))[0], 2, 1e-6);
+    EXPECT_NEAR(mean[0], 3 / spread, 1e-6);
+    EXPECT_NEAR(solver.covariance()->variances(as_row(Vector{1, -1}))[0], 2, 1e-6);
     EXPECT_NEAR(
-        posterior.gaussian().variances(as_row(Vector{1, 1}))[0] * spread / (2 * sigma * sigma), 1,
+        solver.covariance()->variances(as_row(Vector{1, 1}))[0] * spread / (2 * sigma * sigma), 1,
         1e-5);
-    EXPECT_NEAR(posterior.log_evidence(), -(9 / spread + std::log(2 * pi * spread)) / 2, 1e-5);
+    EXPECT_NEAR(log_evidence, -(9 / spread + std::log(2 * pi * spread)) / 2, 1e-5);
   }
 }
 
 }  // namespace
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -2,13 +2,13 @@
 #include <numeric>
 
 #include "fem/assembly.hpp"
-#include "fem/entity_table.hpp"
-#include "fem/gmsh_reader.hpp"
 #include "fem/integration.hpp"
 #include "fem/locator.hpp"
+#include "mesh/entity_table.hpp"
+#include "mesh/gmsh_reader.hpp"
 #include "support.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 Mesh randomly_bisected(Mesh mesh, int seed) {
@@ -99,7 +99,7 @@ TEST(Locator, FindsEachPointOnceInCurvedCellsAndMeasuresTheRest) {
     CellMap map(mesh.local());
     for (std::size_t k = 0; k < located.sites.size(); ++k) {
       map.select(located.sites[k].cell);
-      EXPECT_LT(norm(map(located.sites[k].xi).x - points[located.indices[k]]), 1e-5);
+      EXPECT_LT(norm(map(located.sites[k].xi).x - points[located.entries.positions[k]]), 1e-5);
     }
     EXPECT_NEAR(locator.distance({0.9, 1.2, 0}), 0.5, 1e-4);
   }
@@ -134,4 +134,4 @@ TEST(Expression, FollowsTheUsualPrecedenceAndRefusesSlips) {
 }
 
 }  // namespace
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

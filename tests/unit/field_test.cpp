@@ -1,10 +1,13 @@
 #include "fem/locator.hpp"
-#include "models/poisson.hpp"
+#include "inference/forward_potential.hpp"
+#include "inference/input_map.hpp"
+#include "physics/poisson.hpp"
+#include "priors/matern.hpp"
+#include "priors/matern_kernel.hpp"
 #include "priors/matern_root.hpp"
 #include "support.hpp"
-#include "workflow/model_potential.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 double matern(double nu, double distance) {
@@ -48,8 +51,8 @@ TEST(Matern, HasTheStatedCovarianceUpToTheBoundary) {
     for (std::size_t i = 0; i < points.size(); i += 17) {
       Vector column(points.size());
       column[i] = 1;
-      root->apply_transposed(column, z);
-      root->apply(z, column);
+      root->apply_transposed(as_writable_column(column), as_writable_column(z));
+      root->apply(as_column(z), as_writable_column(column));
       variance_error = std::max(variance_error, std::abs(column[i] / 4 - 1));
       for (std::size_t j = 0; j < points.size(); ++j) {
         covariance_error =
@@ -71,15 +74,21 @@ Field field_of(const char* text) {
 struct PoissonProblem {
   PoissonProblem(Shape shape, int degree, Link link, const BoundaryOptions& boundary)
       : elements(unit_box(shape, shape == Shape::segment ? 9 : 2), degree, world(), boundary),
-        prior(matern_prior(elements.space, {1.5, 0.5, 0.5}, 1e-6)),
-        latent(prior, Coefficient::constant(link == Link::identity ? 5 : 0.2), elements.mesh,
-               conduction_sites(elements.space)),
+        level(elements.mesh, degree, boundary, SolverKind::direct, 1),
+        prior(MaternCovariance(1.5, 0.5).discretise({level, grid}, {.sd = 0.5}, error, log)),
         sensors(Locator(elements.mesh).locate(sensor_points(), {})),
-        model(elements.space, elements.family, elements.boundary, Field(3),
-              latent.merge_equal_sites(), sensors.sites),
-        potential(latent, link, model, Vector(sensors.sites.size(), 0.1), prior.dimension(),
-                  world()) {
-    potential.set_data(Vector(sensors.sites.size(), 0.4), 0);
+        map(poisson_physics(Field(3))->bind(
+            level, Readout::at_points(sensors.sites, Vector(sensors.sites.size())),
+            std::array{UnknownField()})),
+        potential(inputs(link), *map, Noise(Vector(sensors.sites.size(), 0.1)), world()) {
+    potential.set_data(Vector(sensors.sites.size(), 0.4));
+  }
+
+  InputMap inputs(Link link) const {
+    InputMap result;
+    const Vector mean(map->inputs(), link == Link::identity ? 5 : 0.2);
+    result.add(prior->at(map->sites(0), mean, Use::many), link);
+    return result;
   }
 
   std::vector<Point> sensor_points() const {
@@ -91,11 +100,14 @@ struct PoissonProblem {
   }
 
   Elements elements;
-  Prior prior;
-  LatentField latent;
+  Level level;
+  ProcessGrid grid{world(), world().size()};
+  ErrorEstimate error;
+  Log log;
+  std::unique_ptr<Prior> prior;
   Located sensors;
-  PoissonModel model;
-  ModelPotential potential;
+  std::unique_ptr<FieldMap> map;
+  ForwardPotential potential;
 };
 
 TEST(Poisson, GradientMatchesFiniteDifferences) {
@@ -110,7 +122,7 @@ TEST(Poisson, GradientMatchesFiniteDifferences) {
     for (const BoundaryOptions& boundary : boundaries) {
       for (const int degree : {1, 2}) {
         PoissonProblem problem(shape, degree, static_cast<Link>(++trial / 2 % 3), boundary);
-        const Matrix vectors = random_matrix(2, problem.prior.dimension(), trial);
+        const Matrix vectors = random_matrix(2, problem.prior->dimension(), trial);
         Vector gradient(vectors.cols());
         problem.potential.evaluate(vectors.row(0), gradient);
         const auto along = [&](double step) {
@@ -125,4 +137,4 @@ TEST(Poisson, GradientMatchesFiniteDifferences) {
 }
 
 }  // namespace
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,13 +1,13 @@
 #include <gtest/gtest.h>
 
-#include "core/mpi_session.hpp"
-#include "petsc/session.hpp"
+#include "app/process.hpp"
+#include "linalg/petsc_session.hpp"
 
 // Every test runs on all ranks. They use EXPECT, never ASSERT, so that no rank leaves a test alone.
 int main(int argc, char** argv) {
-  const eigenbayes::MpiSession mpi;
-  const eigenbayes::PetscSession petsc;
-  if (!eigenbayes::MpiSession::world().is_root()) GTEST_FLAG_SET(brief, true);
+  const eigenbayes::detail::Process mpi;
+  const eigenbayes::detail::PetscSession petsc;
+  if (!eigenbayes::detail::Process::world().is_root()) GTEST_FLAG_SET(brief, true);
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();
 }

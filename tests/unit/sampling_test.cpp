@@ -5,10 +5,10 @@
 #include "io/table.hpp"
 #include "support.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
-constexpr std::array all_samplers{Sampler::pcn, Sampler::mala, Sampler::nuts, Sampler::hmc};
+constexpr std::array every_sampler{Sampler::pcn, Sampler::mala, Sampler::nuts, Sampler::hmc};
 
 // The values that Stan's own tests expect, with their tolerances; see the folder's README.
 TEST(Diagnostics, MatchStanOnItsBernoulliDraws) {
@@ -22,7 +22,7 @@ TEST(Diagnostics, MatchStanOnItsBernoulliDraws) {
       {"lp", {1.00073, 1.00035489482, 1512.7684, 1591.9707, 1335.41366787, 0.02016}},
       {"theta", {1.006789, 1.00721797217, 1407.5124, 1291.7131, 1377.5030282, 0.00323}}};
   for (const auto& [name, stan] : expected) {
-    const Diagnostics found = Diagnostician()(chains(name));
+    const Diagnostics found = DiagnosticsCalculator()(chains(name));
     EXPECT_NEAR(found.rhat, stan[0], 1e-5);
     EXPECT_NEAR(scale_reduction(split_chains(chains(name))), stan[1], 1e-10);
     EXPECT_NEAR(found.ess, stan[2], 1e-4);
@@ -30,7 +30,7 @@ TEST(Diagnostics, MatchStanOnItsBernoulliDraws) {
     EXPECT_NEAR(effective_size(chains(name)), stan[4], 1e-8);
     EXPECT_NEAR(found.mcse, stan[5], 1e-4);
   }
-  EXPECT_TRUE(std::isnan(Diagnostician()(chains("divergent")).ess));
+  EXPECT_TRUE(std::isnan(DiagnosticsCalculator()(chains("divergent")).ess));
 }
 
 // An AR(1) chain has the autocorrelation time (1 + rho) / (1 - rho). Summing to a lag M of about
@@ -77,7 +77,7 @@ Problem curved_problem(const std::array<double, 3>& data) {
 TEST(Samplers, PassSimulationBasedCalibration) {
   constexpr int replicates = 300;
   constexpr int draws = 7;
-  for (const Sampler method : all_samplers) {
+  for (const Sampler method : every_sampler) {
     Matrix counts(3, draws + 1);
     for (int r = world().rank(); r < replicates; r += world().size()) {
       Random random(r, Purpose::noise);
@@ -97,14 +97,14 @@ TEST(Samplers, PassSimulationBasedCalibration) {
           {"second", [&](Values u) { return u[1] < truth[1] ? draws : 0; }},
           {"misfit", [&](Values u) { return misfit(u) < misfit(truth) ? draws : 0; }}};
       const int thin = method >= Sampler::nuts ? 5 : 60;
-      const Posterior posterior = sample(problem, {.sampler = {.method = method,
-                                                               .chains = 1,
-                                                               .warmup = 200,
-                                                               .steps = draws * thin,
-                                                               .thin = thin},
-                                                   .seed = std::uint64_t(r),
-                                                   .quiet = true,
-                                                   .communicator = MPI_COMM_SELF});
+      const auto posterior = sample(problem, {.sampler = {.method = method,
+                                                          .chains = 1,
+                                                          .warmup = 200,
+                                                          .steps = draws * thin,
+                                                          .thin = thin},
+                                              .seed = std::uint64_t(r),
+                                              .quiet = true,
+                                              .communicator = MPI_COMM_SELF});
       for (int q = 0; q < 3; ++q)
         ++counts(q, static_cast<int>(std::lround(posterior.quantities[q].mean)));
     }
@@ -120,12 +120,12 @@ TEST(Samplers, PassSimulationBasedCalibration) {
 }
 
 TEST(Samplers, ReturnThePriorUnderAFlatLikelihood) {
-  for (const Sampler method : all_samplers) {
+  for (const Sampler method : every_sampler) {
     const Problem problem{
         .prior = GaussianPrior::independent({3, -20}, {0.5, 4}),
         .potential_with_gradient = [](Values /*u*/, std::span<double> /*gradient*/) { return 0.0; },
         .quantities = {{"sum", [](Values u) { return u[0] + u[1]; }}}};
-    const Posterior posterior =
+    const auto posterior =
         sample(problem, {.sampler = {.method = method, .ess = 4000}, .quiet = true});
     const Estimate& sum = posterior.quantities[0];
     EXPECT_TRUE(posterior.sampler.converged);
@@ -139,7 +139,7 @@ TEST(Samplers, RejectAndCountFailedSolves) {
   const Problem problem{.prior = GaussianPrior::independent({0}, {1}),
                         .potential = [](Values u) { return u[0] < 0 ? NAN : 0.0; },
                         .quantities = {{"u", [](Values u) { return u[0]; }}}};
-  const Posterior posterior = sample(problem, {.sampler = {.ess = 4000}, .quiet = true});
+  const auto posterior = sample(problem, {.sampler = {.ess = 4000}, .quiet = true});
   EXPECT_GT(posterior.sampler.failed_solves, posterior.sampler.solves / 4);
   EXPECT_NEAR(posterior.quantities[0].mean, std::sqrt(2 / pi),
               4 * posterior.quantities[0].diagnostics->mcse);
@@ -147,4 +147,4 @@ TEST(Samplers, RejectAndCountFailedSolves) {
 }
 
 }  // namespace
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,15 +1,15 @@
 #include "fem/integration.hpp"
 #include "fem/locator.hpp"
-#include "models/heat_flow.hpp"
+#include "physics/heat_flow.hpp"
 #include "spectral/eigenbasis.hpp"
 #include "support.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 namespace {
 
 Eigenbasis eigenbasis(const Elements& elements, int count, const ProcessGrid& grid) {
   ColumnStore unsaved;
-  Journal silent;
+  Log silent;
   return compute_eigenbasis(Eigenproblem(elements.space, elements.family), count, grid, unsaved,
                             silent);
 }
@@ -115,30 +115,32 @@ class Rod : public testing::Test {
       times.push_back(1e-3 * std::pow(1.12, i));
     }
     const Located located = Locator(rod.mesh).locate(points, {});
-    readings = {located.sites, located.select(times), time_windows(times)};
+    readout = Readout::at_points(located.sites, located.entries.select(times));
   }
 
   Elements rod{unit_box(Shape::segment, 12), 10};
-  Readings readings;
+  Readout readout;
 };
 
 TEST_F(Rod, TimeSteppingErrorStaysBelowItsStatedBound) {
   const HeatEquation equation(rod.space, rod.family, rod.boundary,
                               {.conductivity = Field(3), .capacity = Field(2)});
   for (const double tolerance : {1e-4, 1e-7, 1e-10}) {
-    HeatFlow flow(equation, readings, tolerance);
+    HeatFlow flow(equation, readout, tolerance);
     Matrix modes(rod.space.size(), lanes);
     for (int k = 0; k < lanes; ++k)
       modes.set_column(
           k, rod.interpolate([k](const Point& x) { return std::sin((k + 1) * pi * x[0]); }));
-    Matrix values(static_cast<int>(readings.times.size()), lanes);
-    flow.respond(modes, values);
+    Matrix values(readout.size(), lanes);
+    Matrix loads(modes.rows(), lanes);
+    rod.family.multiply(equation.mass, modes, loads);
+    flow.respond(loads, values);
     double worst = 0;
     for (int i = 0; i < values.rows(); ++i) {
       for (int k = 0; k < lanes; ++k) {
         const double wave = (k + 1) * pi;
-        const double exact = std::exp(-1.5 * wave * wave * readings.times[i]) *
-                             std::sin(wave * readings.sites[i].x[0]);
+        const double exact = std::exp(-1.5 * wave * wave * readout.readings[i].time) *
+                             std::sin(wave * readout.points[readout.readings[i].form].x[0]);
         worst = std::max(worst, std::abs(values(i, k) - exact));
       }
     }
@@ -150,15 +152,15 @@ TEST_F(Rod, TimeSteppingErrorStaysBelowItsStatedBound) {
 
 TEST_F(Rod, TransposedResponseIsTheAdjoint) {
   const HeatEquation equation(rod.space, rod.family, rod.boundary, {});
-  HeatFlow flow(equation, readings, 1e-6);
+  HeatFlow flow(equation, readout, 1e-6);
   const Matrix load(as_column(rod.interpolate([](const Point& x) { return std::cos(20 * x[0]); })));
-  const Matrix weights = random_matrix(static_cast<int>(readings.times.size()), 1, world().rank());
+  const Matrix weights = random_matrix(readout.size(), 1, world().rank());
   Matrix values(weights.rows(), 1);
-  flow.respond_to_load(load, values);
+  flow.respond(load, values);
   EXPECT_NEAR(world().sum(dot(values.values(), weights.values())) /
                   rod.space.layout().dots(flow.respond_transposed(weights), load)[0],
               1, 1e-10);
 }
 
 }  // namespace
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -4,19 +4,19 @@
 
 #include <numbers>
 
-#include "core/dense.hpp"
-#include "core/mpi_session.hpp"
+#include "app/process.hpp"
 #include "core/random.hpp"
 #include "fem/boundary.hpp"
-#include "fem/refinement.hpp"
-#include "fem/shapes.hpp"
-#include "petsc/solver.hpp"
+#include "linalg/dense.hpp"
+#include "linalg/solver.hpp"
+#include "mesh/refinement.hpp"
+#include "mesh/shapes.hpp"
 
-namespace eigenbayes {
+namespace eigenbayes::detail {
 
 using std::numbers::pi;
 
-inline Comm world() { return MpiSession::world(); }
+inline Comm world() { return Process::world(); }
 
 inline constexpr std::array all_shapes{Shape::segment, Shape::triangle, Shape::quadrilateral,
                                        Shape::tetrahedron, Shape::hexahedron};
@@ -70,4 +70,4 @@ struct Elements {
   SystemFamily family;
 };
 
-}  // namespace eigenbayes
+}  // namespace eigenbayes::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+
+#include "core/comm.hpp"
+
+namespace eigenbayes::detail {
+
+/// Starts MPI unless it is running, and ends it if it was started here. It also limits BLAS to one
+/// thread, unless OPENBLAS_NUM_THREADS says otherwise.
+class Process {
+ public:
+  Process();
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  /// Starts MPI for the rest of the process, unless it is running.
+  static void ensure_running();
+  static Comm world() { return Comm(MPI_COMM_WORLD); }
+
+  /// Runs a program's work and turns an exception into one message and an exit status: 2 for bad
+  /// input, 75 for a stop on request, otherwise 1. If only some ranks throw, it aborts them all.
+  int exit_status_of(const std::function<int()>& work);
+
+ private:
+  bool owns_mpi_ = false;
+  MPI_Comm farewell_ = MPI_COMM_NULL;
+};
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,92 @@
+#include "core/log.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "core/memory.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+constexpr double seconds_between_redraws = 0.2;
+constexpr double seconds_between_lines = 2;
+constexpr std::string_view erase_line = "\r\033[K";
+
+// A closed pipe or a full disk must not end a run over a progress line.
+void put(std::FILE* stream, std::string_view text) {
+  (void)std::fwrite(text.data(), 1, text.size(), stream);
+  (void)std::fflush(stream);
+}
+
+}  // namespace
+
+// mpirun gives its ranks a terminal even when its own output goes to a file.
+Log::Log(bool speaks)
+    : speaks_(speaks),
+      terminal_(isatty(STDOUT_FILENO) != 0 && std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) {}
+
+void Log::copy_to(const std::filesystem::path& file) {
+  file_ = {std::fopen(file.c_str(), "ae"), [](std::FILE* open) { return std::fclose(open); }};
+  if (file_) put(file_.get(), std::exchange(backlog_, {}));
+}
+
+void Log::record(std::string_view line) {
+  backlog_ += fmt::format("[{:8.2f} s] {}\n", seconds(), line);
+  if (file_) put(file_.get(), std::exchange(backlog_, {}));
+}
+
+void Log::say(std::string_view line) {
+  record(line);
+  if (!speaks_) return;
+  put(stdout, fmt::format("{}{}\n", std::exchange(line_open_, false) ? erase_line : "", line));
+}
+
+void Log::progress(std::string_view line) {
+  const double now = seconds();
+  // Lines thin out as the run goes on, so that a day's log stays readable.
+  if (now - last_recorded_ >= std::clamp(now / 20, seconds_between_lines, 60.0)) {
+    last_recorded_ = now;
+    terminal_ ? record(line) : say(line);
+  }
+  if (speaks_ && terminal_ && now - last_shown_ >= seconds_between_redraws) {
+    last_shown_ = now;
+    line_open_ = true;
+    put(stdout, fmt::format("{}{}", erase_line, line));
+  }
+}
+
+void Log::warn(const std::string& text) {
+  if (std::find(warnings_.begin(), warnings_.end(), text) == warnings_.end()) {
+    warnings_.push_back(text);
+  }
+}
+
+void Log::switch_stage(std::string name) {
+  const double now = seconds();
+  if (!stage_.empty()) {
+    Cost& cost = stages_[stage_];
+    cost.seconds += now - stage_start_;
+    cost.peak_memory_mb = peak_memory_bytes() / 1e6;
+  }
+  stage_ = std::move(name);
+  stage_start_ = now;
+}
+
+Log::Stage::Stage(Log& log, std::string name) : log_(log), outer_(log.stage_) {
+  log.switch_stage(std::move(name));
+}
+
+Log::Stage::~Stage() { log_.switch_stage(std::move(outer_)); }
+
+std::string format_duration(double seconds) {
+  if (seconds < 9.95) return fmt::format("{:.1f} s", seconds);
+  if (seconds < 120) return fmt::format("{:.0f} s", seconds);
+  if (seconds < 7200) return fmt::format("{:.1f} min", seconds / 60);
+  return fmt::format("{:.1f} h", seconds / 3600);
+}
+
+}  // namespace eigenbayes::detail

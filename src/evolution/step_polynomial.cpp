@@ -1,0 +1,104 @@
+#include "evolution/step_polynomial.hpp"
+
+#include <cmath>
+#include <numbers>
+#include <optional>
+
+#include "linalg/dense.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+constexpr double widest_ratio = 16;
+constexpr int most_solves = 160;
+
+Matrix chebyshev_table(const Vector& points, int terms) {
+  Matrix table(static_cast<int>(points.size()), terms);
+  for (int i = 0; i < table.rows(); ++i) {
+    const double x = 2 * points[i] - 1;
+    for (int k = 0; k < terms; ++k) {
+      table(i, k) = k == 0 ? 1 : k == 1 ? x : 2 * x * table(i, k - 1) - table(i, k - 2);
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
+std::vector<TimeWindow> time_windows(Vector times) {
+  std::sort(times.begin(), times.end());
+  std::vector<TimeWindow> windows;
+  for (const double time : times) {
+    if (time <= 0) continue;
+    if (windows.empty() || time > widest_ratio * windows.back().first)
+      windows.push_back({time, time});
+    windows.back().last = time;
+  }
+  return windows;
+}
+
+// The nodes are the zeros of the next Chebyshev polynomial, stretched so that the first is s = 0.
+// The factor s interpolates there, which spares a solve with the mass matrix.
+StepPolynomial::StepPolynomial(double step, int solves) : step_(step) {
+  const auto zero = [&](int k) { return -std::cos(std::numbers::pi * (k + 0.5) / (solves + 1)); };
+  for (int k = 1; k <= solves; ++k) nodes_.push_back((zero(k) - zero(0)) / (1 - zero(0)));
+  to_coefficients_ = inverse(chebyshev_table(nodes_, solves));
+}
+
+Vector StepPolynomial::decay(double time) const {
+  Vector values = nodes_;
+  for (double& s : values) s = std::exp(-time * rate(s)) / s;
+  return product(to_coefficients_, values);
+}
+
+Vector StepPolynomial::forced(double time) const {
+  Vector values = nodes_;
+  for (double& s : values) s = -std::expm1(-time * rate(s)) / (rate(s) * s);
+  return product(to_coefficients_, values);
+}
+
+double StepPolynomial::error(TimeWindow window) const {
+  Vector grid(12UL * (solves() + 1));
+  for (std::size_t i = 0; i < grid.size(); ++i) {
+    const double angle =
+        std::numbers::pi * static_cast<double>(i + 1) / static_cast<double>(grid.size());
+    grid[i] = (1 - std::cos(angle)) / 2;
+  }
+  const Matrix table = chebyshev_table(grid, solves());
+  const int intervals = window.last > window.first ? 16 : 0;
+  double largest = 0;
+  for (int k = 0; k <= intervals; ++k) {
+    const double time = window.first * std::pow(window.last / window.first, k / 16.0);
+    const Vector sums = product(table, decay(time));
+    for (std::size_t i = 0; i < grid.size(); ++i) {
+      largest = std::max(largest, std::abs(grid[i] * sums[i] - std::exp(-time * rate(grid[i]))));
+    }
+  }
+  return largest;
+}
+
+StepPolynomial StepPolynomial::fit(TimeWindow window, double tolerance, double step) {
+  // For one time t the best step is close to sqrt(2) t / solves (Andersson 1981).
+  const double middle = std::sqrt(window.first * window.last);
+  const Vector factors = step > 0                     ? Vector{0}
+                         : window.last > window.first ? Vector{0.8, 1.0, 1.25, 1.55, 1.9}
+                                                      : Vector{1.25, 1.32, 1.39, 1.46, 1.53, 1.6};
+  for (int solves = 4;;) {
+    StepPolynomial candidate(step, solves);
+    double least = INFINITY;
+    double best_step = step;
+    for (const double factor : factors) {
+      candidate.step_ = step > 0 ? step : factor * middle / solves;
+      if (const double error = candidate.error(window); error < least) {
+        least = error;
+        best_step = candidate.step_;
+      }
+    }
+    candidate.step_ = best_step;
+    if (least <= tolerance || solves >= most_solves) return candidate;
+    // A further solve gains less than a factor e^1.2, so this skips no answer by much.
+    solves += 1 + static_cast<int>(std::log(least / tolerance) / 1.5) + solves / 32;
+  }
+}
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,70 @@
+#include "evolution/time_stepper.hpp"
+
+#include "core/error.hpp"
+#include "linalg/dense.hpp"
+
+namespace eigenbayes::detail {
+
+TimeStepper::TimeStepper(const SystemFamily& family, const Vector& mass, const Vector& stiffness,
+                         double step)
+    : family_(family), mass_(mass), solver_(family.make_solver()) {
+  if (!solver_->factorise(combine(mass, step, stiffness))) {
+    fail(
+        "the time-stepping matrix for a step of {:.3g} is singular. Check the sizes of "
+        "model.conductivity, model.capacity and the times.",
+        step);
+  }
+}
+
+void TimeStepper::resize(int width) {
+  if (terms_[0].cols() != width) terms_.fill(Matrix(family_.layout().local(), width));
+}
+
+void TimeStepper::for_each_term(ConstView load, int terms,
+                                const std::function<void(int, const Matrix&)>& visit) {
+  resize(load.cols);
+  auto& [previous, current, next] = terms_;
+  copy(load, current);
+  solver_->solve(current);
+  visit(0, current);
+  for (int k = 1; k < terms; ++k) {
+    family_.multiply(mass_, current, next);
+    solver_->solve(next);
+    // T_1 = x T_0 and T_(k+1) = 2 x T_k - T_(k-1), with x = 2 S M - 1.
+    k == 1 ? blend(2, next, -1, current, 0, current) : blend(4, next, -2, current, -1, previous);
+    std::swap(previous, current);
+    std::swap(current, next);
+    visit(k, current);
+  }
+}
+
+Matrix TimeStepper::combine_terms(ConstView load, std::span<const double> coefficients) {
+  Matrix sum(load.rows, load.cols);
+  for_each_term(load, static_cast<int>(coefficients.size()), [&](int k, const Matrix& term) {
+    add_scaled(coefficients[k], term.values(), sum.values());
+  });
+  return sum;
+}
+
+Matrix TimeStepper::sum_terms(int width, int terms,
+                              const std::function<void(int, View)>& add_load) {
+  resize(width);
+  auto& [previous, current, next] = terms_;
+  previous.set_zero();
+  current.set_zero();
+  for (int k = terms - 1; k >= 0; --k) {
+    // b_k = S load_k + 2 x b_(k+1) - b_(k+2), with x in place of 2 x for the last.
+    const double factor = k == 0 ? 1 : 2;
+    kernels().sparse_product(family_.pattern().with(mass_), current.data(), next.data(), width);
+    blend(2 * factor, next, 0, current, 0, current);
+    add_load(k, next);
+    family_.layout().sum_shared(next);
+    solver_->solve(next);
+    blend(1, next, -factor, current, -1, previous);
+    std::swap(previous, current);
+    std::swap(current, next);
+  }
+  return current;
+}
+
+}  // namespace eigenbayes::detail

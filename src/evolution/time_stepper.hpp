@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "linalg/solver.hpp"
+
+namespace eigenbayes::detail {
+
+/// Backward-Euler steps of one size for M du/dt + K u = 0, with one factorisation, on blocks.
+/// With S = (M + step K)^-1 it forms the terms T_k(2 S M - 1) S b that StepPolynomial combines.
+/// All calls are collective over the space group.
+class TimeStepper {
+ public:
+  /// `family` and `mass` must outlive the stepper.
+  TimeStepper(const SystemFamily& family, const Vector& mass, const Vector& stiffness, double step);
+
+  /// Calls `visit` with each term. `load` is M times the initial state, or a forcing.
+  void for_each_term(ConstView load, int terms,
+                     const std::function<void(int k, const Matrix& term)>& visit);
+  /// The sum of the terms with these coefficients.
+  Matrix combine_terms(ConstView load, std::span<const double> coefficients);
+  /// The transpose of for_each_term(): the sum over k of term k of the load that `add_load` adds
+  /// to the block it is given, this rank's share only. It takes as many solves (Clenshaw).
+  Matrix sum_terms(int width, int terms, const std::function<void(int k, View load)>& add_load);
+
+ private:
+  void resize(int width);
+
+  const SystemFamily& family_;
+  const Vector& mass_;
+  std::unique_ptr<Solver> solver_;
+  std::array<Matrix, 3> terms_;
+};
+
+}  // namespace eigenbayes::detail

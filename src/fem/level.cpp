@@ -1,0 +1,31 @@
+#include "fem/level.hpp"
+
+namespace eigenbayes::detail {
+
+Level::Level(const DistributedMesh& mesh, int degree, BoundaryOptions conditions, SolverKind solver,
+             double solves)
+    : space(mesh, degree),
+      boundary(space, conditions),
+      conditions_(std::move(conditions)),
+      solver_(solver),
+      solves_(solves) {}
+
+const SystemFamily& Level::family(FixedNodes fixed) const {
+  std::optional<SystemFamily>& family = families_[static_cast<int>(fixed)];
+  if (family) return *family;
+  std::vector<bool> nodes(space.size());
+  if (fixed == FixedNodes::dirichlet_parts) nodes = boundary.nodes_on({BoundaryKind::dirichlet});
+  if (fixed == FixedNodes::whole_boundary) {
+    nodes =
+        boundary.nodes_on({BoundaryKind::dirichlet, BoundaryKind::neumann, BoundaryKind::robin});
+  }
+  return family.emplace(space.layout(), space.pattern(), std::move(nodes), solver_, solves_);
+}
+
+std::unique_ptr<Level> Level::finer(int by) const {
+  constexpr double solves_of_an_estimate = 100;
+  return std::make_unique<Level>(mesh(), space.degree() + by, conditions_, solver_,
+                                 solves_of_an_estimate);
+}
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <memory>
+
+#include "core/comm.hpp"
+#include "core/matrix.hpp"
+
+namespace eigenbayes::detail {
+
+class DenseMap;
+
+/// x = offset + A z, for the entries of x that this space rank holds. Blocks are contiguous, and as
+/// wide as block_width() allows.
+class AffineMap {
+ public:
+  AffineMap(int dimension, Vector offset) : dimension_(dimension), offset_(std::move(offset)) {}
+  virtual ~AffineMap() = default;
+
+  /// The length of z.
+  int dimension() const { return dimension_; }
+  int size() const { return static_cast<int>(offset_.size()); }
+  const Vector& offset() const { return offset_; }
+
+  /// values = A z
+  virtual void apply(ConstView z, View values) const = 0;
+  /// z = A' weights, over this space rank's entries alone
+  virtual void apply_transposed(ConstView weights, View z) const = 0;
+  /// The time of one product, in the multiplications of a sparse one.
+  virtual double cost() const = 0;
+  /// Not null if A is stored entry by entry.
+  virtual const DenseMap* as_dense() const { return nullptr; }
+
+  /// values = offset + A z
+  void evaluate(ConstView z, View values) const;
+  Vector operator()(std::span<const double> z) const;
+
+ private:
+  int dimension_;
+  Vector offset_;
+};
+
+/// An AffineMap with A = rows diag(scales). The groups of an ensemble may each hold a share of the
+/// rows, and then every product is collective over it.
+class DenseMap final : public AffineMap {
+ public:
+  DenseMap(Matrix rows, Vector offset);
+  /// `share` has this group's rows, and `owner`, if any, keeps them alive.
+  DenseMap(ConstView share, Vector scales, Vector offset, Comm ensemble,
+           std::shared_ptr<const void> owner = nullptr);
+
+  const Comm& ensemble() const { return ensemble_; }
+  int rows_here() const { return share_.rows; }
+  /// Some of this group's rows of A.
+  void copy_rows(int first, View into) const;
+
+  void apply(ConstView z, View values) const override;
+  void apply_transposed(ConstView weights, View z) const override;
+  double cost() const override;
+  const DenseMap* as_dense() const override { return this; }
+
+ private:
+  std::shared_ptr<const void> owner_;
+  ConstView share_;
+  Vector scales_;  ///< empty for ones
+  Comm ensemble_;
+};
+
+/// The first coordinates of z, each times its scale.
+class LeadingCoordinates final : public AffineMap {
+ public:
+  LeadingCoordinates(int dimension, Vector scales)
+      : AffineMap(dimension, Vector(scales.size())), scales_(std::move(scales)) {}
+
+  void apply(ConstView z, View values) const override;
+  void apply_transposed(ConstView weights, View z) const override;
+  double cost() const override { return size(); }
+
+ private:
+  Vector scales_;
+};
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "inference/mixture.hpp"
+#include "inference/posterior.hpp"
+
+namespace eigenbayes::detail {
+
+/// A Gaussian, or a mixture of them, inside a subspace of z. Outside it z keeps the prior's
+/// covariance. It is exact for affine quantities, also behind a link, and draws for the others.
+class GaussianPosterior final : public Posterior {
+ public:
+  /// The subspace is everything.
+  GaussianPosterior(Mixture inside, std::uint64_t seed, PosteriorReport report);
+  /// The rows of `directions` are an orthonormal basis of the subspace. Outside it, the mean is
+  /// that of `centre`.
+  GaussianPosterior(Mixture inside, Matrix directions, Vector centre, std::uint64_t seed,
+                    PosteriorReport report);
+
+  Marginals marginals(const Quantity& quantity, std::optional<double> level) const override;
+  Matrix draws(const Quantity& quantity, int count) const override;
+  Vector mean(const Quantity& quantity) const override;
+  std::optional<Matrix> covariance(int count) const override;
+
+ private:
+  int dimension() const { return static_cast<int>(mean_.size()); }
+  void remove_inside(View rows) const;
+  Matrix coordinate_draws(int first, int count) const;
+  Intervals of_dense(const DenseMap& map, std::optional<double> level) const;
+  Intervals of_operator(const AffineMap& map, std::optional<double> level) const;
+  Vector outside_variances(const AffineMap& map, const Matrix& loadings) const;
+  Marginals from_draws(const Quantity& quantity, std::optional<double> level) const;
+
+  Mixture inside_;
+  std::optional<Matrix> directions_;  ///< absent if the subspace is everything
+  Vector outside_mean_;
+  Vector mean_;
+  std::uint64_t seed_;
+};
+
+}  // namespace eigenbayes::detail

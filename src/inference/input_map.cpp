@@ -1,0 +1,51 @@
+#include "inference/input_map.hpp"
+
+namespace eigenbayes::detail {
+
+void InputMap::add(std::shared_ptr<const AffineMap> latent, Link link) {
+  const Part& part = parts_.emplace_back(Part{std::move(latent), link, dimension_, size_});
+  dimension_ += part.latent->dimension();
+  size_ += part.latent->size();
+}
+
+double InputMap::cost() const {
+  double sum = 0;
+  for (const Part& part : parts_) sum += part.latent->cost();
+  return sum;
+}
+
+bool InputMap::is_affine() const {
+  return std::ranges::all_of(parts_, [](const Part& part) { return part.link == Link::identity; });
+}
+
+void InputMap::evaluate(std::span<const double> z, std::span<double> inputs) const {
+  for (const Part& part : parts_) {
+    const View values = part.inputs(as_writable_column(inputs));
+    part.latent->evaluate(part.coordinates(as_column(z)), values);
+    apply_link(part.link, values.values());
+  }
+}
+
+Vector InputMap::operator()(std::span<const double> z) const {
+  Vector inputs(size_);
+  evaluate(z, inputs);
+  return inputs;
+}
+
+void InputMap::slopes(std::span<const double> inputs, std::span<double> result) const {
+  for (const Part& part : parts_) {
+    link_slopes(part.link, part.inputs(as_column(inputs)).values(),
+                part.inputs(as_writable_column(result)).values());
+  }
+}
+
+void InputMap::apply(ConstView z, View changes) const {
+  for (const Part& part : parts_) part.latent->apply(part.coordinates(z), part.inputs(changes));
+}
+
+void InputMap::apply_transposed(ConstView weights, View z) const {
+  for (const Part& part : parts_)
+    part.latent->apply_transposed(part.inputs(weights), part.coordinates(z));
+}
+
+}  // namespace eigenbayes::detail

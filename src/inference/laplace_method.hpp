@@ -1,0 +1,21 @@
+#pragma once
+
+#include "inference/method.hpp"
+
+namespace eigenbayes::detail {
+
+/// A Gaussian about the posterior's mode, with any unknown scales integrated over the problem that
+/// is linearised there.
+class LaplaceMethod final : public Method {
+ public:
+  LaplaceMethod(const InferenceOptions& options, const Likelihood& likelihood)
+      : options_(options), likelihood_(likelihood) {}
+
+  std::unique_ptr<Posterior> infer(const Vector& data, const Execution& execution) override;
+
+ private:
+  InferenceOptions options_;
+  const Likelihood& likelihood_;
+};
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "eigenbayes/estimate.hpp"
+#include "eigenbayes/sampler_options.hpp"
+#include "inference/quantity.hpp"
+
+namespace eigenbayes::detail {
+
+/// The posterior of each of a rank's entries of a quantity.
+struct Marginals {
+  Vector mean, sd;
+  Vector lower, upper;              ///< empty where no intervals were asked for
+  Vector latent_mean, latent_sd;    ///< before the link
+  std::vector<Diagnostics> checks;  ///< where chains monitored every entry
+
+  Estimate estimate(int entry, std::string name) const {
+    Estimate result{std::move(name), mean[entry], sd[entry], lower[entry], upper[entry]};
+    if (!checks.empty()) result.diagnostics = checks[entry];
+    return result;
+  }
+};
+
+struct LaplaceReport {
+  int rank = 0;
+  double informed = 0;
+  double log_weight_sd = 0;
+  double effective_fraction = 0;
+};
+
+/// What a method says of its posterior as a whole. Members that are empty do not apply.
+struct PosteriorReport {
+  std::string method;
+  std::optional<double> log_evidence;
+  std::vector<Estimate> scales;  ///< sigma and the prior's scale, where they were inferred
+  double noise_factor = 1;       ///< the posterior mean of the factor on each reading's sigma
+  std::optional<LaplaceReport> laplace;
+  std::optional<SamplerReport> sampler;
+};
+
+struct ChainResults;
+
+/// A distribution of the coordinates z, which answers for any quantity. Results are for this space
+/// rank's entries. All calls are collective over the ranks that computed it.
+class Posterior {
+ public:
+  virtual ~Posterior() = default;
+
+  /// With central intervals of this probability, if one is given.
+  virtual Marginals marginals(const Quantity& quantity, std::optional<double> level) const = 0;
+  /// A row for each of up to `count` draws. A row belongs to the same z for every quantity, except
+  /// from chains.
+  virtual Matrix draws(const Quantity& quantity, int count) const = 0;
+  /// The mean, more cheaply. For a quantity that is not affine, a Gaussian posterior gives its
+  /// value at the mean of z.
+  virtual Vector mean(const Quantity& quantity) const = 0;
+  /// That of the first `count` coordinates, if the method has it.
+  virtual std::optional<Matrix> covariance(int /*count*/) const { return std::nullopt; }
+  /// Null unless the method runs chains.
+  virtual const ChainResults* chains() const { return nullptr; }
+
+  const PosteriorReport& report() const { return report_; }
+
+ protected:
+  PosteriorReport report_;
+};
+
+}  // namespace eigenbayes::detail

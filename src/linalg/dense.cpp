@@ -1,0 +1,160 @@
+#include "linalg/dense.hpp"
+
+#include <cblas.h>
+#include <lapacke.h>
+
+#include "core/error.hpp"
+
+// LAPACK is column-major, so it sees the transpose: our lower triangle is its upper one.
+namespace eigenbayes::detail {
+namespace {
+
+CBLAS_TRANSPOSE flag(Op op) { return op == Op::plain ? CblasNoTrans : CblasTrans; }
+int lead(int stride) { return std::max(stride, 1); }
+
+void require(int info, const char* routine) {
+  if (info != 0) fail("LAPACK's {} failed with code {}", routine, info);
+}
+
+}  // namespace
+
+void multiply(ConstView a, Op op_a, ConstView b, Op op_b, View c, double alpha, double beta) {
+  const int inner = op_a == Op::plain ? a.cols : a.rows;
+  if (op_b == Op::plain && b.stride == 1 && c.stride == 1 && c.cols == 1) {
+    // One vector, for which dgemm would spend its time packing.
+    multiply(a, op_a, b.row_range(0, inner).values(), c.values(), alpha, beta);
+    return;
+  }
+  cblas_dgemm(CblasRowMajor, flag(op_a), flag(op_b), c.rows, c.cols, inner, alpha, a.data,
+              lead(a.stride), b.data, lead(b.stride), beta, c.data, lead(c.stride));
+}
+
+Matrix product(ConstView a, ConstView b, Op op_a, Op op_b) {
+  Matrix c(op_a == Op::plain ? a.rows : a.cols, op_b == Op::plain ? b.cols : b.rows);
+  multiply(a, op_a, b, op_b, c, 1, 1);
+  return c;
+}
+
+void multiply(ConstView a, Op op, std::span<const double> x, std::span<double> y, double alpha,
+              double beta) {
+  if (x.empty()) {  // BLAS would return without scaling y.
+    for (double& value : y) value = beta == 0 ? 0 : beta * value;
+    return;
+  }
+  cblas_dgemv(CblasRowMajor, flag(op), a.rows, a.cols, alpha, a.data, lead(a.stride), x.data(), 1,
+              beta, y.data(), 1);
+}
+
+Vector product(ConstView a, std::span<const double> x, Op op) {
+  Vector y(op == Op::plain ? a.rows : a.cols);
+  multiply(a, op, x, y);
+  return y;
+}
+
+void add_lower_gram(ConstView a, Matrix& sum) {
+  cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, a.cols, a.rows, 1, a.data, lead(a.stride), 1,
+              sum.data(), lead(a.cols));
+}
+
+void mirror_lower(Matrix& matrix) {
+  for (int i = 0; i < matrix.rows(); ++i) {
+    for (int j = 0; j < i; ++j) matrix(j, i) = matrix(i, j);
+  }
+}
+
+Matrix gram(ConstView a) {
+  Matrix result(a.cols, a.cols);
+  add_lower_gram(a, result);
+  mirror_lower(result);
+  return result;
+}
+
+double dot(std::span<const double> x, std::span<const double> y) {
+  return cblas_ddot(static_cast<int>(x.size()), x.data(), 1, y.data(), 1);
+}
+
+void add_scaled(double alpha, std::span<const double> x, std::span<double> y) {
+  for (std::size_t i = 0; i < x.size(); ++i) y[i] += alpha * x[i];
+}
+
+void blend(double a, Matrix& x, double b, const Matrix& y, double c, const Matrix& z) {
+  const std::span<double> out = x.values();
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    out[i] = a * out[i] + b * y.data()[i] + c * z.data()[i];
+  }
+}
+
+Vector combine(std::span<const double> a, double factor, std::span<const double> b) {
+  Vector sum(a.begin(), a.end());
+  add_scaled(factor, b, sum);
+  return sum;
+}
+
+Vector row_squares(ConstView a) {
+  Vector squares(a.rows);
+  for (int i = 0; i < a.rows; ++i) squares[i] = dot(a.row(i), a.row(i));
+  return squares;
+}
+
+Vector column_dots(ConstView a, ConstView b) {
+  Vector dots(a.cols);
+  for (int i = 0; i < a.rows; ++i) {
+    for (int j = 0; j < a.cols; ++j) dots[j] += a(i, j) * b(i, j);
+  }
+  return dots;
+}
+
+bool cholesky(Matrix& a) {
+  const int n = a.rows();
+  if (LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'U', n, a.data(), lead(n)) != 0) return false;
+  for (int i = 0; i < n; ++i) std::fill(a.row(i).begin() + i + 1, a.row(i).end(), 0.0);
+  return true;
+}
+
+void invert_lower(Matrix& lower) {
+  const int n = lower.rows();
+  require(LAPACKE_dtrtri(LAPACK_COL_MAJOR, 'U', 'N', n, lower.data(), lead(n)), "dtrtri");
+}
+
+void multiply_by_lower_transposed(View b, const Matrix& lower) {
+  cblas_dtrmm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, b.rows, b.cols, 1,
+              lower.data(), lead(lower.cols()), b.data, lead(b.stride));
+}
+
+Matrix inverse(Matrix a) {
+  const int n = a.rows();
+  std::vector<int> pivots(n);
+  Matrix result = Matrix::identity(n);
+  require(LAPACKE_dgesv(LAPACK_COL_MAJOR, n, n, a.data(), lead(n), pivots.data(), result.data(),
+                        lead(n)),
+          "dgesv");
+  return result;
+}
+
+SymmetricEigen symmetric_eigen(Matrix a) {
+  const int n = a.rows();
+  Vector values(n);
+  require(LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', n, a.data(), lead(n), values.data()),
+          "dsyevd");
+  return {std::move(values), std::move(a)};
+}
+
+void orthonormalise_rows(Matrix& a) {
+  const int count = a.rows();
+  const int length = a.cols();
+  Vector reflectors(count);
+  require(
+      LAPACKE_dgeqrf(LAPACK_COL_MAJOR, length, count, a.data(), lead(length), reflectors.data()),
+      "dgeqrf");
+  std::vector<bool> flipped(count);
+  for (int i = 0; i < count; ++i) flipped[i] = a(i, i) < 0;
+  require(LAPACKE_dorgqr(LAPACK_COL_MAJOR, length, count, count, a.data(), lead(length),
+                         reflectors.data()),
+          "dorgqr");
+  for (int i = 0; i < count; ++i) {
+    if (!flipped[i]) continue;
+    for (double& value : a.row(i)) value = -value;
+  }
+}
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <span>
+
+#include "core/matrix.hpp"
+
+// Dense algebra on row-major matrices, over BLAS and LAPACK.
+namespace eigenbayes::detail {
+
+enum class Op { plain, transposed };
+
+/// c = alpha op(a) op(b) + beta c
+void multiply(ConstView a, Op op_a, ConstView b, Op op_b, View c, double alpha = 1,
+              double beta = 0);
+Matrix product(ConstView a, ConstView b, Op op_a = Op::plain, Op op_b = Op::plain);
+
+/// y = alpha op(a) x + beta y
+void multiply(ConstView a, Op op, std::span<const double> x, std::span<double> y, double alpha = 1,
+              double beta = 0);
+Vector product(ConstView a, std::span<const double> x, Op op = Op::plain);
+
+/// The time of a product with a dense matrix, in the multiplications of a sparse one, which also
+/// has indices to fetch.
+constexpr double dense_product_cost(double rows, double cols) { return rows * cols / 4; }
+
+/// a'a
+Matrix gram(ConstView a);
+/// Adds a'a to the lower triangle of `sum`.
+void add_lower_gram(ConstView a, Matrix& sum);
+/// Copies the lower triangle to the upper one.
+void mirror_lower(Matrix& matrix);
+
+double dot(std::span<const double> x, std::span<const double> y);
+/// y += alpha x
+void add_scaled(double alpha, std::span<const double> x, std::span<double> y);
+/// x = a x + b y + c z
+void blend(double a, Matrix& x, double b, const Matrix& y, double c, const Matrix& z);
+/// a + factor b
+Vector combine(std::span<const double> a, double factor, std::span<const double> b);
+/// The squared length of each row.
+Vector row_squares(ConstView a);
+/// The inner product of each column of `a` with the same column of `b`.
+Vector column_dots(ConstView a, ConstView b);
+
+/// Replaces a symmetric matrix by the lower triangle L with L L' = a. False if `a` is not
+/// positive definite.
+[[nodiscard]] bool cholesky(Matrix& a);
+void invert_lower(Matrix& lower);
+/// b = b lower'
+void multiply_by_lower_transposed(View b, const Matrix& lower);
+Matrix inverse(Matrix a);
+
+struct SymmetricEigen {
+  Vector values;   ///< ascending
+  Matrix vectors;  ///< row j belongs to value j
+};
+SymmetricEigen symmetric_eigen(Matrix a);
+
+/// Makes the rows orthonormal by Householder reflections, keeping each leading span and the
+/// direction of each row. There must be no more rows than columns.
+void orthonormalise_rows(Matrix& a);
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+
+// The inner loops that decide the run time. kernels_simd.cpp is compiled once for each x86-64
+// level and the best is picked at start-up, so one binary serves a mixed cluster. Only plain data
+// crosses this interface: an inline function compiled for AVX-512 must not leak to other callers.
+namespace eigenbayes::detail {
+
+/// Columns in a panel of a factor. Blocks of vectors are this wide, or a multiple of it.
+constexpr int lanes = 8;
+
+struct CsrView {
+  int rows;
+  const std::int64_t* row_start;
+  const int* columns;
+  const double* values;
+  /// If not null: how many rows from each on, up to `most_twins`, have the same columns.
+  const std::uint8_t* twins;
+};
+constexpr int most_twins = 4;
+
+/// Up to `lanes` consecutive pivots of a sparse L D L' factor, with one list of rows below them.
+///
+/// Its values are rows of `lanes` numbers: first `lanes` rows for the inverse of the diagonal
+/// block of L, stored by columns, then one for 1/D, one for D, and one for each row below.
+struct Panel {
+  int pivots[lanes];  ///< matrix rows; unused places repeat the first
+  int width;
+  int row_count;
+  std::int64_t first_row;    ///< in the list of all rows
+  std::int64_t first_value;  ///< in the list of all values
+  std::int64_t first_update;
+  int update_count;
+};
+constexpr int panel_header_rows = lanes + 2;
+/// The kernels may read this many numbers past the last panel.
+constexpr int factor_padding = lanes * lanes;
+/// They also read this many entries before and after the list of rows, to fetch those rows early.
+constexpr int rows_ahead = 12;
+
+/// An earlier panel's rows, from its row `first` on, begin with some pivots of a later one.
+struct PanelUpdate {
+  int panel;
+  int first;
+  unsigned hits;  ///< a bit for each of those pivots
+};
+
+struct FactorView {
+  int panel_count;
+  const Panel* panels;
+  const int* rows;
+  const PanelUpdate* updates;
+  double* values;
+};
+
+struct Kernels {
+  /// y = a x for row-major blocks, `width` being 1 or a multiple of `lanes`.
+  void (*sparse_product)(CsrView a, const double* x, double* y, int width);
+  /// Turns the matrix entries in the panels into their factor, without pivoting. Returns the
+  /// number of negative pivots, or -1 if one is zero or not finite. `place` is workspace, one for
+  /// each matrix row.
+  int (*factorise)(FactorView factor, int* place);
+  /// Solves in place for a row-major block, `width` being 1 or a multiple of `lanes`.
+  void (*solve)(FactorView factor, double* x, int width);
+  /// result = a'b for blocks that are `lanes` wide.
+  void (*block_inner_products)(const double* a, const double* b, int rows, double* result);
+  /// target = alpha block small + beta target for such blocks, which may be the same one.
+  void (*block_product)(const double* block, const double* small, int rows, double alpha,
+                        double beta, double* target);
+  /// products = V'block, for `count` vectors `stride` apart and a block that is `lanes` wide.
+  void (*project_block)(const double* vectors, std::int64_t stride, int count, const double* block,
+                        int rows, double* products);
+  /// block -= V coefficients, likewise.
+  void (*subtract_combination)(const double* vectors, std::int64_t stride, int count,
+                               const double* coefficients, int rows, double* block);
+  /// The sum of values[k] x[columns[k]].
+  double (*sparse_dot)(const int* columns, const double* values, int count, const double* x);
+  void (*exponential)(double* values, int count);
+  /// log(1 + exp(value))
+  void (*softplus)(double* values, int count);
+  /// False if any value is outside the range or not a number.
+  bool (*all_within)(const double* values, int count, double lowest, double highest);
+};
+
+/// The best kernels that this processor runs. EIGENBAYES_SIMD=avx2 or =baseline asks for older
+/// ones.
+const Kernels& kernels();
+
+/// The narrowest block that holds `columns` vectors.
+constexpr int block_width(int columns) {
+  return columns == 1 ? 1 : (columns + lanes - 1) / lanes * lanes;
+}
+
+}  // namespace eigenbayes::detail

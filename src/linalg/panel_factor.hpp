@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "linalg/ordering.hpp"
+
+namespace eigenbayes::detail {
+
+/// The symbolic part of a sparse L D L' factorisation: CHOLMOD's ordering and supernodes, cut into
+/// panels as wide as a vector register. It serves every matrix of one symmetric pattern.
+class PanelStructure {
+ public:
+  /// Rows and columns with `fixed` set are left out. `expected_solves` decides whether a better
+  /// ordering is worth its time.
+  PanelStructure(const Pattern& pattern, const std::vector<bool>& fixed, double expected_solves);
+
+  double factor_bytes() const { return 8.0 * static_cast<double>(value_count_); }
+  double factor_flops() const { return flops_; }
+
+ private:
+  friend class PanelFactor;
+
+  void cut_panels(const Supernodes& supernodes);
+  void link_panels();
+  void place_entries(const Pattern& pattern);
+
+  std::vector<Panel> panels_;
+  std::vector<int> rows_;
+  std::vector<PanelUpdate> updates_;
+  std::vector<int> panel_of_;  ///< for each matrix row; -1 if fixed
+  std::vector<int> fixed_rows_;
+  struct Placement {
+    std::int64_t entry;  ///< in the pattern
+    std::int64_t value;  ///< in the factor
+  };
+  std::vector<Placement> placements_;
+  std::int64_t value_count_ = 0;
+  double flops_ = 0;
+};
+
+/// A factor that is quick to recompute and to apply to blocks of vectors. After construction
+/// nothing is allocated.
+class PanelFactor {
+ public:
+  explicit PanelFactor(std::shared_ptr<const PanelStructure> structure);
+
+  /// Returns the number of negative eigenvalues, or nothing if a pivot was zero or not finite.
+  std::optional<int> factorise(std::span<const double> entries);
+  /// Solves in place; fixed rows become zero.
+  void solve(View block);
+
+ private:
+  FactorView view();
+
+  std::shared_ptr<const PanelStructure> structure_;
+  AlignedVector values_;
+  std::vector<int> place_;
+};
+
+}  // namespace eigenbayes::detail

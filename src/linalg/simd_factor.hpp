@@ -1,0 +1,141 @@
+#pragma once
+
+#include "linalg/simd.hpp"
+
+// The numerical factorisation of a PanelFactor.
+namespace eigenbayes::detail {
+namespace {  // NOLINT(google-build-namespaces): see simd.hpp
+
+inline Row unit_row(int position) {
+  static constexpr double window[2 * lanes] = {0, 0, 0, 0, 0, 0, 0, 1};
+  return Row::load(window + (lanes - 1 - position));
+}
+
+/// A panel's values and rows by name.
+struct PanelData {
+  PanelData(FactorView factor, int index)
+      : panel(factor.panels[index]),
+        block(factor.values + panel.first_value),
+        inverse_pivots(block + Offset{lanes} * lanes),
+        pivots(inverse_pivots + lanes),
+        below(pivots + lanes),
+        rows(factor.rows + panel.first_row) {}
+
+  const Panel& panel;
+  double* block;
+  double* inverse_pivots;
+  double* pivots;
+  double* below;
+  const int* rows;
+};
+
+template <int Count>
+[[gnu::always_inline]] inline void update_rows(const double* entries, const int* rows,
+                                               const Row (&scaled)[lanes], double* target,
+                                               const int* place) {
+  double* destinations[Count];
+  Row sums[Count];
+  UNROLLED for (int r = 0; r < Count; ++r) {
+    destinations[r] = target + Offset{place[rows[r]]} * lanes;
+    sums[r] = Row::load(destinations[r]);
+  }
+  UNROLLED for (int c = 0; c < lanes; ++c) {
+    UNROLLED for (int r = 0; r < Count; ++r) sums[r].subtract(entries[r * lanes + c], scaled[c]);
+  }
+  UNROLLED for (int r = 0; r < Count; ++r) sums[r].store(destinations[r]);
+}
+
+/// target -= L D L' for the part of one earlier panel that reaches the target's columns.
+inline void apply_update(const PanelData& source, PanelUpdate update, double* target,
+                         const int* place) {
+  const double* entries = source.below + Offset{update.first} * lanes;
+  const int* rows = source.rows + update.first;
+  static constexpr double zeros[lanes] = {};
+  const Row pivots = Row::load(source.pivots);
+  Row scaled[lanes];
+  const double* next = entries;
+  UNROLLED for (int c = 0; c < lanes; ++c) {
+    const Offset hit = update.hits >> c & 1U;
+    const double* const choices[2] = {zeros, next};
+    scaled[c] = Row::load(choices[hit]) * pivots;
+    next += hit * lanes;
+  }
+  transpose(scaled);
+
+  // Several rows at once, as each row's sum is one long chain of dependent operations.
+  constexpr int together = register_lanes / 2;
+  int left = source.panel.row_count - update.first;
+  for (; left >= together;
+       left -= together, rows += together, entries += Offset{together} * lanes) {
+    __builtin_prefetch(entries + prefetch_distance / 2);
+    update_rows<together>(entries, rows, scaled, target, place);
+  }
+  for (; left > 0; --left, ++rows, entries += lanes)
+    update_rows<1>(entries, rows, scaled, target, place);
+}
+
+/// Factors a panel that has all its updates. Returns its negative pivots, or -1.
+inline int finish_panel(const PanelData& data) {
+  // Gaussian elimination on [A | I] leaves D on the diagonal and the inverse of L on the right.
+  Row left[lanes];
+  Row right[lanes];
+  UNROLLED for (int i = 0; i < lanes; ++i) {
+    left[i] = Row::load(data.block + Offset{i} * lanes);
+    right[i] = unit_row(i);
+  }
+  int negative = 0;
+  double trouble = 0;  // not a number once a pivot or its inverse is not finite
+  Row inverses{};
+  Row pivots{};
+  UNROLLED for (int k = 0; k < lanes; ++k) {
+    if (k >= data.panel.width) break;
+    const double pivot = left[k][k];
+    const double inverse = 1 / pivot;
+    trouble += 0 * pivot * inverse;
+    negative += pivot < 0 ? 1 : 0;
+    pivots.add(pivot, unit_row(k));
+    inverses.add(inverse, unit_row(k));
+    UNROLLED for (int i = k + 1; i < lanes; ++i) {
+      const double multiplier = left[k][i] * inverse;
+      left[i].subtract(multiplier, left[k]);
+      right[i].subtract(multiplier, right[k]);
+    }
+  }
+  pivots.store(data.pivots);
+  inverses.store(data.inverse_pivots);
+  transpose(right);
+  UNROLLED for (int c = 0; c < lanes; ++c) {
+    right[c].store(data.block + Offset{c} * lanes);
+    right[c] = right[c] * inverses;
+  }
+
+  // The rows below become A L^-T D^-1.
+  double* entries = data.below;
+  for (int r = 0; r < data.panel.row_count; ++r, entries += lanes) {
+    Row halves[2] = {right[0] * entries[0], right[1] * entries[1]};
+    UNROLLED for (int c = 2; c < lanes; ++c) halves[c % 2].add(entries[c], right[c]);
+    halves[0].add(1.0, halves[1]);
+    halves[0].store(entries);
+  }
+  return trouble == 0 ? negative : -1;
+}
+
+inline int factorise(FactorView factor, int* place) {
+  int negative = 0;
+  for (int p = 0; p < factor.panel_count; ++p) {
+    const PanelData data(factor, p);
+    for (int c = 0; c < data.panel.width; ++c) place[data.panel.pivots[c]] = c;
+    for (int r = 0; r < data.panel.row_count; ++r) place[data.rows[r]] = panel_header_rows + r;
+    for (int u = 0; u < data.panel.update_count; ++u) {
+      const PanelUpdate update = factor.updates[data.panel.first_update + u];
+      apply_update(PanelData(factor, update.panel), update, data.block, place);
+    }
+    const int found = finish_panel(data);
+    if (found < 0) return -1;
+    negative += found;
+  }
+  return negative;
+}
+
+}  // namespace
+}  // namespace eigenbayes::detail

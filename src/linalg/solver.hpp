@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "linalg/dense.hpp"
+#include "linalg/layout.hpp"
+#include "linalg/sparse.hpp"
+
+namespace eigenbayes::detail {
+
+/// Solves symmetric systems of one pattern with some unknowns held at zero. Collective.
+class Solver {
+ public:
+  virtual ~Solver() = default;
+
+  /// Takes a matrix as each rank assembled it from its own cells. False if it is singular.
+  [[nodiscard]] virtual bool factorise(std::span<const double> entries) = 0;
+  /// The inertia of the last matrix. Multigrid does not know it, and answers 0.
+  virtual std::int64_t negative_eigenvalues() const = 0;
+  /// Replaces a contiguous block of right-hand sides, of a width that block_width() gives, by the
+  /// solutions. Ghost rows are ignored on entry and up to date on return; fixed rows become zero.
+  virtual void solve(View block) = 0;
+};
+
+enum class SolverKind { direct, multigrid };
+
+class PanelStructure;
+
+/// The systems of one pattern and one set of fixed unknowns. It does the symbolic work once and
+/// picks the solver: the panel factor on one rank, MUMPS on several, or CG with BoomerAMG.
+class SystemFamily {
+ public:
+  /// `layout` and `pattern` must outlive this object and its solvers.
+  SystemFamily(const Layout& layout, const Pattern& pattern, std::vector<bool> fixed,
+               SolverKind kind, double expected_solves);
+
+  std::unique_ptr<Solver> make_solver() const;
+
+  const Layout& layout() const { return layout_; }
+  const Pattern& pattern() const { return pattern_; }
+  const std::vector<bool>& fixed() const { return fixed_; }
+  SolverKind kind() const { return kind_; }
+  std::int64_t unknowns() const { return unknowns_; }
+
+  /// Roughly, the operations in one factorisation, whatever the ranks and the solver. Collective.
+  double factorisation_cost() const;
+
+  /// y = A x for a matrix of this pattern, with x and y up to date on the ghosts.
+  void multiply(std::span<const double> entries, ConstView x, View y) const;
+  Vector multiply(std::span<const double> entries, std::span<const double> x) const;
+  void zero_fixed_rows(View block) const;
+
+ private:
+  const Layout& layout_;
+  const Pattern& pattern_;
+  std::vector<bool> fixed_;
+  SolverKind kind_;
+  double expected_solves_;
+  std::int64_t unknowns_;
+  mutable std::shared_ptr<const PanelStructure> structure_;
+  mutable std::vector<int> places_;
+};
+
+}  // namespace eigenbayes::detail

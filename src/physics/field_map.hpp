@@ -1,0 +1,77 @@
+#pragma once
+
+#include "fem/level.hpp"
+#include "inference/forward_map.hpp"
+
+namespace eigenbayes::detail {
+
+/// A forward map on a mesh. Its inputs are each unknown's values at its sites, one unknown after
+/// the other.
+class FieldMap : public ForwardMap {
+ public:
+  /// `mesh` must outlive it.
+  FieldMap(const DistributedMesh& mesh, int readings) : mesh_(mesh), outputs_(readings) {}
+
+  const std::vector<Site>& sites(int unknown) const { return sites_[unknown]; }
+  int inputs() const final;
+  int outputs() const final { return outputs_; }
+
+  /// The readings for unknowns that are given as functions, such as a truth. A map may integrate
+  /// them more exactly than its sites allow. NaN if the model cannot be solved.
+  virtual Vector predict(std::span<const Coefficient> unknowns);
+
+  /// For a map that steps in time: the error that apply() may make, relative to its input.
+  virtual void set_tolerance(double /*tolerance*/) {}
+  struct TimeStepping {
+    int solves;    ///< for one column
+    double error;  ///< a bound, relative to the input
+  };
+  virtual std::optional<TimeStepping> time_stepping() { return std::nullopt; }
+
+  /// Solutions on the nodes, from which to tell where a mesh is too coarse. Each block's first
+  /// column belongs to the last unknowns that were evaluated or predicted, and the others are its
+  /// changes for the columns of `changes`. Their energy is the integral of weight |grad u|^2.
+  struct States {
+    std::vector<Matrix> blocks;
+    Coefficient weight = Coefficient::constant(1);
+  };
+  /// Without any, the mesh is refined evenly.
+  virtual States states(ConstView /*changes*/) { return {}; }
+
+ protected:
+  /// The constructor of a map calls this for each unknown in turn.
+  void add_sites(std::vector<Site> sites) { sites_.push_back(std::move(sites)); }
+  /// The inputs for these unknowns.
+  Vector sample(std::span<const Coefficient> unknowns) const;
+
+ private:
+  const DistributedMesh& mesh_;
+  int outputs_;
+  std::vector<std::vector<Site>> sites_;
+};
+
+/// A FieldMap that is written for one vector at a time. Blocks are loops.
+class VectorMap : public FieldMap {
+ public:
+  using FieldMap::FieldMap;
+
+  void evaluate(ConstView unknowns, View readings) final;
+  void apply(ConstView changes, View readings) final;
+  void apply_transposed(ConstView weights, View gradients) final;
+
+ protected:
+  /// False, on every rank, if the model cannot be solved.
+  virtual bool evaluate_one(std::span<const double> unknowns, std::span<double> readings) = 0;
+  /// The Jacobian at the last unknowns, and its transpose.
+  virtual void apply_one(std::span<const double> change, std::span<double> readings) = 0;
+  virtual void apply_transposed_one(std::span<const double> weights,
+                                    std::span<double> gradient) = 0;
+
+ private:
+  template <class Product>
+  void for_each_column(ConstView in, View out, const Product& product);
+
+  Matrix points_;  ///< a row for each column that was evaluated, if there were several
+};
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,186 @@
+#include "physics/heat_flow.hpp"
+
+#include "fem/integration.hpp"
+#include "linalg/dense.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+constexpr double full_precision = 1e-12;
+
+/// With more times than this, a state for each takes too much memory.
+constexpr int most_summed_states = 4;
+
+template <class T>
+void keep_distinct(std::vector<T>& values) {
+  std::sort(values.begin(), values.end());
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+template <class T>
+int position_in(const std::vector<T>& sorted, T value) {
+  return static_cast<int>(std::lower_bound(sorted.begin(), sorted.end(), value) - sorted.begin());
+}
+
+template <class Coefficients>
+Matrix tabulate(const Vector& times, int terms, const Coefficients& at) {
+  Matrix table(static_cast<int>(times.size()), terms);
+  for (int i = 0; i < table.rows(); ++i)
+    std::copy_n(at(times[i]).begin(), terms, table.row(i).begin());
+  return table;
+}
+
+}  // namespace
+
+HeatFlow::Window::Window(const HeatEquation& equation, const Readout& readout, TimeWindow times,
+                         double tolerance)
+    : span(times),
+      polynomial(StepPolynomial::fit(times, tolerance)),
+      stepper(equation.family, equation.mass, equation.stiffness, polynomial.step()) {
+  std::vector<int> rows;
+  std::vector<int> used;
+  for (int row = 0; row < readout.size(); ++row) {
+    const auto [form, time] = readout.readings[row];
+    if (time < span.first || time > span.last) continue;
+    rows.push_back(row);
+    used.push_back(form);
+    distinct_times.push_back(time);
+  }
+  keep_distinct(used);
+  keep_distinct(distinct_times);
+  forms = readout.forms(equation.space, used);
+  decay = tabulate(distinct_times, polynomial.solves(),
+                   [&](double time) { return polynomial.decay(time); });
+  for (const int row : rows) {
+    const auto [form, time] = readout.readings[row];
+    readings.push_back({row, position_in(used, form), position_in(distinct_times, time)});
+  }
+}
+
+HeatFlow::HeatFlow(const HeatEquation& equation, const Readout& readout, double tolerance)
+    : equation_(equation), reading_count_(readout.size()) {
+  Vector times;
+  for (const Readout::Reading& reading : readout.readings) times.push_back(reading.time);
+  keep_distinct(times);
+  for (const TimeWindow& span : time_windows(equation.space.comm().all_gather<double>(times)))
+    windows_.emplace_back(equation, readout, span, std::max(tolerance, full_precision));
+}
+
+Vector HeatFlow::typical_times() const {
+  Vector times;
+  for (const Window& window : windows_) {
+    times.push_back(window.span.first);
+    if (window.span.last > 2 * window.span.first) times.push_back(window.span.last);
+  }
+  return times;
+}
+
+int HeatFlow::solves_per_column() const {
+  int solves = 0;
+  for (const Window& window : windows_) solves += window.polynomial.solves();
+  return solves;
+}
+
+double HeatFlow::error_bound() const {
+  double bound = 0;
+  for (const Window& window : windows_)
+    bound = std::max(bound, window.polynomial.error(window.span));
+  return bound;
+}
+
+/// Adds the window's readings of the terms, combined with a row of `coefficients` for each time.
+/// The terms are summed on the mesh or on the forms, whichever is less work.
+void HeatFlow::read(Window& window, ConstView loads, const Matrix& coefficients, View readings) {
+  const int times = coefficients.rows();
+  const int terms = coefficients.cols();
+  Matrix on_forms(window.forms.rows(), loads.cols);
+  if (times <= most_summed_states &&
+      std::int64_t{times} * loads.rows < window.forms.pattern.entries()) {
+    std::vector<Matrix> states;
+    states.reserve(times);
+    for (int t = 0; t < times; ++t) states.emplace_back(loads.rows, loads.cols);
+    window.stepper.for_each_term(loads, terms, [&](int k, const Matrix& term) {
+      for (int t = 0; t < times; ++t)
+        add_scaled(coefficients(t, k), term.values(), states[t].values());
+    });
+    for (int t = 0; t < times; ++t) {
+      window.forms.apply(states[t], on_forms);
+      for (const auto [row, form, time] : window.readings) {
+        if (time == t) add_scaled(1, on_forms.row(form), readings.row(row));
+      }
+    }
+    return;
+  }
+  window.stepper.for_each_term(loads, terms, [&](int k, const Matrix& term) {
+    window.forms.apply(term, on_forms);
+    for (const auto [row, form, time] : window.readings) {
+      add_scaled(coefficients(time, k), on_forms.row(form), readings.row(row));
+    }
+  });
+}
+
+void HeatFlow::respond(const Matrix& loads, View readings) {
+  set_zero(readings);
+  for (Window& window : windows_) read(window, loads, window.decay, readings);
+}
+
+Matrix HeatFlow::respond_transposed(ConstView readings) {
+  Matrix sum(equation_.space.size(), readings.cols);
+  for (Window& window : windows_) {
+    Matrix on_forms(window.forms.rows(), readings.cols);
+    const Matrix part =
+        window.stepper.sum_terms(readings.cols, window.decay.cols(), [&](int k, View load) {
+          on_forms.set_zero();
+          for (const auto [row, form, time] : window.readings) {
+            add_scaled(window.decay(time, k), readings.row(row), on_forms.row(form));
+          }
+          window.forms.add_transposed(on_forms, load);
+        });
+    add_scaled(1, part.values(), sum.values());
+  }
+  return sum;
+}
+
+Vector HeatFlow::predict(const Coefficient& initial_state) {
+  Vector values(reading_count_);
+  const Vector load = equation_.initial_load(initial_state);
+  for (Window& window : windows_) {
+    const auto precise = StepPolynomial::fit(window.span, full_precision, window.polynomial.step());
+    const auto add = [&](const Vector& right, Vector (StepPolynomial::*response)(double) const) {
+      read(window, as_column(right),
+           tabulate(window.distinct_times, precise.solves(),
+                    [&](double time) { return (precise.*response)(time); }),
+           as_writable_column(values));
+    };
+    add(load, &StepPolynomial::decay);
+    if (!equation_.is_forced) continue;
+    add(equation_.forcing, &StepPolynomial::forced);
+    const Vector lifted = window.forms * equation_.lift;
+    for (const auto [row, form, time] : window.readings) values[row] += lifted[form];
+  }
+  return values;
+}
+
+HeatFlow::Window& HeatFlow::window_at(double time) {
+  return *std::find_if(windows_.begin(), windows_.end() - 1,
+                       [time](const Window& window) { return time <= window.span.last; });
+}
+
+Vector HeatFlow::state_at(const Coefficient& initial_state, double time) {
+  Window& window = window_at(time);
+  const auto precise = StepPolynomial::fit({time, time}, full_precision, window.polynomial.step());
+  Vector state = equation_.lift;
+  const auto add = [&](const Vector& right, const Vector& coefficients) {
+    add_scaled(1, window.stepper.combine_terms(as_column(right), coefficients).values(), state);
+  };
+  add(equation_.initial_load(initial_state), precise.decay(time));
+  if (equation_.is_forced) add(equation_.forcing, precise.forced(time));
+  return state;
+}
+
+Matrix HeatFlow::evolve(const Matrix& loads, double time) {
+  Window& window = window_at(time);
+  return window.stepper.combine_terms(loads, window.polynomial.decay(time));
+}
+
+}  // namespace eigenbayes::detail

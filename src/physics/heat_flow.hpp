@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+
+#include "evolution/step_polynomial.hpp"
+#include "evolution/time_stepper.hpp"
+#include "physics/heat_equation.hpp"
+#include "physics/readout.hpp"
+
+namespace eigenbayes::detail {
+
+/// Carries initial states to their readings after t = 0, and leaves zeros for the others. All calls
+/// are collective over the space group.
+class HeatFlow {
+ public:
+  /// `tolerance` bounds the time-stepping error of respond(), relative to the initial state.
+  /// `equation` must outlive the flow.
+  HeatFlow(const HeatEquation& equation, const Readout& readout, double tolerance);
+
+  int solves_per_column() const;
+  double error_bound() const;
+  /// A few times that span the readings'.
+  Vector typical_times() const;
+
+  /// The linear part: the readings for a block of loads M u(0), without sources or boundary values.
+  void respond(const Matrix& loads, View readings);
+  Matrix respond_transposed(ConstView readings);
+  /// The same for the whole state at one of the typical times.
+  Matrix evolve(const Matrix& loads, double time);
+
+  /// The readings for one initial state, to nearly full precision: a large offset, as in kelvin,
+  /// must not drown the signal.
+  Vector predict(const Coefficient& initial_state);
+  /// The state at one of the typical times, to the same precision.
+  Vector state_at(const Coefficient& initial_state, double time);
+
+ private:
+  /// The readings that share one factorisation.
+  struct Window {
+    Window(const HeatEquation& equation, const Readout& readout, TimeWindow times,
+           double tolerance);
+
+    TimeWindow span;
+    StepPolynomial polynomial;
+    TimeStepper stepper;
+    SparseRows forms;
+    Vector distinct_times;
+    struct Reading {
+      int row;
+      int form;  ///< in `forms`
+      int time;  ///< in distinct_times
+    };
+    std::vector<Reading> readings;
+    Matrix decay;  ///< a row of coefficients for each distinct time
+  };
+
+  Window& window_at(double time);
+  static void read(Window& window, ConstView loads, const Matrix& coefficients, View readings);
+
+  const HeatEquation& equation_;
+  int reading_count_;
+  std::deque<Window> windows_;
+};
+
+}  // namespace eigenbayes::detail

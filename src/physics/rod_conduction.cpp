@@ -1,0 +1,117 @@
+#include "physics/rod_conduction.hpp"
+
+#include "linalg/dense.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+class RodConduction final : public Conduction {
+ public:
+  /// An end's equation is transfer u + (conduction) = load, or u = 0 if it is fixed.
+  struct End {
+    bool fixed;
+    double transfer;
+  };
+
+  /// `nodes` run from left to right, and cell k lies between nodes k and k + 1.
+  RodConduction(std::vector<int> nodes, Vector lengths, std::span<const int> site_class,
+                std::array<End, 2> ends)
+      : nodes_(std::move(nodes)),
+        lengths_(std::move(lengths)),
+        class_(site_class.begin(), site_class.end()),
+        ends_(ends),
+        inverse_(*std::max_element(class_.begin(), class_.end()) + 1),
+        resistance_(lengths_.size()),
+        drawn_(lengths_.size()) {}
+
+  bool set(std::span<const double> a) override {
+    for (std::size_t c = 0; c < inverse_.size(); ++c) inverse_[c] = 1 / a[c];
+    total_resistance_ = 0;
+    for (std::size_t k = 0; k < lengths_.size(); ++k) {
+      total_resistance_ += resistance_[k] = lengths_[k] * inverse_[class_[k]];
+    }
+    return std::isfinite(total_resistance_);
+  }
+
+  // With F the slope times the conductivity, F_k = F_0 - drawn_k, and u rises by R_k F_k in cell k.
+  void solve(std::span<double> load) override {
+    double sum = 0;
+    for (std::size_t k = 1; k < drawn_.size(); ++k) drawn_[k] = sum += load[nodes_[k]];
+    const double drop = dot(resistance_, drawn_);
+    // The two ends' equations in u_0 and F_0.
+    const auto [left, right] = ends_;
+    const std::array<double, 3> first = left.fixed
+                                            ? std::array{1.0, 0.0, 0.0}
+                                            : std::array{left.transfer, -1.0, load[nodes_.front()]};
+    const std::array<double, 3> last =
+        right.fixed ? std::array{1.0, total_resistance_, drop}
+                    : std::array{right.transfer, right.transfer * total_resistance_ + 1,
+                                 load[nodes_.back()] + sum + right.transfer * drop};
+    const double determinant = first[0] * last[1] - first[1] * last[0];
+    const double flux = (first[0] * last[2] - first[2] * last[0]) / determinant;
+    double u = load[nodes_.front()] = (first[2] * last[1] - first[1] * last[2]) / determinant;
+    for (std::size_t k = 0; k < drawn_.size(); ++k)
+      load[nodes_[k + 1]] = u += resistance_[k] * (flux - drawn_[k]);
+    if (right.fixed) load[nodes_.back()] = 0;
+  }
+
+  void apply(std::span<const double> a, std::span<const double> u,
+             std::span<double> result) override {
+    double from_left = 0;
+    for (std::size_t k = 0; k < lengths_.size(); ++k) {
+      const double flux = a[class_[k]] * rise(u, k) / lengths_[k];
+      result[nodes_[k]] = std::exchange(from_left, flux) - flux;
+    }
+    result[nodes_.back()] = from_left;
+  }
+
+  void sensitivity(std::span<const double> v, std::span<const double> u,
+                   std::span<double> result) override {
+    std::fill(result.begin(), result.end(), 0.0);
+    for (std::size_t k = 0; k < lengths_.size(); ++k)
+      result[class_[k]] += rise(v, k) * rise(u, k) / lengths_[k];
+  }
+
+  double cost() const override { return 20.0 * static_cast<double>(lengths_.size()); }
+
+ private:
+  double rise(std::span<const double> u, std::size_t cell) const {
+    return u[nodes_[cell + 1]] - u[nodes_[cell]];
+  }
+
+  std::vector<int> nodes_;
+  Vector lengths_;
+  std::vector<int> class_;
+  std::array<End, 2> ends_;
+  Vector inverse_;
+  Vector resistance_;
+  double total_resistance_ = 0;
+  Vector drawn_;  ///< the load between the first cell and each
+};
+
+}  // namespace
+
+std::unique_ptr<Conduction> make_rod_conduction(const Space& space, const SystemFamily& family,
+                                                std::span<const double> transfer,
+                                                std::span<const int> site_class) {
+  const Mesh& mesh = space.mesh().local();
+  if (mesh.dim() > 1 || space.degree() > 1 || space.comm().size() > 1 ||
+      space.mesh().has_curved_cells())
+    return nullptr;
+  std::vector<int> nodes;
+  for (int cell = 0; cell < mesh.cell_count(); ++cell) {
+    const int left = mesh.corner(cell, 0)[0] < mesh.corner(cell, 1)[0] ? 0 : 1;
+    if (cell == 0) nodes.push_back(space.cell_nodes(cell)[left]);
+    if (nodes.back() != space.cell_nodes(cell)[left]) return nullptr;
+    nodes.push_back(space.cell_nodes(cell)[1 - left]);
+  }
+  const Vector on_diagonal = family.multiply(transfer, Vector(space.size(), 1.0));
+  const auto end_at = [&](int node) {
+    return RodConduction::End{family.fixed()[node], on_diagonal[node]};
+  };
+  const std::array ends{end_at(nodes.front()), end_at(nodes.back())};
+  return std::make_unique<RodConduction>(std::move(nodes), space.mesh().cell_measures(), site_class,
+                                         ends);
+}
+
+}  // namespace eigenbayes::detail

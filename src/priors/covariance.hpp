@@ -1,0 +1,80 @@
+#pragma once
+
+#include "core/column_store.hpp"
+#include "core/log.hpp"
+#include "fem/error_estimate.hpp"
+#include "priors/prior.hpp"
+#include "priors/support.hpp"
+#include "spectral/weyl.hpp"
+
+namespace eigenbayes::detail {
+
+/// What a prior asks of the mesh.
+struct MeshNeeds {
+  /// Whether it is made of eigenfunctions, which are smooth and must meet mesh.tolerance.
+  bool is_spectral = false;
+  bool is_piecewise = false;       ///< whether it is constant on regions or blocks
+  double node_spacing = Box::far;  ///< the largest that resolves it
+  /// Boxes along each axis, whose sides should be sides of cells. One count stands for all axes.
+  std::vector<int> blocks;
+  std::string key = "prior";  ///< to blame if that makes the mesh too large
+};
+
+/// Readings of about one time.
+struct ReadingBatch {
+  double time;
+  double precision;  ///< the sum of 1 / sigma^2
+};
+
+/// What is known of the data before any mesh is built.
+struct DataOutlook {
+  WeylLaw weyl;
+  int observations = 0;
+  std::vector<ReadingBatch> batches;
+  /// The kappa with which readings at time t see a mode as exp(-kappa lambda t), if they do.
+  /// Collective.
+  std::function<std::optional<double>()> diffusivity;
+};
+
+/// What the rest of the problem asks of a prior.
+struct PriorRequest {
+  std::optional<double> sd;  ///< the root of the average variance, unless the prior has its own
+  int modes = 0;             ///< from Covariance::choose_modes()
+  double tolerance = 1e-4;   ///< of eigenvalues
+  bool can_refine = false;
+  /// Whether each group needs the whole field for itself, as chains do at every step.
+  bool on_every_group = true;
+  /// The share of the variance that may be left out anywhere.
+  double neglected_variance = 0;
+  /// Where to keep a basis with this key.
+  std::function<std::unique_ptr<ColumnStore>(std::uint64_t key)> store = [](std::uint64_t /*key*/) {
+    return std::make_unique<ColumnStore>();
+  };
+  bool keep_basis = true;
+};
+
+/// A kind of Gaussian prior with its options, before there is a mesh.
+class Covariance {
+ public:
+  virtual ~Covariance() = default;
+
+  virtual MeshNeeds needs(int dim) const = 0;
+  /// How many eigenfunctions the mesh must resolve. Collective.
+  virtual int choose_modes(const DataOutlook& /*outlook*/, std::optional<double> /*sd*/,
+                           Log& /*log*/) const {
+    return 0;
+  }
+  /// That number, if the user gave it.
+  virtual std::optional<int> given_modes() const { return std::nullopt; }
+  /// Where its eigenfunctions vanish.
+  virtual FixedNodes fixed_nodes() const { return FixedNodes::dirichlet_parts; }
+  /// About how many coordinates it has on a mesh of this many nodes, for the memory estimate.
+  virtual double coordinates(double nodes, int modes) const = 0;
+
+  /// Adds its own discretisation error to `error`. Null if the mesh is too small to hold it.
+  /// Collective over the whole grid.
+  virtual std::unique_ptr<Prior> discretise(const Support& support, const PriorRequest& request,
+                                            ErrorEstimate& error, Log& log) const = 0;
+};
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,123 @@
+#include "problem/adaptive_mesh.hpp"
+
+#include "core/error.hpp"
+#include "problem/adaptation.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+// Some errors never end, such as that of boundary values that jump, so the work is limited.
+constexpr int most_cycles = 40;
+
+struct WorkLimit {
+  double flops;  ///< of one factorisation
+  double nodes;
+};
+/// About a minute for a factorisation that is done a few times.
+constexpr WorkLimit few_factorisations{1e12, 3e5};
+/// About 20 ms for one that is done at every step of a chain.
+constexpr WorkLimit many_factorisations{3e8, 2e4};
+/// A first mesh that is larger than that may still grow by these factors: one halving of its cells.
+constexpr WorkLimit growth{30, 8};
+
+/// The solves of a run, which decide how good an ordering is worth finding.
+double expected_solves(int modes) {
+  constexpr double whatever_the_modes = 100;
+  constexpr double for_each_mode = 16;
+  return whatever_the_modes + for_each_mode * modes;
+}
+
+}  // namespace
+
+AdaptiveMesh::AdaptiveMesh(const Domain& domain, const Workload& work, const Allocation& allocation,
+                           BoundaryOptions conditions, const Comm& world, Log& log)
+    : domain_(domain),
+      work_(work),
+      allocation_(allocation),
+      conditions_(std::move(conditions)),
+      grid_(world, allocation.ranks_per_solve),
+      log_(log) {
+  discretise(domain.build(work.mesh), work.mesh);
+  first_plan_ = work_.mesh;
+}
+
+void AdaptiveMesh::discretise(Mesh mesh, const MeshPlan& plan) {
+  present_.reset();
+  present_ = std::make_shared<Discretisation>(grid_, std::move(mesh), plan.degree, conditions_,
+                                              allocation_.solver, expected_solves(work_.modes));
+  work_.mesh = plan;
+  work_.mesh.shape = present_->mesh.local().shape;
+  work_.mesh.cells = static_cast<double>(present_->mesh.total_cells());
+  log_.say(fmt::format("mesh: {} cells of degree {}, {} unknowns", present_->mesh.total_cells(),
+                       plan.degree, present_->level.family().unknowns()));
+}
+
+void AdaptiveMesh::place_sensors(const PointList& sensors) {
+  sensors_ = &sensors;
+  present_->sensors = locate_all(sensors, present_->mesh, domain_.reach(), log_);
+}
+
+void AdaptiveMesh::rediscretise(Mesh mesh, const MeshPlan& plan) {
+  discretise(std::move(mesh), plan);
+  const Located& found = present_->sensors =
+      Locator(present_->mesh).locate(sensors_->points, {.distance = 2 * domain_.reach()});
+  if (!found.outside.empty())
+    fail("refining the mesh lost the reading of {}", sensors_->place(found.outside[0]));
+  save_later();
+}
+
+bool AdaptiveMesh::is_affordable(const MeshPlan& plan) const {
+  const WorkLimit limit =
+      domain_.goal().solves_every_step ? many_factorisations : few_factorisations;
+  Workload larger = work_;
+  larger.mesh = plan;
+  return predicted_peak_bytes(larger, grid_.world.size(), allocation_.ranks_per_solve,
+                              allocation_.solver) <= allocation_.available_bytes &&
+         factorisation_flops(plan) <=
+             std::max(limit.flops, growth.flops * factorisation_flops(first_plan_)) &&
+         plan.nodes() <= std::max(limit.nodes, growth.nodes * first_plan_.nodes());
+}
+
+void AdaptiveMesh::adapt(const std::function<ErrorEstimate()>& assess,
+                         const std::function<void()>& release) {
+  while (true) {
+    log_.stopping_point();
+    const ErrorEstimate error = assess();
+    if (grid_.world.max(error.excess) <= 1 || state_.finished || state_.cycle >= most_cycles) break;
+    const Log::Stage stage(log_, "mesh");
+    std::optional<Candidate> next = improve(domain_, *present_, work_.mesh, error);
+    if (!next || !is_affordable(next->plan)) break;
+    release();
+    ++state_.cycle;
+    rediscretise(std::move(next->mesh), next->plan);
+  }
+  if (!std::exchange(state_.finished, true)) save_later();
+}
+
+// The mesh is written only if something that depends on it is.
+void AdaptiveMesh::save_later() {
+  if (checkpoint_ == nullptr) return;
+  state_.degree = present_->level.space.degree();
+  checkpoint_->set_prerequisite(
+      [file = *checkpoint_ / "mesh.h5", state = state_, weak = std::weak_ptr(present_)] {
+        if (const auto mesh = weak.lock())
+          mesh->grid.world.on_root([&] { write_mesh(file, mesh->whole, state); });
+      });
+}
+
+void AdaptiveMesh::continue_from(Checkpoint& checkpoint, bool resuming) {
+  checkpoint_ = &checkpoint;
+  if (checkpoint.has("mesh.")) {
+    Mesh mesh = present_->whole.empty_copy();
+    grid_.world.on_root([&] { state_ = read_mesh(checkpoint / "mesh.h5", mesh); });
+    grid_.world.broadcast(state_);
+    state_.finished = state_.finished && resuming;
+    const bool differs =
+        grid_.world.is_root() && mesh_fingerprint(mesh) != mesh_fingerprint(present_->whole);
+    if (grid_.world.any(differs) || state_.degree != present_->level.space.degree())
+      rediscretise(std::move(mesh), {.degree = state_.degree});
+  }
+  save_later();
+}
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "io/checkpoint.hpp"
+#include "problem/discretisation.hpp"
+#include "problem/measurements.hpp"
+#include "problem/resources.hpp"
+#include "problem/stored_mesh.hpp"
+
+namespace eigenbayes::detail {
+
+/// A discretisation that is improved until it is good enough, within the memory and the work that a
+/// run may take. All members that are not accessors are collective.
+class AdaptiveMesh {
+ public:
+  /// Builds the mesh that `work` plans. `domain` must outlive this object.
+  AdaptiveMesh(const Domain& domain, const Workload& work, const Allocation& allocation,
+               BoundaryOptions conditions, const Comm& world, Log& log);
+
+  const std::shared_ptr<Discretisation>& present() const { return present_; }
+  const Workload& workload() const { return work_; }
+
+  /// Locates the sensors, now and after every refinement. They must outlive this object.
+  void place_sensors(const PointList& sensors);
+  /// Saves to the checkpoint from now on, and moves to the discretisation that it holds, if any.
+  /// `resuming` says that this is the same case, so that a finished adaptation stays finished.
+  void continue_from(Checkpoint& checkpoint, bool resuming);
+  /// Calls `assess` on better and better discretisations until one is good enough or no better
+  /// one is allowed. `release` must drop whatever refers to the present one.
+  void adapt(const std::function<ErrorEstimate()>& assess, const std::function<void()>& release);
+
+ private:
+  void discretise(Mesh mesh, const MeshPlan& plan);
+  void rediscretise(Mesh mesh, const MeshPlan& plan);
+  bool is_affordable(const MeshPlan& plan) const;
+  void save_later();
+
+  const Domain& domain_;
+  Workload work_;
+  Allocation allocation_;
+  BoundaryOptions conditions_;
+  ProcessGrid grid_;
+  Log& log_;
+  const PointList* sensors_ = nullptr;
+  Checkpoint* checkpoint_ = nullptr;
+  AdaptationState state_;
+  MeshPlan first_plan_;
+  std::shared_ptr<Discretisation> present_;
+};
+
+}  // namespace eigenbayes::detail

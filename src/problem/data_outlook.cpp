@@ -1,0 +1,59 @@
+#include "problem/data_outlook.hpp"
+
+#include <cmath>
+#include <map>
+
+#include "mesh/cell_map.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// The constant diffusivity with the same count of slowly decaying modes. By Weyl's law that count
+/// is in proportion to the integral of diffusivity^(-d / 2).
+std::optional<double> mean_diffusivity(const Physics& physics, const Domain& domain,
+                                       const Comm& world) {
+  if (!physics.traits().has_time) return std::nullopt;
+  const Mesh mesh = domain.sketch();
+  double sum = 0;
+  world.on_root([&] {
+    const std::optional<Coefficient> diffusivity = physics.diffusivity(mesh);
+    const Vector measures = cell_measures(mesh);
+    const Point centre = mesh.reference().centre();
+    CellMap map(mesh);
+    for (int cell = 0; cell < mesh.cell_count() && diffusivity; ++cell) {
+      map.select(cell);
+      sum += measures[cell] *
+             std::pow(diffusivity->at({cell, centre, map(centre).x}), -mesh.dim() / 2.0);
+    }
+  });
+  world.broadcast(sum);
+  if (sum == 0) return std::nullopt;
+  return std::pow(sum / domain.weyl().measure, -2.0 / domain.dim());
+}
+
+std::vector<ReadingBatch> batches_of(const Measurements& data, int observations) {
+  constexpr double batches_per_e_fold = 10;  // so times within about a tenth count as one
+  std::map<double, double> precision_at;
+  for (int i = 0; i < data.size(); ++i) {
+    const double time =
+        std::exp(std::floor(batches_per_e_fold * std::log(data.times[i])) / batches_per_e_fold);
+    precision_at[time] += std::pow(data.sigma[i], -2) * observations / data.size();
+  }
+  std::vector<ReadingBatch> batches;
+  batches.reserve(precision_at.size());
+  for (const auto& [time, precision] : precision_at) batches.push_back({time, precision});
+  return batches;
+}
+
+}  // namespace
+
+DataOutlook data_outlook(const Measurements& data, int observations, const Physics* physics,
+                         const Domain& domain, const Comm& world) {
+  return {domain.weyl(), observations, batches_of(data, observations),
+          [physics, &domain, world]() -> std::optional<double> {
+            if (physics == nullptr) return std::nullopt;
+            return mean_diffusivity(*physics, domain, world);
+          }};
+}
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "fem/locator.hpp"
+#include "priors/support.hpp"
+
+namespace eigenbayes::detail {
+
+/// One mesh, its elements, and the sensors located in it. Every group has its own copy.
+struct Discretisation {
+  /// `source` is read on the world's root, and `solves` is as for a Level. Collective.
+  Discretisation(const ProcessGrid& on, Mesh source, int degree, const BoundaryOptions& conditions,
+                 SolverKind solver, double solves);
+
+  ProcessGrid grid;
+  Mesh whole;  ///< on the world's root, for refinement
+  DistributedMesh mesh;
+  Level level;
+  Located sensors;
+
+  /// The body, as the place of an unknown. Collective.
+  Support support() const;
+};
+
+}  // namespace eigenbayes::detail

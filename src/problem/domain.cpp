@@ -1,0 +1,227 @@
+#include "problem/domain.hpp"
+
+#include <numeric>
+
+#include "core/checksum.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "mesh/distributed_mesh.hpp"
+#include "mesh/gmsh_program.hpp"
+#include "mesh/gmsh_reader.hpp"
+#include "mesh/refinement.hpp"
+#include "problem/stored_mesh.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+using Source = MeshOptions::Source;
+
+/// What waves must meet on the first mesh where no eigenvalue is asked for.
+constexpr double rough_tolerance = 1e-2;
+/// Enough cells for an average over the domain.
+constexpr double sketch_cells = 500;
+
+/// The measure of a cell of unit size, as Gmsh makes them.
+double unit_cell_measure(Shape shape) {
+  return shape == Shape::triangle ? 0.433 : shape == Shape::tetrahedron ? 0.21 : 1;
+}
+
+/// The k h at which elements of degree p reach the tolerance with a margin. In one dimension the
+/// relative error is (k h)^(2p) (p! / (2p)!)^2 / (2p + 1). The factors are measured.
+double resolvable_phase(Shape shape, int degree, double tolerance) {
+  const double ratio = std::tgamma(2.0 * degree + 1) / std::tgamma(degree + 1.0);
+  const double phase = std::pow(tolerance / 8 * (2 * degree + 1) * ratio * ratio, 0.5 / degree);
+  return phase * (shape == Shape::tetrahedron ? 0.9 : shape == Shape::hexahedron ? 1.2 : 1.08);
+}
+
+}  // namespace
+
+double MeshPlan::nodes() const {
+  return cells * ReferenceCell::of(shape).measure() * std::pow(degree, dim()) + 1;
+}
+
+// A conductivity is assembled and factorised at every step, and a Matérn field has a coordinate at
+// every node. Both are rough, so a high degree would not pay.
+int Domain::preferred_degree(Shape shape) const {
+  const bool solid = ReferenceCell::of(shape).dim == 3;
+  const bool series = goal_.needs.is_spectral;
+  if (goal_.solves_every_step) return !series ? 2 : solid ? 3 : 4;
+  if (!series) return solid ? 3 : 4;
+  return solid ? 5 : 7;
+}
+
+int Domain::highest_degree(Shape shape) const { return preferred_degree(shape) + 2; }
+
+std::string MeshOptions::key() const {
+  const Vector numbers{static_cast<double>(source),
+                       scale,
+                       static_cast<double>(box_dim),
+                       ellipsoid.angle,
+                       size.value_or(0),
+                       static_cast<double>(degree.value_or(0)),
+                       tolerance};
+  const std::array points{box.lower, box.upper, ellipsoid.semi_axes, ellipsoid.centre};
+  return fmt::format("{} {}", file.string(),
+                     fingerprint(numbers, points, vertices, cells.value_or(std::array<int, 3>{})));
+}
+
+std::string Domain::size_key() const {
+  if (options_.cells) return "mesh.cells";
+  if (options_.size) return "mesh.size";
+  if (options_.degree) return "mesh.degree";
+  const bool is_strict = options_.tolerance < MeshOptions().tolerance;
+  return goal_.needs.is_spectral && is_strict ? "mesh.tolerance" : goal_.needs.key;
+}
+
+Domain::Domain(MeshOptions options, Origins origin, Comm world, Log& log)
+    : options_(std::move(options)), origin_(std::move(origin)), world_(std::move(world)) {
+  Box bounds;
+  switch (options_.source) {
+    case Source::file:
+      load_file(log);
+      return;
+    case Source::box:
+      shape_ = ReferenceCell::cube(options_.box_dim).shape;
+      bounds = options_.box;
+      measure_ = 1;
+      for (int k = 0; k < dim(); ++k) measure_ *= bounds.extent()[k];
+      break;
+    case Source::ellipsoid: {
+      const Point& axes = options_.ellipsoid.semi_axes;
+      shape_ = ReferenceCell::simplex(options_.ellipsoid.dim).shape;
+      bounds = {-1.0 * axes, axes};
+      measure_ = std::numbers::pi * axes[0] * axes[1] * (dim() == 3 ? 4 * axes[2] / 3 : 1);
+      break;
+    }
+    case Source::polygon:
+      for (const Point& vertex : options_.vertices) bounds.include(vertex);
+      measure_ = polygon_area(options_.vertices, origin_("mesh.vertices"));
+      break;
+  }
+  diameter_ = bounds.diameter();
+}
+
+void Domain::load_file(Log& log) {
+  const std::string source = options_.file.string();
+  const bool is_drawing = lowercase(options_.file.extension().string()) == ".geo";
+  approximates_boundary_ = !is_drawing || options_.degree;
+  world_.on_root([&] {
+    if (is_drawing) {
+      GmshSettings settings{.order = std::clamp(options_.degree.value_or(4), 2, 4)};
+      if (mesh_is_free()) settings.tolerance = options_.tolerance;
+      if (options_.size) settings.size = *options_.size / options_.scale;
+      loaded_ = mesh_drawing(options_.file, settings, source);
+    } else {
+      loaded_ = read_msh(options_.file, source).finish();
+    }
+    scale_mesh(loaded_, options_.scale);
+    if (const std::optional<Point> seam = find_unjoined_vertex(loaded_)) {
+      log.warn(fmt::format(
+          "{}: parts of the mesh touch at {} without sharing nodes, so the contact is treated as "
+          "boundary. If they are one body, join them in Gmsh with BooleanFragments or Coherence.",
+          source, format_point(*seam, loaded_.dim())));
+    }
+    const Vector measures = cell_measures(loaded_);
+    Box bounds;
+    for (const Point& node : loaded_.nodes) bounds.include(node);
+    shape_ = loaded_.shape;
+    measure_ = std::accumulate(measures.begin(), measures.end(), 0.0);
+    diameter_ = bounds.diameter();
+    loaded_cells_ = loaded_.cell_count();
+    file_fingerprint_ = mesh_fingerprint(loaded_);
+  });
+  const auto share = [&](auto&... members) { (world_.broadcast(members), ...); };
+  share(shape_, measure_, diameter_, loaded_cells_, file_fingerprint_);
+  approximates_boundary_ = approximates_boundary_ && dim() > 1;
+}
+
+bool Domain::mesh_is_free() const {
+  return !options_.size && !options_.cells && !(options_.source == Source::file && options_.degree);
+}
+
+std::array<double, 3> Domain::box_cells(double size) const {
+  std::array<double, 3> cells{1, 1, 1};
+  for (int k = 0; k < dim(); ++k) {
+    cells[k] =
+        options_.cells ? (*options_.cells)[k] : std::ceil(options_.box.extent()[k] / size - 1e-9);
+  }
+  // The sides of the prior's blocks should be sides of cells.
+  const std::vector<int>& blocks = goal_.needs.blocks;
+  for (int k = 0; k < dim() && !blocks.empty() && !options_.cells; ++k) {
+    const int along_axis = blocks[k % blocks.size()];
+    cells[k] = along_axis * std::ceil(cells[k] / along_axis);
+  }
+  return cells;
+}
+
+MeshPlan Domain::plan_with(int degree, double size) const {
+  MeshPlan plan{shape_, degree, size, measure_ / unit_cell_measure(shape_) / std::pow(size, dim())};
+  if (is_box()) {
+    const std::array<double, 3> cells = box_cells(size);
+    plan.cells = cells[0] * cells[1] * cells[2];
+  }
+  plan.cells = std::max(plan.cells, loaded_cells_);
+  return plan;
+}
+
+MeshPlan Domain::plan(double wavenumber) const {
+  const auto size_for = [&](int degree) {
+    const double tolerance = goal_.needs.is_spectral ? options_.tolerance : rough_tolerance;
+    return std::min(degree * goal_.needs.node_spacing,
+                    resolvable_phase(shape_, degree, tolerance) / wavenumber);
+  };
+  // The size of the cells that the user fixed or that the file has.
+  double given = options_.size.value_or(Box::far);
+  if (loaded_cells_ > 0) {
+    given = std::min(given,
+                     std::pow(measure_ / loaded_cells_ / unit_cell_measure(shape_), 1.0 / dim()));
+  }
+  for (int k = 0; k < dim() && options_.cells; ++k) {
+    given = std::max(k == 0 ? 0 : given, options_.box.extent()[k] / (*options_.cells)[k]);
+  }
+  // Where the user sets the cells for a conductivity, a low degree is tried first, as it is
+  // fastest.
+  int degree = options_.degree.value_or(goal_.solves_every_step && !mesh_is_free() ? 1 : 2);
+  const int highest = mesh_is_free() ? preferred_degree(shape_) : highest_degree(shape_);
+  while (degree_is_free() && degree < highest && size_for(degree) < given) ++degree;
+  // A few cells across the domain at the least, or the estimate of the error could miss a feature.
+  const double coarsest = std::pow(measure_, 1.0 / dim()) / (dim() == 1 ? 8 : dim() == 2 ? 3 : 2);
+  return plan_with(degree, mesh_is_free() ? std::min({size_for(degree), given, coarsest}) : given);
+}
+
+Mesh Domain::build(const MeshPlan& plan) const {
+  Mesh mesh;
+  world_.on_root([&] {
+    switch (options_.source) {
+      case Source::file: {
+        // Gmsh's longest edges are some 1.5 times the size that it was asked for. Where the user's
+        // mesh has large cells of high degree, the error estimate decides about them.
+        const bool too_coarse = plan.cells > 1.5 * loaded_cells_;
+        const double longest = (dim() == 1 ? 1.000001 : dim() == 2 ? 1.5 : 2.0) * plan.size;
+        mesh = too_coarse ? refine_to_size(loaded_, longest) : loaded_;
+        break;
+      }
+      case Source::box: {
+        const auto [nx, ny, nz] = box_cells(plan.size);
+        mesh = box_mesh(dim(), options_.box, {int(nx), int(ny), int(nz)});
+        break;
+      }
+      case Source::ellipsoid:
+        mesh = ellipsoid_mesh(options_.ellipsoid, plan.size, plan.degree, options_.tolerance,
+                              origin_("mesh.semi_axes"));
+        break;
+      case Source::polygon:
+        mesh = polygon_mesh(options_.vertices, plan.size, origin_("mesh.vertices"));
+        break;
+    }
+  });
+  return mesh;
+}
+
+Mesh Domain::sketch() const {
+  return options_.source == Source::file
+             ? loaded_
+             : build(plan_with(1, std::pow(measure_ / sketch_cells, 1.0 / dim())));
+}
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <filesystem>
+
+#include "core/origins.hpp"
+#include "mesh/shapes.hpp"
+#include "priors/covariance.hpp"
+
+namespace eigenbayes::detail {
+
+struct MeshOptions {
+  enum class Source { file, box, ellipsoid, polygon };
+
+  Source source = Source::file;
+  std::filesystem::path file;
+  double scale = 1;
+  int box_dim = 0;
+  Box box;
+  std::optional<std::array<int, 3>> cells;
+  Ellipsoid ellipsoid;
+  std::vector<Point> vertices;
+  std::optional<double> size;
+  std::optional<int> degree;
+  double tolerance = 1e-4;
+
+  /// Equal only for equal options.
+  std::string key() const;
+};
+
+/// What the mesh is for.
+struct MeshGoal {
+  MeshNeeds needs{.is_spectral = true, .key = "mesh"};
+  /// Whether every step of a chain assembles and factorises on it.
+  bool solves_every_step = false;
+};
+
+/// A discretisation before it is built.
+struct MeshPlan {
+  Shape shape = Shape::segment;
+  int degree = 1;
+  double size = 0;   ///< of a typical cell
+  double cells = 0;  ///< about how many there will be
+
+  int dim() const { return ReferenceCell::of(shape).dim; }
+  double nodes() const;
+};
+
+/// The case's geometry, and what the program may choose about its discretisation. Meshes exist on
+/// the world's root only. The constructor and all that return meshes are collective.
+class Domain {
+ public:
+  Domain(MeshOptions options, Origins origin, Comm world, Log& log);
+
+  /// The goal depends on the dimension, which a file gives only once it is read.
+  void set_goal(MeshGoal goal) { goal_ = std::move(goal); }
+  const MeshGoal& goal() const { return goal_; }
+
+  int dim() const { return ReferenceCell::of(shape_).dim; }
+  WeylLaw weyl() const { return {dim(), measure_}; }
+  double diameter() const { return diameter_; }
+  /// A hash of the mesh that the file gave.
+  std::uint64_t file_fingerprint() const { return file_fingerprint_; }
+  bool mesh_is_free() const;
+  bool degree_is_free() const { return !options_.degree; }
+  bool can_adapt() const { return mesh_is_free() || degree_is_free(); }
+  double tolerance() const { return options_.tolerance; }
+  /// The key whose value makes the mesh as large as it is.
+  std::string size_key() const;
+  /// Whether a finer mesh of the same kind can be made from scratch.
+  bool is_box() const { return options_.source == MeshOptions::Source::box; }
+  /// How far outside the mesh a point may lie. A file's straight sides may be chords of a curve.
+  double reach() const { return (approximates_boundary_ ? 1e-2 : 1e-4) * diameter_; }
+
+  /// The degree that gives the most accuracy for the work, and the highest that is chosen unasked.
+  int preferred_degree(Shape shape) const;
+  int highest_degree(Shape shape) const;
+
+  /// The cheapest discretisation within the user's choices at which, by the elements' dispersion
+  /// relation, waves up to this wavenumber meet the tolerance, and which resolves the prior.
+  MeshPlan plan(double wavenumber) const;
+  MeshPlan plan_with(int degree, double size) const;
+  Mesh build(const MeshPlan& plan) const;
+  /// A mesh that is good enough for averages over the domain.
+  Mesh sketch() const;
+
+ private:
+  void load_file(Log& log);
+  std::array<double, 3> box_cells(double size) const;
+
+  MeshOptions options_;
+  Origins origin_;
+  MeshGoal goal_;
+  Comm world_;
+  Shape shape_ = Shape::triangle;
+  double measure_ = 0;
+  double diameter_ = 0;
+  double loaded_cells_ = 0;
+  std::uint64_t file_fingerprint_ = 0;
+  bool approximates_boundary_ = false;
+  Mesh loaded_;
+};
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "inference/input_map.hpp"
+#include "inference/noise.hpp"
+#include "problem/discretisation.hpp"
+#include "problem/measurements.hpp"
+#include "problem/unknown.hpp"
+
+namespace eigenbayes::detail {
+
+/// A physics bound to the sensors on one discretisation, and stepped accurately enough for the
+/// data. All calls are collective.
+class ForwardModel {
+ public:
+  struct Setting {
+    /// Whose readings are simulated, since the data have no values.
+    std::optional<Coefficient> truth;
+    /// Whether sigma or the prior's scale is unknown, so that the data may prove far sharper.
+    bool has_unknown_scales = false;
+    Origins origin;
+  };
+  /// A simulation has no `unknowns`. All but `setting` must outlive the model.
+  ForwardModel(const Physics& equation, const Discretisation& on, const Measurements& readings,
+               std::span<const Unknown> of, Setting setting);
+
+  const Physics& physics;
+  const Discretisation& discretisation;
+  const Measurements& data;
+  const std::span<const Unknown> unknowns;
+  const std::optional<Coefficient> truth;
+
+  FieldMap& map() const { return *map_; }
+  /// Another map of the same physics and accuracy.
+  std::unique_ptr<FieldMap> bind(const Level& level, Readout readout) const;
+  Readout sensors() const;
+  Noise noise() const;
+  /// From z to a map's inputs.
+  InputMap inputs_of(const FieldMap& map, Use use) const;
+  /// The unknowns' coordinates, for a field on which to try a discretisation.
+  Vector test_draw(int number) const;
+  /// A map's readings of the truth, which it must be able to solve for.
+  Vector predict_truth(FieldMap& map, const Coefficient& field) const;
+
+  /// This rank's readings of the truth, if there is one.
+  const Vector& true_readings() const { return true_readings_; }
+  /// The data or the truth's readings, less the offset.
+  const Vector& signal() const { return signal_; }
+
+  // The rest is for a linear physics.
+
+  /// This rank's readings of the unknowns' centres.
+  const Vector& offset() const { return offset_; }
+  /// A block of the first test draws less the centre, on the nodes.
+  const Matrix& nodal_draws() const { return nodal_draws_; }
+  /// How much larger than the prior's draws the data show the field to be; at least 1.
+  double amplification() const { return amplitude_ / prior_sd_; }
+  /// The time-stepping error that the readings can bear.
+  double step_tolerance() const;
+  /// A response of a prior draw, in units of the noise, that is too small to matter.
+  double negligible_response() const;
+
+ private:
+  void draw_on_nodes();
+
+  bool has_unknown_scales_;
+  Origins origin_;
+  double prior_sd_ = 0;
+  double amplitude_ = 0;
+  Matrix nodal_draws_;
+  std::unique_ptr<FieldMap> map_;
+  Vector offset_;
+  Vector true_readings_;
+  Vector signal_;
+};
+
+}  // namespace eigenbayes::detail

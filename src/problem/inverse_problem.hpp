@@ -1,0 +1,75 @@
+#pragma once
+
+#include "inference/method.hpp"
+#include "problem/context.hpp"
+#include "problem/outputs.hpp"
+#include "problem/truth.hpp"
+
+namespace eigenbayes::detail {
+
+/// What a problem says of its own size and accuracy. Members that are empty do not apply.
+struct ProblemReport {
+  std::string model;
+  int ranks_per_solve = 1;
+  std::optional<int> dimension;
+  std::optional<std::int64_t> cells;
+  std::optional<int> degree;
+  std::optional<std::int64_t> unknowns;
+  std::optional<int> parameters;
+  std::optional<int> observations;
+  std::optional<int> missing_observations;
+  Vector eigenvalues;  ///< of the series' modes
+  std::optional<double> eigenvalue_error;
+  std::optional<double> prediction_error;
+  std::optional<double> time_stepping_error;
+  std::optional<int> solves_per_mode;
+  /// The settings that were worked out, for the case that repeats the run.
+  std::map<std::string, std::int64_t> chosen;
+};
+
+/// A problem made ready for any method, on a discretisation that has been checked. Its parts refer
+/// to those above them, so it is built in place and never changed. One without a mesh has only a
+/// likelihood and outputs.
+struct InverseProblem {
+  explicit InverseProblem(ProcessGrid on) : grid(std::move(on)) {}
+  InverseProblem(const InverseProblem&) = delete;
+  InverseProblem& operator=(const InverseProblem&) = delete;
+  ~InverseProblem() = default;
+
+  ProcessGrid grid;
+  std::shared_ptr<const Discretisation> discretisation;
+  std::shared_ptr<const Measurements> data;
+  std::optional<Coefficient> truth;
+  std::vector<Unknown> unknowns;
+  std::shared_ptr<const Physics> physics;
+  std::unique_ptr<ForwardModel> model;
+  std::optional<SyntheticData> synthetic;  ///< where the data have no values
+  Likelihood likelihood;
+  Outputs outputs;
+  ProblemReport report;
+
+  /// The measured values, or else a replicate of simulated ones.
+  Vector values(int replicate = 0) const {
+    return synthetic ? synthetic->draw(replicate) : data ? data->values : Vector();
+  }
+};
+
+/// Makes one InverseProblem in two steps. Its constructor checks all that can be checked quickly
+/// and writes nothing, so that bad input leaves a folder as it was. All calls are collective.
+class ProblemBuilder {
+ public:
+  virtual ~ProblemBuilder() = default;
+
+  /// What saved state depends on.
+  virtual Identity identity() const = 0;
+  virtual double checkpoint_seconds() const = 0;
+  virtual const InferenceOptions& inference() const = 0;
+  /// Does the long work, continuing from the context's store, which must be open.
+  virtual std::unique_ptr<const InverseProblem> build() = 0;
+};
+
+/// The number of chains: as given, else as in the run that is resumed, else the default.
+/// Collective.
+int choose_chains(const SamplerOptions& options, const Context& context, int groups);
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,178 @@
+#include "problem/measurements.hpp"
+
+#include <fmt/ranges.h>
+
+#include <numeric>
+
+#include "core/error.hpp"
+#include "io/table.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+constexpr std::size_t most_named = 5;
+/// The working value of an unknown sigma, as a share of the readings' spread.
+constexpr double working_noise_share = 0.01;
+/// A chord misses its arc by less than this share of its length, on any usable mesh.
+constexpr double most_gap_in_cells = 0.2;
+/// Coordinates typed to four digits miss the boundary by up to this share of the diameter.
+constexpr double unremarkable_gap = 1e-4;
+
+std::vector<std::string> axes(int dim) {
+  std::vector<std::string> names{"x", "y", "z"};
+  names.resize(dim);
+  return names;
+}
+
+void take_points(const Table& table, int dim, PointList& list) {
+  list.lines = table.lines;
+  list.points.resize(table.lines.size());
+  for (int k = 0; k < dim; ++k) {
+    const Vector& column = table.columns.at(axes(dim)[k]);
+    for (std::size_t i = 0; i < column.size(); ++i) list.points[i][k] = column[i];
+  }
+}
+
+void warn_of_gaps(const Table& table, const DataDefaults& defaults, const std::string& file,
+                  Log& log) {
+  if (const std::size_t count = table.left_out.size(); count > 0) {
+    log.warn(
+        fmt::format("{}: {} row{} without a reading left out (line{} {}{}).", file, count,
+                    count == 1 ? "" : "s", count == 1 ? "" : "s",
+                    fmt::join(std::span(table.left_out).first(std::min(count, most_named)), ", "),
+                    count > most_named ? ", ..." : ""));
+  }
+  const bool has_time =
+      std::count(table.other_columns.begin(), table.other_columns.end(), "time") > 0;
+  if (has_time && defaults.has_time && !table.columns.contains("t")) {
+    log.warn(
+        fmt::format("{}: the column \"time\" is ignored, and every row is taken at "
+                    "model.time. Name it t if it holds the readings' times.",
+                    file));
+  }
+}
+
+void check_rows(const Measurements& data, bool allow_exact) {
+  for (std::size_t i = 0; i < data.times.size(); ++i) {
+    if (data.times[i] >= 0) continue;
+    refuse("{}:{}: t = {} is negative. Count time from the initial state, at t = 0.", data.file,
+           data.lines[i], data.times[i]);
+  }
+  for (std::size_t i = 0; i < data.sigma.size(); ++i) {
+    if (data.sigma[i] > 0 || (allow_exact && data.sigma[i] == 0)) continue;
+    refuse("{}:{}: sigma = {} is not positive. Give the noise's standard deviation.", data.file,
+           data.lines[i], data.sigma[i]);
+  }
+}
+
+}  // namespace
+
+std::string PointList::place(int index) const {
+  return file.empty() ? fmt::format("point {}", index + 1) : fmt::format("line {}", lines[index]);
+}
+
+Columns coordinate_columns(std::span<const Point> points, int dim) {
+  Columns result;
+  for (int k = 0; k < dim; ++k) {
+    Vector& values = result.emplace_back(axes(dim)[k], Vector()).second;
+    for (const Point& point : points) values.push_back(point[k]);
+  }
+  return result;
+}
+
+void Measurements::complete(const DataDefaults& defaults) {
+  const auto missing_key = [&](const char* key, const char* meaning, const char* column) {
+    refuse("{} is missing. Give {}{}.", defaults.origin(key), meaning,
+           file.empty() ? "" : fmt::format(", or add a column named {} to {}", column, file));
+  };
+  if (!has_time_column) {
+    if (defaults.has_time && !defaults.time) {
+      missing_key("model.time", "the time of the readings", "t");
+    }
+    times.assign(points.size(), defaults.time.value_or(0));
+  }
+  if (!has_sigma_column) {
+    if (!defaults.options.sigma && !defaults.options.infer_sigma) {
+      missing_key("data.sigma", "the noise's standard deviation", "sigma");
+    }
+    const double simulated = defaults.simulated_sigma.value_or(0);
+    if (defaults.options.infer_sigma && values.empty() && simulated == 0) {
+      refuse(
+          "{} is missing or zero. With data.sigma = \"infer\", it must give the noise to simulate.",
+          defaults.origin("truth.sigma"));
+    }
+    sigma.assign(points.size(),
+                 defaults.options.sigma.value_or(
+                     values.empty() ? simulated : working_noise_share * spread_of(values)));
+  }
+}
+
+double spread_of(std::span<const double> values) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  double square = 0;
+  for (const double value : values) square += (value - mean) * (value - mean);
+  const double spread = std::sqrt(square / count);
+  return spread > 1e-12 * std::abs(mean) ? spread : mean != 0 ? std::abs(mean) : 1;
+}
+
+Measurements read_measurements(const DataDefaults& defaults, int dim, bool with_values,
+                               const Comm& world, Log& log) {
+  Measurements data;
+  data.file = defaults.options.table.value().name();
+  world.on_root([&] {
+    TableRequest request{axes(dim), {"sigma"}, with_values ? "value" : ""};
+    if (with_values) request.required.emplace_back("value");
+    if (defaults.has_time) request.optional.emplace_back("t");
+    Table table = defaults.options.table.value().read(request);
+    warn_of_gaps(table, defaults, data.file, log);
+    take_points(table, dim, data);
+    data.missing = static_cast<int>(table.left_out.size());
+    data.values = std::move(table.columns["value"]);
+    data.times = std::move(table.columns["t"]);
+    data.sigma = std::move(table.columns["sigma"]);
+    check_rows(data, !with_values);
+  });
+  const auto share = [&](auto&... members) { (world.broadcast(members), ...); };
+  share(data.points, data.lines, data.missing, data.values, data.times, data.sigma);
+  data.has_time_column = !data.times.empty();
+  data.has_sigma_column = !data.sigma.empty();
+  data.complete(defaults);
+  return data;
+}
+
+PointList read_points(const TableSource& source, int dim, const Comm& world) {
+  PointList list{.file = source.name()};
+  world.on_root([&] { take_points(source.read({.required = axes(dim)}), dim, list); });
+  world.broadcast(list.points);
+  world.broadcast(list.lines);
+  return list;
+}
+
+Located locate_all(const PointList& list, const DistributedMesh& mesh, double reach, Log& log) {
+  const Locator locator(mesh);
+  Located located =
+      locator.locate(list.points, {.distance = reach, .cell_sizes = most_gap_in_cells});
+  if (const std::size_t count = located.outside.size(); count > 0) {
+    std::vector<std::string> named;
+    for (const int i : std::span(located.outside).first(std::min(count, most_named))) {
+      named.push_back(fmt::format("{}, {}, by {:.3g}", list.place(i),
+                                  format_point(list.points[i], mesh.dim()),
+                                  locator.distance(list.points[i])));
+    }
+    refuse(
+        "{}:{}: {} point{} outside the domain: {}{}. The mesh spans {} to {}. Correct or remove "
+        "the rows, or check the units.",
+        list.file, list.lines[located.outside[0]], count, count == 1 ? " lies" : "s lie",
+        fmt::join(named, "; "), count > most_named ? "; ..." : "",
+        format_point(mesh.bounds().lower, mesh.dim()),
+        format_point(mesh.bounds().upper, mesh.dim()));
+  }
+  if (located.largest_gap > unremarkable_gap * mesh.bounds().diameter()) {
+    log.warn(fmt::format("{}: points up to {:.3g} outside the mesh were moved onto its boundary.",
+                         list.file, located.largest_gap));
+  }
+  return located;
+}
+
+}  // namespace eigenbayes::detail

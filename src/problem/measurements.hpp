@@ -1,0 +1,63 @@
+#pragma once
+
+#include "core/log.hpp"
+#include "core/origins.hpp"
+#include "fem/locator.hpp"
+#include "io/table_source.hpp"
+
+namespace eigenbayes::detail {
+
+struct DataOptions {
+  std::optional<TableSource> table;
+  std::optional<double> sigma;
+  bool infer_sigma = false;
+};
+
+/// What the case says of readings whose table does not.
+struct DataDefaults {
+  const DataOptions& options;
+  bool has_time;  ///< whether the model has
+  std::optional<double> time;
+  std::optional<double> simulated_sigma;
+  const Origins& origin;
+};
+
+/// Points from a table or a design. Every rank has them all.
+struct PointList {
+  std::string file;  ///< empty if they were generated
+  std::vector<Point> points;
+  std::vector<int> lines;  ///< in the file
+
+  int size() const { return static_cast<int>(points.size()); }
+  /// "line 12", or "point 12" if there is no file.
+  std::string place(int index) const;
+};
+
+/// The columns x, y and z, as far as the dimension goes.
+Columns coordinate_columns(std::span<const Point> points, int dim);
+
+struct Measurements : PointList {
+  Vector times;  ///< zeros for a steady model
+  Vector sigma;
+  Vector values;  ///< empty while they have yet to be simulated
+  int missing = 0;
+  bool has_time_column = false;
+  bool has_sigma_column = false;
+
+  /// Gives all the points the case's time and sigma, where the table had none. An unknown sigma
+  /// gets a small working value, so that meshes and tolerances suffice if the data prove sharp.
+  void complete(const DataDefaults& defaults);
+};
+
+/// The standard deviation of some readings; failing that their size, and failing that 1.
+double spread_of(std::span<const double> values);
+
+/// Reads data.file on the root and shares it. `simulate` takes no values from it. Collective.
+Measurements read_measurements(const DataDefaults& defaults, int dim, bool with_values,
+                               const Comm& world, Log& log);
+PointList read_points(const TableSource& source, int dim, const Comm& world);
+
+/// Locates the points, and refuses those outside with their lines and distances. Collective.
+Located locate_all(const PointList& list, const DistributedMesh& mesh, double reach, Log& log);
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,55 @@
+#include "problem/mesh_warnings.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace eigenbayes::detail {
+namespace {
+
+/// An estimate this close to its target is not worth a word.
+constexpr double rounding_of_estimates = 1.02;
+/// Materials are refined to mesh.tolerance, but readings feel only a much larger miss.
+constexpr double material_margin = 10;
+
+/// Advice for a mesh whose cells are too large by this factor.
+std::string remedy(const Domain& domain, double factor) {
+  return fmt::format("Cells about {:.2g} times smaller would do. {}", std::max(factor, 1.1),
+                     domain.mesh_is_free()
+                         ? "Automatic refinement stopped at its limit; set mesh.size to go further."
+                         : "Leave out mesh.size, mesh.cells and mesh.degree to have them chosen.");
+}
+
+}  // namespace
+
+void warn_of_basis(const Series& series, const Level& level, const Domain& domain, Log& log) {
+  if (const double excess = series.eigenvalue_error / domain.tolerance();
+      excess > rounding_of_estimates) {
+    log.warn(fmt::format(
+        "The mesh is too coarse for {} modes: the eigenvalues' relative error is about {:.1e}, "
+        "{:.3g} times mesh.tolerance. {}",
+        series.modes, series.eigenvalue_error, excess,
+        remedy(domain, std::pow(excess, 0.5 / level.space.degree()))));
+  }
+  if (level.solver() == SolverKind::multigrid)
+    log.warn(
+        "Multigrid gives no inertia count, so it is not proved that no eigenvalue was missed.");
+}
+
+void warn_of_readings(const PredictionError& error, const Level& level, const Domain& domain,
+                      Log& log) {
+  if (const double excess = error.value / error.allowed; excess > error.margin) {
+    log.warn(fmt::format(
+        "The mesh is too coarse for these readings: their discretisation error is about {:.2g} "
+        "times the noise, {:.3g} times what would be negligible. {}",
+        error.value, excess, remedy(domain, std::pow(excess, 1.0 / (level.space.degree() + 1)))));
+  }
+  if (error.unseen_material > material_margin * domain.tolerance()) {
+    log.warn(fmt::format(
+        "The mesh is too coarse for the materials: it misses {:.2g}% of the conductivity, "
+        "resistance or capacity, in features thinner than its cells. Draw them as regions.",
+        100 * error.unseen_material));
+  }
+}
+
+}  // namespace eigenbayes::detail

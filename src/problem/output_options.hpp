@@ -1,0 +1,19 @@
+#pragma once
+
+#include "io/table_source.hpp"
+
+namespace eigenbayes::detail {
+
+struct SectionOptions {
+  Vector from;
+  Vector to;
+  std::string origin = "output.section";
+};
+
+struct OutputOptions {
+  std::optional<TableSource> probes;
+  std::vector<SectionOptions> sections;
+  bool keep_basis = true;
+};
+
+}  // namespace eigenbayes::detail

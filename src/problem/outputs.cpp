@@ -1,0 +1,116 @@
+#include "problem/outputs.hpp"
+
+#include <numeric>
+
+#include "fem/field_rule.hpp"
+#include "fem/integration.hpp"
+#include "priors/series.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// From the mean on the body.
+double l2_error(const Unknown& unknown, const Coefficient& truth, const Vector& mean) {
+  const Space& space = unknown.space;
+  const FieldRule rule(space, unknown.is_continuous);
+  const std::vector<Site>& sites = rule.sites();
+  const Coefficient centre = unknown.centre();
+  Vector gap = combine(std::span(mean).last(sites.size()), -1,
+                       values_at(space.mesh(), rule.is_nodal() ? centre : truth, sites));
+  if (rule.is_nodal()) {
+    gap.resize(space.size());
+    space.layout().update_ghosts(as_writable_column(gap));
+    return l2_distance(space, truth - centre, gap);
+  }
+  for (double& value : gap) value *= value;
+  return std::sqrt(space.comm().sum(dot(gap, rule.weights_for(Coefficient::constant(1)))));
+}
+
+/// The same from the coefficients of an orthonormal basis, which takes no integral each time.
+std::function<double(const Vector&)> series_error(const Unknown& unknown, const Series& series,
+                                                  const Coefficient& truth, const Comm& world) {
+  const Coefficient centred = truth - unknown.mean;
+  const TallMatrix& basis = series.basis.vectors;
+  const Vector load = load_vector(unknown.space, centred);
+  Vector exact =
+      product(basis.local().view().col_range(0, series.modes),
+              std::span(load).subspan(basis.share().begin, basis.share().size()), Op::transposed);
+  world.sum_in_place(exact);
+  const double beyond =
+      std::max(std::pow(l2_norm(unknown.space, centred), 2) - dot(exact, exact), 0.0);
+  return [exact, beyond](const Vector& coefficients) {
+    const Vector gap = combine(coefficients, -1, exact);
+    return std::sqrt(dot(gap, gap) + beyond);
+  };
+}
+
+}  // namespace
+
+Recording Outputs::recording() const {
+  Recording all{
+      .stored = {{{"coefficients", "mode", coefficients.entries.total, monitored}, &coefficients}},
+      .has_snapshots = sections.has_value()};
+  if (probes) {
+    const int count = probes->field.entries.total;
+    all.stored.push_back({{"probes", "probe", count, count}, &probes->field});
+  }
+  for (const Functionals::Entry& entry : functionals.entries)
+    all.stored.push_back({{entry.name}, &functionals.quantities[entry.quantity], entry.entry});
+  if (sections) all.averaged.push_back(&sections->field);
+  if (body) all.averaged.push_back(&body->field);
+  if (list) all.averaged.push_back(&*list);
+  if (readings && !is_brief) all.averaged.push_back(&readings->quantity);
+  return all;
+}
+
+PointsOutput at_points(const Unknown& unknown, std::vector<Point> points, const Located& located,
+                       const std::optional<Coefficient>& truth, Use use) {
+  return {std::move(points), located.outside, unknown.at(located.sites, located.entries, use),
+          truth ? located.entries.gather(values_at(unknown.space.mesh(), *truth, located.sites))
+                : Vector()};
+}
+
+BodyOutput on_body(const Unknown& unknown, Use use) {
+  const Layout& layout = unknown.space.layout();
+  std::vector<Site> sites = unknown.space.owned_sites();
+  if (!unknown.is_continuous) {
+    const FieldRule rule(unknown.space, false);
+    sites.insert(sites.end(), rule.sites().begin(), rule.sites().end());
+  }
+  // All nodes come before all Gauss points, so that the order does not depend on the partition.
+  const std::int64_t gauss_points = std::ssize(sites) - layout.owned();
+  Partition entries{layout.comm(), std::vector<int>(sites.size()),
+                    static_cast<int>(layout.total() + layout.comm().sum(gauss_points))};
+  const auto first_gauss_point = entries.positions.begin() + layout.owned();
+  std::iota(entries.positions.begin(), first_gauss_point, layout.first());
+  std::iota(first_gauss_point, entries.positions.end(),
+            layout.total() + layout.comm().offset(gauss_points));
+  Quantity field = unknown.at(sites, std::move(entries), use);
+  return {std::move(sites), std::move(field)};
+}
+
+void add_coefficients_and_error(Outputs& outputs, const Unknown& unknown,
+                                const std::optional<Coefficient>& truth, const Comm& world) {
+  const Prior& prior = *unknown.prior;
+  const Vector& scales = prior.properties().coefficient_scales;
+  outputs.coefficient_scales.assign(scales.begin(), scales.begin() + prior.properties().shown);
+  outputs.coefficients = Quantity::whole(
+      std::make_shared<LeadingCoordinates>(prior.dimension(), outputs.coefficient_scales));
+  outputs.monitored = prior.properties().monitored;
+  if (!truth) return;
+
+  const double truth_norm = l2_norm(unknown.space, *truth);
+  const bool coefficients_tell_all = prior.series() != nullptr && unknown.link == Link::identity &&
+                                     prior.properties().shown == prior.dimension();
+  if (outputs.is_brief && coefficients_tell_all) {
+    outputs.error = {&outputs.coefficients, series_error(unknown, *prior.series(), *truth, world),
+                     truth_norm};
+    return;
+  }
+  outputs.error = {
+      &outputs.body.value().field,
+      [&unknown, field = *truth](const Vector& mean) { return l2_error(unknown, field, mean); },
+      truth_norm};
+}
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "inference/recorder.hpp"
+#include "problem/functionals.hpp"
+#include "problem/likelihoods.hpp"
+
+namespace eigenbayes::detail {
+
+/// An unknown at a list of points.
+struct PointsOutput {
+  std::vector<Point> points;
+  std::vector<int> outside;  ///< the positions of those that the mesh lacks
+  Quantity field;
+  Vector truth;  ///< at all the points, if there is one
+};
+
+/// An unknown on the whole body: at this rank's nodes, and if it jumps also at each cell's Gauss
+/// points.
+struct BodyOutput {
+  std::vector<Site> sites;
+  Quantity field;
+};
+
+struct FieldError {
+  double l2 = 0;
+  double truth_norm = 0;
+};
+
+/// The distance from the truth, as a function of one quantity's posterior mean. That is the body,
+/// except that brief outputs may use the coefficients.
+struct ErrorOutput {
+  const Quantity* of;
+  std::function<double(const Vector& mean)> distance;  ///< collective
+  double truth_norm;
+
+  FieldError from_mean(const Vector& mean) const { return {distance(mean), truth_norm}; }
+};
+
+/// What is asked of a posterior. Whatever is absent is not wanted.
+struct Outputs {
+  /// The first coefficients, as users see them, and how many of them chains must converge for.
+  Quantity coefficients;
+  int monitored = 0;
+  /// What the first coordinates are multiplied by to give those, if they are multiples.
+  Vector coefficient_scales;
+
+  Functionals functionals;
+  std::optional<PointsOutput> probes;
+  std::optional<PointsOutput> sections;
+  std::optional<BodyOutput> body;
+  /// An unknown that is a plain list of numbers.
+  std::optional<Quantity> list;
+  std::optional<ReadingsQuantity> readings;
+  std::optional<ErrorOutput> error;
+  /// Whether only the summary is wanted, as of a study's replicates.
+  bool is_brief = false;
+
+  /// What chains must keep to answer all this. Checkpoints depend on the order.
+  Recording recording() const;
+};
+
+// Each is collective over the whole grid, and its result refers to the unknown.
+
+PointsOutput at_points(const Unknown& unknown, std::vector<Point> points, const Located& located,
+                       const std::optional<Coefficient>& truth, Use use);
+BodyOutput on_body(const Unknown& unknown, Use use);
+/// Sets `coefficients`, and `error` if there is a truth. `outputs` must have its body, and not
+/// move.
+void add_coefficients_and_error(Outputs& outputs, const Unknown& unknown,
+                                const std::optional<Coefficient>& truth, const Comm& world);
+
+}  // namespace eigenbayes::detail

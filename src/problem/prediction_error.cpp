@@ -1,0 +1,237 @@
+#include "problem/prediction_error.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "fem/assembly.hpp"
+#include "fem/integration.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// The error allowed in each reading, as a share of its noise.
+constexpr double allowed_share = 0.01;
+/// A nonlinear model's mesh is paid for at every step, and its error is smooth. This much, over the
+/// root of the number of readings, moves the best determined direction by as many standard
+/// deviations, and others by much less.
+constexpr double allowed_nonlinear_shift = 0.3;
+constexpr double most_nonlinear_share = 0.05;
+constexpr double linear_margin = 3;
+constexpr double nonlinear_margin = 10;
+/// A simulation without noise owes this share of mesh.tolerance, relative to the signal.
+constexpr double simulation_share = 0.3;
+/// Nothing owes a smaller relative error than this.
+constexpr double finest_relative_error = 1e-7;
+/// A signal that varies by less than this share of its mean counts as constant.
+constexpr double constant_signal = 1e-6;
+
+constexpr int nonlinear_draws = 3;
+/// A draw that the readings hardly see is scaled up by at most these factors.
+constexpr double most_linear_scaling = 10;
+constexpr double most_nonlinear_scaling = 100;
+
+/// Sizes of this rank's readings over all ranks, in units of the noise.
+class ReadingNorm {
+ public:
+  /// `floor` is the least noise, relative to the signal's spread.
+  ReadingNorm(const ForwardModel& model, double floor)
+      : comm_(model.discretisation.grid.space),
+        count_(model.data.size()),
+        noise_(model.discretisation.sensors.entries.select(model.data.sigma)) {
+    const double centre = mean(model.signal());
+    double square = 0;
+    for (const double value : model.signal()) square += (value - centre) * (value - centre);
+    const double spread = std::sqrt(comm_.sum(square) / count_);
+    const double least =
+        floor * (spread > constant_signal * std::abs(centre) ? spread : std::abs(centre));
+    for (double& noise : noise_)
+      noise = std::max({noise, least, std::numeric_limits<double>::min()});
+  }
+
+  /// The root mean square.
+  double operator()(std::span<const double> values) const {
+    double square = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) square += std::pow(values[i] / noise_[i], 2);
+    return std::sqrt(comm_.sum(square) / count_);
+  }
+
+  /// The same about the mean, if there are enough readings to have one.
+  double variation(Vector values) const {
+    const double centre = mean(values);
+    for (double& value : values) value -= count_ > 2 ? centre : 0;
+    return (*this)(values);
+  }
+
+ private:
+  double mean(std::span<const double> values) const {
+    return comm_.sum(std::accumulate(values.begin(), values.end(), 0.0)) / count_;
+  }
+
+  Comm comm_;
+  double count_;
+  Vector noise_;
+};
+
+Vector root_mean_squares(const Matrix& block) {
+  Vector sizes = row_squares(block);
+  for (double& size : sizes) size = std::sqrt(size / block.cols());
+  return sizes;
+}
+
+/// The same readings from two degrees.
+class Comparison {
+ public:
+  Comparison(const ForwardModel& model, const ReadingNorm& norm)
+      : model_(model),
+        norm_(norm),
+        space_(model.discretisation.level.space),
+        finer_(model.discretisation.level.finer()),
+        coarse_(model.map()),
+        fine_(model.bind(*finer_, model.sensors())),
+        indicators_(space_.mesh().local().cell_count()) {}
+
+  double error() const { return error_; }
+  const Vector& indicators() const { return indicators_; }
+
+  void compare_truth() {
+    compare(model_.predict_truth(*fine_, *model_.truth), model_.true_readings(), 1);
+  }
+
+  /// The centre, and a block of draws that are scaled to explain as much as the data show, whatever
+  /// the prior's own scale.
+  void compare_linear() {
+    const Coefficient centre = model_.unknowns[0].centre();
+    compare(fine_->predict({&centre, 1}), model_.offset(), 1);
+    const auto respond = [&](FieldMap& map, Matrix& changes) {
+      changes = space_.values_at(map.sites(0), model_.nodal_draws());
+      Matrix readings(map.outputs(), changes.cols());
+      map.apply(changes, readings);
+      return readings;
+    };
+    const Matrix response = respond(coarse_, coarse_changes_);
+    Matrix gap = respond(*fine_, fine_changes_);
+    add_scaled(-1, response.values(), gap.values());
+    const double scale =
+        std::min(std::max(norm_(model_.signal()), 1.0) / norm_(root_mean_squares(response)),
+                 most_linear_scaling * model_.amplification());
+    error_ = std::max(error_, scale * norm_(root_mean_squares(gap)));
+    for (Matrix* changes : {&coarse_changes_, &fine_changes_}) {
+      for (double& value : changes->values()) value *= scale / std::sqrt(changes->cols());
+    }
+  }
+
+  /// Each draw's relative error, at the size of the real signal.
+  void compare_nonlinear(bool locate) {
+    const std::array inputs{model_.inputs_of(coarse_, Use::few),
+                            model_.inputs_of(*fine_, Use::few)};
+    for (int draw = 0; draw < nonlinear_draws; ++draw) {
+      const auto solve = [&, z = model_.test_draw(draw)](FieldMap& map, const InputMap& from) {
+        Vector readings(map.outputs());
+        map.evaluate(as_column(from(z)), as_writable_column(readings));
+        return readings;
+      };
+      const Vector low = solve(coarse_, inputs[0]);
+      const Vector high = solve(*fine_, inputs[1]);
+      if (std::isnan(norm_(low) + norm_(high))) continue;
+      const double weight = std::fmin(norm_.variation(model_.signal()) / norm_.variation(low),
+                                      most_nonlinear_scaling);
+      compare(high, low, weight);
+      if (locate) add_indicators(weight);
+    }
+  }
+
+  /// For the truth if there is one, and else the centre.
+  void locate_main_solution() {
+    const Coefficient field = model_.truth ? *model_.truth : model_.unknowns[0].centre();
+    coarse_.predict({&field, 1});
+    fine_->predict({&field, 1});
+    add_indicators(1);
+  }
+
+ private:
+  void compare(const Vector& high, const Vector& low, double weight) {
+    error_ = std::max(error_, weight * norm_(combine(high, -1, low)));
+  }
+
+  /// A cell's share in the error of a reading is the product of the solution's energy error and the
+  /// adjoint's. The responses to changes, which have no sources, stand in for the adjoint; without
+  /// any, the solution does.
+  void add_indicators(double weight) {
+    const FieldMap::States low = coarse_.states(coarse_changes_);
+    const FieldMap::States high = fine_->states(fine_changes_);
+    for (std::size_t k = 0; k < low.blocks.size(); ++k) {
+      Matrix gap = finer_->space.interpolate(space_, low.blocks[k]);
+      add_scaled(-1, high.blocks[k].values(), gap.values());
+      const Matrix energies = cell_energies(finer_->space, high.weight, gap);
+      for (int cell = 0; cell < energies.rows(); ++cell) {
+        const std::span<const double> row = energies.row(cell);
+        const double all = std::accumulate(row.begin(), row.end(), 0.0);
+        const double adjoint =
+            row.size() > 1 ? std::accumulate(row.begin() + 1, row.end(), 0.0) : all;
+        indicators_[cell] += weight * weight * std::sqrt(adjoint * all);
+      }
+    }
+  }
+
+  const ForwardModel& model_;
+  const ReadingNorm& norm_;
+  const Space& space_;
+  std::unique_ptr<Level> finer_;
+  FieldMap& coarse_;
+  std::unique_ptr<FieldMap> fine_;
+  Matrix coarse_changes_;
+  Matrix fine_changes_;
+  double error_ = 0;
+  Vector indicators_;
+};
+
+/// Two degrees agree perfectly on a layer that both miss.
+double unseen_material(const ForwardModel& model, double tolerance, ErrorEstimate& estimate) {
+  const Space& space = model.discretisation.level.space;
+  double largest = 0;
+  for (const Coefficient& material : model.physics.materials(space.mesh().local())) {
+    const Vector unseen = unseen_variation(space, material);
+    const double total = space.comm().sum(std::accumulate(unseen.begin(), unseen.end(), 0.0));
+    estimate.include(total / tolerance, unseen, space.comm());
+    largest = std::max(largest, total);
+  }
+  return largest;
+}
+
+double allowed_error(const ForwardModel& model, int parameters) {
+  const double count = model.data.size();
+  if (model.unknowns.empty()) return allowed_share;
+  if (!model.physics.traits().is_linear)
+    return std::min(most_nonlinear_share, allowed_nonlinear_shift / std::sqrt(count));
+  // Many readings of few parameters average the noise away, and the error must shrink with it.
+  return allowed_share * std::sqrt(std::min(1.0, parameters / count));
+}
+
+}  // namespace
+
+PredictionError estimate_prediction_error(const ForwardModel& model, const PredictionGoal& goal,
+                                          ErrorEstimate& estimate) {
+  const bool is_linear = model.physics.traits().is_linear;
+  const bool has_prior = !model.unknowns.empty();
+  PredictionError result{.allowed = allowed_error(model, goal.parameters),
+                         .margin = is_linear ? linear_margin : nonlinear_margin,
+                         .unseen_material = unseen_material(model, goal.tolerance, estimate)};
+  const ReadingNorm norm(
+      model,
+      (has_prior ? finest_relative_error : simulation_share * goal.tolerance) / result.allowed);
+  Comparison comparison(model, norm);
+  if (model.truth) comparison.compare_truth();
+  if (has_prior && is_linear) comparison.compare_linear();
+  if (has_prior && !is_linear) comparison.compare_nonlinear(goal.can_refine);
+  result.value = comparison.error();
+
+  // Readings converge like the energy's root where the solution is smooth, and like the energy
+  // itself near a corner. The power lies between the two.
+  const double excess = std::pow(result.value / result.allowed, 1.5);
+  const bool decides = excess > ErrorEstimate::notable && std::max(excess, estimate.excess) > 1;
+  if (goal.can_refine && decides && (is_linear || model.truth)) comparison.locate_main_solution();
+  estimate.include(excess, comparison.indicators(), model.discretisation.grid.space);
+  return result;
+}
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "fem/error_estimate.hpp"
+#include "problem/forward_model.hpp"
+
+namespace eigenbayes::detail {
+
+struct PredictionGoal {
+  double tolerance = 0;  ///< the case's mesh.tolerance
+  int parameters = 0;    ///< about how many numbers the data determine
+  bool can_refine = false;
+};
+
+/// How much the readings change at the next degree, in units of the noise.
+struct PredictionError {
+  double value = 0;
+  double allowed = 0;
+  /// The target has a margin, so only a miss by this factor can move the answer.
+  double margin = 1;
+  /// The largest share of a material that lies in features which assembly misses.
+  double unseen_material = 0;
+};
+
+/// Repeats the truth, the prior's centre and some of its draws at the next degree, and adds the
+/// difference to `estimate`. Collective.
+PredictionError estimate_prediction_error(const ForwardModel& model, const PredictionGoal& goal,
+                                          ErrorEstimate& estimate);
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "physics/physics.hpp"
+#include "problem/domain.hpp"
+
+namespace eigenbayes::detail {
+
+struct ParallelOptions {
+  std::optional<int> ranks_per_solve;
+  std::optional<SolverKind> solver;
+};
+
+/// The sizes that decide a run's memory.
+struct Workload {
+  MeshPlan mesh;
+  int modes = 0;
+  double observations = 0;
+  double probes = 0;
+  bool checks_readings = false;  ///< whether the model is also solved at the next degree
+  bool is_linear = true;
+  MapFootprint map;
+  /// Of a prior that every group holds whole; 0 for the conjugate series.
+  double replicated_parameters = 0;
+  int chains = 0;
+};
+
+/// How a run is laid out over the ranks.
+struct Allocation {
+  int ranks_per_solve = 1;
+  SolverKind solver = SolverKind::direct;
+  double bytes_per_rank = 0;  ///< the predicted peak
+  double available_bytes = 0;
+};
+
+/// Operations in one sparse factorisation.
+double factorisation_flops(const MeshPlan& mesh);
+
+/// Whether solving at the next degree costs little.
+bool finer_solve_is_cheap(const MeshPlan& mesh);
+
+double predicted_peak_bytes(const Workload& work, int ranks, int ranks_per_solve,
+                            SolverKind solver);
+
+/// The keys that make the mesh, and the data, as large as they are.
+struct BlamedKeys {
+  std::string mesh;
+  std::string data;
+};
+
+/// The smallest space groups that fit in memory with a direct solver, or else with multigrid,
+/// within what the case fixes. Refuses a run that cannot fit, naming the key to change. Collective.
+Allocation allocate(const Workload& work, const ParallelOptions& fixed, const BlamedKeys& blamed,
+                    const Origins& origin, const Comm& world);
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,213 @@
+#include "results/collect.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "core/random.hpp"
+#include "fem/integration.hpp"
+#include "inference/chain_driver.hpp"
+#include "priors/series.hpp"
+#include "problem/sections.hpp"
+#include "results/fit_check.hpp"
+#include "results/plot_data.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// How many prior and posterior draws of the whole field are kept.
+constexpr int fields_shown = 3;
+
+void add_series(const InverseProblem& problem, const Series& series, MeshFields& fields,
+                Results& results) {
+  const DistributedMesh& mesh = problem.discretisation->mesh;
+  Vector by_weyl;
+  for (int j = 1; j <= series.modes; ++j)
+    by_weyl.push_back(WeylLaw{mesh.dim(), mesh.measure()}.eigenvalue(j));
+  results.arrays.push_back({"eigenvalues", problem.report.eigenvalues});
+  results.arrays.push_back({"weyl_eigenvalues", by_weyl});
+  results.arrays.push_back({"coefficient_prior_sd", series.weights.values});
+  for (const int j :
+       std::set{1, std::min(2, series.modes), std::min(3, series.modes), series.modes}) {
+    fields.on_nodes.push_back(
+        {fmt::format("eigenfunction_{}", j),
+         problem.grid.ensemble.gather<double>(series.basis.vectors.local().column(j - 1))});
+  }
+}
+
+/// Adds the prior to the fields, and the fields to the results.
+void finish_fields(const InverseProblem& problem, std::uint64_t seed, MeshFields fields,
+                   Results& results) {
+  const Unknown& unknown = problem.unknowns[0];
+  const Space& space = unknown.space;
+  if (const Series* series = unknown.prior->series()) add_series(problem, *series, fields, results);
+  const Matrix draws =
+      unknown.at(space.owned_sites(), Partition::whole(space.layout().owned()), Use::few)
+          .at(standard_draws(seed, Purpose::prior_draw, fields_shown, unknown.prior->dimension()));
+  for (int k = 0; k < draws.rows(); ++k)
+    fields.add(space, fmt::format("prior_draw_{}", k + 1), draws.row(k));
+
+  if (!problem.grid.ensemble.is_root()) return;
+  if (space.mesh().dim() == 3) add_slices(space, fields, results);
+  results.fields = {linear_grid(space, std::move(fields)), problem.grid.space};
+}
+
+/// The posterior at all the points, as the columns of a table.
+Columns tabulate(const PointsOutput& output, const Posterior& posterior, double level) {
+  Marginals found = posterior.marginals(output.field, level);
+  Columns columns{{"mean", std::move(found.mean)},
+                  {"sd", std::move(found.sd)},
+                  {"lower", std::move(found.lower)},
+                  {"upper", std::move(found.upper)},
+                  {"latent_mean", std::move(found.latent_mean)},
+                  {"latent_sd", std::move(found.latent_sd)}};
+  for (auto& [name, values] : columns) values = output.field.entries.gather(values);
+  if (!output.truth.empty()) columns.emplace_back("truth", output.truth);
+  for (auto& [name, values] : columns) {
+    for (const int point : output.outside) values[point] = NAN;
+  }
+  return columns;
+}
+
+void add_probes(const PointsOutput& probes, const Posterior& posterior, double level, int dim,
+                Results& results) {
+  results.probes = coordinate_columns(probes.points, dim);
+  for (auto& column : tabulate(probes, posterior, level))
+    results.probes.push_back(std::move(column));
+}
+
+void add_sections(const PointsOutput& sections, const Posterior& posterior,
+                  const InferenceOptions& options, int dim, Results& results) {
+  const Columns columns = tabulate(sections, posterior, options.level);
+  const Matrix mine = posterior.draws(sections.field, options.draws);
+  const Partition& entries = sections.field.entries;
+  Matrix draws(mine.rows(), entries.total);
+  for (int k = 0; k < draws.rows(); ++k) {
+    entries.gather(mine.row(k), draws.row(k));
+    for (const int point : sections.outside) draws(k, point) = NAN;
+  }
+
+  for (int first = 0; first < entries.total; first += points_per_section) {
+    const std::string group = fmt::format("sections/{}/", first / points_per_section + 1);
+    Vector coordinates;
+    Vector distance;
+    for (const Point& x : std::span(sections.points).subspan(first, points_per_section)) {
+      coordinates.insert(coordinates.end(), x.begin(), x.begin() + dim);
+      distance.push_back(norm(x - sections.points[first]));
+    }
+    results.arrays.push_back({group + "points", coordinates, {points_per_section, dim}});
+    results.arrays.push_back({group + "distance", distance});
+    for (const auto& [name, values] : columns) {
+      results.arrays.push_back(
+          {group + name, {values.begin() + first, values.begin() + first + points_per_section}});
+    }
+    results.arrays.push_back(
+        named_array(group + "draws", Matrix(draws.view().col_range(first, points_per_section))));
+  }
+}
+
+MeshFields body_fields(const InverseProblem& problem, const Posterior& posterior,
+                       Summary& summary) {
+  const BodyOutput& body = problem.outputs.body.value();
+  const Space& space = problem.unknowns[0].space;
+  const Marginals found = posterior.marginals(body.field, std::nullopt);
+  MeshFields fields;
+  fields.add(space, "mean", found.mean);
+  fields.add(space, "sd", found.sd);
+  if (body.field.link != Link::identity) {
+    fields.add(space, "latent_mean", found.latent_mean);
+    fields.add(space, "latent_sd", found.latent_sd);
+  }
+  const Matrix draws = posterior.draws(body.field, fields_shown);
+  for (int k = 0; k < draws.rows(); ++k)
+    fields.add(space, fmt::format("draw_{}", k + 1), draws.row(k));
+  if (!problem.truth) return fields;
+  fields.add(space, "truth", values_at(space.mesh(), *problem.truth, body.sites));
+  summary.error = problem.outputs.error.value().from_mean(found.mean);
+  return fields;
+}
+
+void add_coefficients(const Outputs& outputs, const Posterior& posterior, bool is_root,
+                      Results& results) {
+  if (posterior.chains() != nullptr) {
+    Marginals found = posterior.marginals(outputs.coefficients, std::nullopt);
+    results.arrays.push_back({"coefficient_mean", std::move(found.mean)});
+    results.arrays.push_back({"coefficient_sd", std::move(found.sd)});
+    return;
+  }
+  results.arrays.push_back({"coefficient_mean", posterior.mean(outputs.coefficients)});
+  const Vector& scales = outputs.coefficient_scales;
+  std::optional<Matrix> covariance;
+  if (is_root) covariance = posterior.covariance(static_cast<int>(scales.size()));
+  if (!covariance) return;
+  scale_rows(*covariance, scales);
+  scale_columns(*covariance, scales);
+  results.arrays.push_back(named_array("coefficient_covariance", *covariance));
+}
+
+std::vector<Estimate> estimate(const Functionals& functionals, const Posterior& posterior,
+                               double level) {
+  std::vector<Marginals> found;
+  for (const Quantity& quantity : functionals.quantities)
+    found.push_back(posterior.marginals(quantity, level));
+  std::vector<Estimate> estimates;
+  for (const auto& [name, quantity, entry, truth] : functionals.entries)
+    estimates.emplace_back(found[quantity].estimate(entry, name)).truth = truth;
+  return estimates;
+}
+
+}  // namespace
+
+Results collect(const InverseProblem& problem, const Posterior& posterior, const Vector& values,
+                const InferenceOptions& options, Log& log) {
+  const Outputs& outputs = problem.outputs;
+  Results results{
+      .summary = {.command = "run",
+                  .problem = problem.report,
+                  .posterior = posterior.report(),
+                  .level = options.level,
+                  .functionals = estimate(outputs.functionals, posterior, options.level)}};
+  Summary& summary = results.summary;
+  if (outputs.is_brief) {
+    if (const auto& error = outputs.error)
+      summary.error = error->from_mean(posterior.mean(*error->of));
+    return results;
+  }
+
+  const Comm& world = problem.grid.world;
+  const int dim = problem.report.dimension.value_or(0);
+  if (outputs.probes) add_probes(*outputs.probes, posterior, options.level, dim, results);
+  if (outputs.sections) add_sections(*outputs.sections, posterior, options, dim, results);
+  if (outputs.body)
+    finish_fields(problem, options.seed, body_fields(problem, posterior, summary), results);
+  if (outputs.list) {
+    Marginals found = posterior.marginals(*outputs.list, std::nullopt);
+    results.arrays.push_back({"mean", std::move(found.mean)});
+    results.arrays.push_back({"sd", std::move(found.sd)});
+  }
+  if (const auto& readings = outputs.readings) {
+    const Vector predictions = readings->to_table(posterior.mean(readings->quantity));
+    if (world.is_root()) {
+      add_fit(*problem.data, {values, predictions, summary.posterior.noise_factor}, dim,
+              problem.physics->traits().has_time, log, results);
+    }
+    summary.misfit = summary.misfit.value_or(0);
+    world.broadcast(*summary.misfit);
+  }
+  add_coefficients(outputs, posterior, world.is_root(), results);
+  if (const ChainResults* chains = posterior.chains()) {
+    results.chains = {chains->draws, chains->variables};
+    summary.problem.chosen["inference.chains"] = chains->report.chains;
+    summary.problem.chosen["inference.warmup"] = chains->report.warmup;
+    if (problem.discretisation) world.on_root([&] { add_chain_plots(*chains, results); });
+  }
+  return results;
+}
+
+Results collect_prior(const InverseProblem& problem, std::uint64_t seed) {
+  Results results{.summary = {.command = "basis", .problem = problem.report}};
+  finish_fields(problem, seed, {}, results);
+  return results;
+}
+
+}  // namespace eigenbayes::detail

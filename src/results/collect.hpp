@@ -1,0 +1,15 @@
+#pragma once
+
+#include "results/results.hpp"
+
+namespace eigenbayes::detail {
+
+/// Asks a posterior for each of the problem's outputs. `values` are the data that it was given.
+/// Collective over the ranks that computed the posterior.
+Results collect(const InverseProblem& problem, const Posterior& posterior, const Vector& values,
+                const InferenceOptions& options, Log& log);
+
+/// What there is to say of the unknowns before any data: their bases and some draws. Collective.
+Results collect_prior(const InverseProblem& problem, std::uint64_t seed);
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,144 @@
+#include "results/plot_data.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "inference/chain_set.hpp"
+#include "linalg/fourier.hpp"
+#include "mesh/principal_axes.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+constexpr int most_chains = 8;
+constexpr int most_columns = 6;
+constexpr int trace_points = 1000;
+constexpr int rank_bins = 20;
+constexpr int most_lags = 100;
+constexpr int slice_points = 81;
+
+std::vector<std::pair<int, std::string>> columns_to_plot(const ChainResults& chains) {
+  std::vector<std::pair<int, std::string>> chosen{{potential_statistic, "potential"}};
+  std::pair<int, std::string> slowest;
+  double least = INFINITY;
+  for (const Variable& variable : chains.variables) {
+    const int first = variable.first;
+    if (variable.axis.empty() && chosen.size() + 1 < most_columns)
+      chosen.emplace_back(first, variable.name);
+    for (int k = 0; k < variable.monitored && !variable.axis.empty(); ++k) {
+      const double ess = chains.diagnostics.at(first + k).ess;
+      if (!(ess < least)) continue;
+      least = ess;
+      slowest = {first + k, fmt::format("{}[{}]", variable.name, k)};
+    }
+  }
+  if (std::isfinite(least)) chosen.push_back(slowest);
+  return chosen;
+}
+
+/// How each of the first chains' draws rank among all draws. They are even if the chains agree.
+Matrix rank_counts(ConstView draws, int shown) {
+  Vector sorted(draws.data, draws.data + std::ptrdiff_t{draws.rows} * draws.cols);
+  std::sort(sorted.begin(), sorted.end());
+  Vector edges;
+  for (int bin = 1; bin < rank_bins; ++bin)
+    edges.push_back(sorted[sorted.size() * bin / rank_bins]);
+  Matrix counts(shown, rank_bins);
+  for (int c = 0; c < shown; ++c) {
+    for (const double value : draws.row(c))
+      ++counts(
+          c, static_cast<int>(std::upper_bound(edges.begin(), edges.end(), value) - edges.begin()));
+  }
+  return counts;
+}
+
+Vector every(int stride, int count, double unit, int first) {
+  Vector values(count);
+  for (int k = 0; k < count; ++k) values[k] = unit * (first + k * stride);
+  return values;
+}
+
+}  // namespace
+
+void add_chain_plots(const ChainResults& chains, Results& results) {
+  const KeptDraws& kept = chains.draws;
+  const int length = kept.per_chain();
+  const int shown = std::min(kept.chains, most_chains);
+  const int stride = (length - 1) / trace_points + 1;
+  int number = 0;
+  for (const auto& [column, name] : columns_to_plot(chains)) {
+    const Matrix all = kept.collect({column, column + 1});
+    const ConstView draws{all.data(), kept.chains, length, length};
+    // Far enough to see the correlation die out.
+    const double time = std::fmin(length * kept.chains / chains.diagnostics.at(column).ess, length);
+    const int lag_stride = 1 + static_cast<int>(std::min(4 * time, length / 2.0) / most_lags);
+    Matrix trace(shown, length / stride);
+    Matrix correlation(shown,
+                       std::min({most_lags, 20 + static_cast<int>(4 * time), (length + 1) / 2}));
+    for (int c = 0; c < shown; ++c) {
+      for (int k = 0; k < trace.cols(); ++k) trace(c, k) = draws(c, k * stride);
+      Matrix centred(draws.row_range(c, 1));
+      const double mean = std::accumulate(centred.data(), centred.data() + length, 0.0) / length;
+      for (double& value : centred.values()) value -= mean;
+      const Vector sums = summed_autocorrelations(centred);
+      // A chain that never moved is fully correlated.
+      const bool moved = std::isnormal(sums[0]);
+      for (int k = 0; k < correlation.cols(); ++k)
+        correlation(c, k) = moved ? sums[std::min(k * lag_stride, length - 1)] / sums[0] : 1;
+    }
+    const std::string group = fmt::format("chains/{}/", ++number);
+    const auto thin = static_cast<double>(kept.thin);
+    results.texts[group + "name"] = name;
+    results.arrays.push_back(named_array(group + "trace", trace));
+    results.arrays.push_back({group + "trace_steps", every(stride, trace.cols(), thin, 1)});
+    results.arrays.push_back(named_array(group + "rank_counts", rank_counts(draws, shown)));
+    results.arrays.push_back(named_array(group + "autocorrelation", correlation));
+    results.arrays.push_back({group + "lags", every(lag_stride, correlation.cols(), thin, 0)});
+  }
+}
+
+void add_slices(const Space& space, const MeshFields& fields, Results& results) {
+  const auto [centre, axes] = principal_axes(space.mesh());
+  std::array<Vector, 3> along;
+  for (int k = 0; k < 3; ++k) {
+    const auto [lowest, highest] = extent_along(space.mesh(), centre, axes.columns[k]);
+    for (int i = 0; i < slice_points; ++i)
+      along[k].push_back(std::lerp(lowest, highest, (i + 0.5) / slice_points));
+  }
+  const Locator locator(space.mesh());
+  int number = 0;
+  for (const auto& [a, b] : {std::pair(0, 1), std::pair(0, 2), std::pair(1, 2)}) {
+    std::vector<Point> points;
+    for (const double v : along[b]) {
+      for (const double u : along[a])
+        points.push_back(centre + u * axes.columns[a] + v * axes.columns[b]);
+    }
+    const Located located = locator.locate(points, {});
+    const SparseRows evaluation = space.evaluation(located.sites);
+    const std::string group = fmt::format("slices/{}/", ++number);
+    for (const auto& [name, point] :
+         {std::pair("origin", centre), std::pair("u_axis", axes.columns[a]),
+          std::pair("v_axis", axes.columns[b])}) {
+      results.arrays.push_back({group + name, {point.begin(), point.end()}});
+    }
+    results.arrays.push_back({group + "u", along[a]});
+    results.arrays.push_back({group + "v", along[b]});
+    for (NamedValues field : fields.on_nodes) {
+      field.values.resize(space.size());
+      space.layout().update_ghosts(as_writable_column(field.values));
+      Vector values = evaluation * field.values;
+      // Nodes would blur a field that jumps.
+      for (const auto& [name, on_cells] : fields.on_cells) {
+        for (std::size_t s = 0; s < values.size() && name == field.name; ++s)
+          values[s] = on_cells[located.sites[s].cell];
+      }
+      values = located.entries.gather(values);
+      for (const int point : located.outside) values[point] = NAN;
+      results.arrays.push_back(
+          {group + field.name, std::move(values), {slice_points, slice_points}});
+    }
+  }
+}
+
+}  // namespace eigenbayes::detail

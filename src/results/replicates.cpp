@@ -1,0 +1,124 @@
+#include "results/replicates.hpp"
+
+#include <fmt/format.h>
+
+#include "core/error.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// Where all ranks share each replicate, this many pass between two looks at the clock.
+constexpr int shared_batch = 20;
+
+void record(const Summary& found, std::span<double> row) {
+  const std::optional<SamplerReport>& sampler = found.posterior.sampler;
+  row[Replicates::error] = found.error.value().l2;
+  row[Replicates::acceptance] = sampler ? sampler->acceptance : NAN;
+  row[Replicates::converged] = !sampler || sampler->converged ? 1 : 0;
+  auto next = row.begin() + Replicates::first_functional;
+  for (const Estimate& estimate : found.functionals) {
+    *next++ = estimate.lower <= estimate.truth && estimate.truth <= estimate.upper ? 1 : 0;
+    *next++ = (estimate.upper - estimate.lower) / 2;
+  }
+}
+
+/// Runs batches of replicates on teams of ranks: all the ranks if the method needs them, and else
+/// each space group on its own.
+class Teams {
+ public:
+  Teams(Inversion& inversion, const Context& context)
+      : inversion_(inversion), team_(inversion.problem().grid) {
+    if (!inversion.needs_every_group()) {
+      teams_ = team_.ensemble;
+      team_ = ProcessGrid(team_.space, team_.space.size());
+    }
+    quiet_.set_stopping_point([this, &context] {
+      if (team_.world.any(context.stop_requested())) throw Interrupted("");
+    });
+  }
+
+  int batch() const { return inversion_.needs_every_group() ? shared_batch : teams_.size(); }
+
+  /// Fills a row for each replicate from `first` on, the same on every rank. False, with the rows
+  /// unfinished, if a stop was asked for meanwhile.
+  bool run(int first, View rows) {
+    Matrix found(rows.rows, rows.cols);
+    bool stopped = false;
+    teams_.together([&] {
+      try {
+        for (int k = teams_.rank(); k < rows.rows; k += teams_.size()) {
+          const Execution execution{team_, quiet_, std::make_shared<MemoryArchive>(team_.ensemble),
+                                    first + k};
+          record(inversion_.solve(inversion_.problem().values(first + k), execution).summary,
+                 found.row(k));
+        }
+      } catch (const Interrupted&) {
+        stopped = true;
+      }
+    });
+    teams_.sum_in_place(found.values());
+    copy(found, rows);
+    return !teams_.any(stopped);
+  }
+
+ private:
+  Inversion& inversion_;
+  ProcessGrid team_;
+  Comm teams_;
+  Log quiet_;
+};
+
+void save(const Replicates& replicates, Checkpoint& checkpoint, const std::string& file,
+          const Comm& world) {
+  checkpoint.save([&] {
+    world.on_root([&] {
+      const ConstView rows = replicates.rows.view().row_range(0, replicates.done);
+      Hdf5Writer out(checkpoint / file, Comm(), Checksums::on);
+      out.write("replicates", rows.values(), {rows.rows, rows.cols});
+      out.write("truth_norm_and_observations",
+                Vector{replicates.truth_norm, replicates.observations});
+      out.write("warnings", replicates.warnings);
+      out.commit();
+    });
+  });
+  checkpoint.mark_saved();
+}
+
+}  // namespace
+
+void Replicates::load(const Checkpoint& checkpoint, const std::string& file, const Comm& world) {
+  if (!checkpoint.has(file)) return;
+  world.together([&] {
+    const Hdf5Reader in(checkpoint / file);
+    const Matrix saved = in.read_matrix("replicates");
+    done = std::min(saved.rows(), rows.rows());
+    copy(saved.view().row_range(0, done), rows);
+    const Vector sizes = in.read("truth_norm_and_observations");
+    truth_norm = sizes.at(0);
+    observations = sizes.at(1);
+    warnings = in.read<std::string>("warnings");
+  });
+}
+
+void Replicates::complete(Inversion& inversion, const std::string& label, const std::string& file,
+                          Context& context) {
+  Log& log = context.log;
+  warnings = fmt::to_string(fmt::join(log.warnings(), "\n"));
+  truth_norm = inversion.problem().outputs.error.value().truth_norm;
+  observations = inversion.problem().data->size();
+  const Log::Stage stage(log, inversion.samples() ? "sampling" : "posterior");
+  Teams teams(inversion, context);
+  Checkpoint* checkpoint = context.checkpoint();
+  while (done < rows.rows()) {
+    log.progress(fmt::format("{}: replicate {} of {}", label, done, rows.rows()));
+    const int count = std::min(teams.batch(), rows.rows() - done);
+    if (teams.run(done, rows.view().row_range(done, count))) done += count;
+    if (checkpoint == nullptr) {
+      log.stopping_point();
+    } else if (checkpoint->is_due() || done == rows.rows()) {
+      save(*this, *checkpoint, file, context.world);
+    }
+  }
+}
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "results/solve.hpp"
+
+namespace eigenbayes::detail {
+
+/// What is kept of the replicates of one case, with a row for each.
+struct Replicates {
+  /// Each functional adds two more columns: whether its interval covers the truth, and the
+  /// interval's radius.
+  enum Column { error, acceptance, converged, first_functional };
+
+  Replicates(int wanted, int functionals) : rows(wanted, first_functional + 2 * functionals) {}
+
+  Matrix rows;
+  int done = 0;
+  double truth_norm = 0;
+  double observations = 0;
+  std::string warnings;  ///< a line each
+
+  // All are collective.
+
+  /// Reads those that the checkpoint has under this name.
+  void load(const Checkpoint& checkpoint, const std::string& file, const Comm& world);
+  /// Solves for fresh noise until all are done, saving now and then. `label` is for the log.
+  void complete(Inversion& inversion, const std::string& label, const std::string& file,
+                Context& context);
+};
+
+}  // namespace eigenbayes::detail

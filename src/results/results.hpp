@@ -1,0 +1,49 @@
+#pragma once
+
+#include "io/hdf5_file.hpp"
+#include "io/vtkhdf.hpp"
+#include "results/summary.hpp"
+
+namespace eigenbayes::detail {
+
+struct NamedArray {
+  std::string name;
+  Vector values;
+  Extents extents;  ///< empty for a vector
+};
+
+inline NamedArray named_array(std::string name, const Matrix& matrix) {
+  return {std::move(name),
+          {matrix.values().begin(), matrix.values().end()},
+          {matrix.rows(), matrix.cols()}};
+}
+
+/// Everything that a run found, whichever method found it. It holds numbers, and refers to no mesh
+/// or solver. docs/output.md describes the names.
+struct Results {
+  Summary summary;
+  Columns probes;
+  std::vector<NamedArray> arrays;            ///< complete on the root
+  std::map<std::string, std::string> texts;  ///< likewise
+
+  /// The fields on the mesh, of which each rank of the first space group has a part.
+  struct Fields {
+    VtkGrid grid;
+    Comm group;
+  };
+  std::optional<Fields> fields;
+
+  struct Chains {
+    KeptDraws draws;
+    std::vector<Variable> variables;
+  };
+  std::optional<Chains> chains;
+
+  /// Throws std::out_of_range if there is none of this name.
+  const Vector& array(const std::string& name) const {
+    const auto found = std::ranges::find(arrays, name, &NamedArray::name);
+    return arrays.at(found - arrays.begin()).values;
+  }
+};
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,119 @@
+#include "results/summary.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/files.hpp"
+#include "core/memory.hpp"
+#include "core/version.hpp"
+#include "io/hdf5_file.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class T>
+void put(Json& json, const char* key, const std::optional<T>& value) {
+  if (value) json[key] = *value;
+}
+
+Json to_json(const Estimate& estimate) {
+  Json json{{"mean", estimate.mean},
+            {"sd", estimate.sd},
+            {"lower", estimate.lower},
+            {"upper", estimate.upper}};
+  put(json, "truth", estimate.truth);
+  if (const auto& checks = estimate.diagnostics) {
+    json.update({{"mcse", checks->mcse},
+                 {"ess", checks->ess},
+                 {"ess_tail", checks->ess_tail},
+                 {"rhat", checks->rhat}});
+  }
+  return json;
+}
+
+Json to_json(const SamplerReport& report) {
+  return {{"method", report.method},
+          {"reference", report.reference},
+          {"converged", report.converged},
+          {"chains", report.chains},
+          {"warmup", report.warmup},
+          {"steps", report.steps},
+          {"thin", report.thin},
+          {"step", report.step},
+          {"acceptance", report.acceptance},
+          {"ess_min", report.ess_min},
+          {"ess_tail_min", report.ess_tail_min},
+          {"rhat_max", report.rhat_max},
+          {"solves", report.solves},
+          {"failed_solves", report.failed_solves},
+          {"divergences", report.divergences}};
+}
+
+}  // namespace
+
+void close_summary(Summary& summary, const Log& log, const Comm& world) {
+  for (const char* name : {"mesh", "eigenbasis", "prior", "error_estimate", "forward", "posterior",
+                           "sampling", "checkpoint", "output"}) {
+    const auto found = log.stages().find(name);
+    const Log::Cost mine = found == log.stages().end() ? Log::Cost{} : found->second;
+    const Log::Cost most{world.max(mine.seconds), world.max(mine.peak_memory_mb)};
+    if (most.seconds > 0) summary.stages[name] = most;
+  }
+  summary.ranks = world.size();
+  summary.seconds = world.max(log.seconds());
+  summary.peak_memory_mb = world.max(peak_memory_bytes()) / 1e6;
+  summary.warnings = log.warnings();
+}
+
+void write_summary(const std::filesystem::path& file, const Summary& summary) {
+  const ProblemReport& problem = summary.problem;
+  const PosteriorReport& posterior = summary.posterior;
+  Json json{{"version", version()},
+            {"format_version", format_version},
+            {"command", summary.command},
+            {"warnings", summary.warnings}};
+  if (!problem.model.empty()) json["model"] = problem.model;
+  if (!posterior.method.empty()) json["method"] = posterior.method;
+  for (const Estimate& estimate : summary.functionals)
+    json["functionals"][estimate.name] = to_json(estimate);
+  if (posterior.sampler) json["sampler"] = to_json(*posterior.sampler);
+  if (const auto& laplace = posterior.laplace) {
+    json["laplace"] = {{"rank", laplace->rank},
+                       {"informed_directions", laplace->informed},
+                       {"log_weight_sd", laplace->log_weight_sd},
+                       {"effective_fraction", laplace->effective_fraction}};
+  }
+  for (const Estimate& estimate : posterior.scales) json[estimate.name] = to_json(estimate);
+  put(json, "level", summary.level);
+  if (const auto& error = summary.error) {
+    json["error"] = {{"l2", error->l2},
+                     {"relative", error->l2 / error->truth_norm},
+                     {"truth_norm", error->truth_norm}};
+  }
+  put(json, "log_evidence", posterior.log_evidence);
+  put(json, "misfit", summary.misfit);
+  put(json, "observations", problem.observations);
+  put(json, "missing_observations", problem.missing_observations);
+  put(json, "dimension", problem.dimension);
+  put(json, "cells", problem.cells);
+  put(json, "degree", problem.degree);
+  put(json, "unknowns", problem.unknowns);
+  if (!problem.eigenvalues.empty()) json["modes"] = problem.eigenvalues.size();
+  put(json, "parameters", problem.parameters);
+  put(json, "eigenvalue_error", problem.eigenvalue_error);
+  put(json, "prediction_error", problem.prediction_error);
+  put(json, "time_stepping_error", problem.time_stepping_error);
+  put(json, "solves_per_mode", problem.solves_per_mode);
+  json["ranks"] = summary.ranks;
+  json["ranks_per_solve"] = problem.ranks_per_solve;
+  for (const auto& [name, cost] : summary.stages) json["seconds"][name] = cost.seconds;
+  json["seconds"]["total"] = summary.seconds;
+  json["peak_memory_mb"] = summary.peak_memory_mb;
+  for (const auto& [name, cost] : summary.stages)
+    json["peak_memory_mb_after"][name] = cost.peak_memory_mb;
+  if (!problem.eigenvalues.empty()) json["eigenvalues"] = problem.eigenvalues;
+  write_file(file, json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+}
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+
+#include "problem/inverse_problem.hpp"
+
+namespace eigenbayes::detail {
+
+/// What summary.json holds. Members that are empty do not apply, and are left out.
+struct Summary {
+  std::string command;
+  ProblemReport problem;
+  PosteriorReport posterior;
+
+  std::optional<double> level;
+  std::optional<double> misfit;
+  std::vector<Estimate> functionals;
+  std::optional<FieldError> error;
+
+  int ranks = 1;
+  std::map<std::string, Log::Cost> stages;
+  double seconds = 0;
+  double peak_memory_mb = 0;
+  std::vector<std::string> warnings;
+};
+
+/// Sets the slowest rank's times, the largest rank's memory and the warnings. Collective.
+void close_summary(Summary& summary, const Log& log, const Comm& world);
+
+void write_summary(const std::filesystem::path& file, const Summary& summary);
+
+/// The few lines that end a run on the terminal.
+std::string describe(const Summary& summary);
+
+}  // namespace eigenbayes::detail

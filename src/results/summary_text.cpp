@@ -1,0 +1,76 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/memory.hpp"
+#include "results/summary.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// Enough digits to show the standard deviation's second.
+std::string to_precision(double value, double sd) {
+  const double digits = std::ceil(std::log10(std::abs(value) / sd)) + 2;
+  return fmt::format("{:.{}g}", value,
+                     std::isfinite(digits) ? std::clamp(static_cast<int>(digits), 2, 12) : 6);
+}
+
+std::string describe(const Estimate& estimate, double level) {
+  const auto shown = [&](double value) { return to_precision(value, estimate.sd); };
+  return fmt::format("{} ± {:.2g}, {:g}% interval [{}, {}]{}", shown(estimate.mean), estimate.sd,
+                     100 * level, shown(estimate.lower), shown(estimate.upper),
+                     estimate.truth ? ", truth " + shown(*estimate.truth) : "");
+}
+
+}  // namespace
+
+std::string describe(const Summary& summary) {
+  const ProblemReport& problem = summary.problem;
+  const PosteriorReport& posterior = summary.posterior;
+  std::string text;
+  const auto line = [&](std::string_view label, const std::string& content) {
+    text += fmt::format("\n  {:<14} {}", label, content);
+  };
+  if (problem.unknowns && problem.cells && problem.degree) {
+    line("mesh", fmt::format("{} cells of degree {}, {} unknowns", *problem.cells, *problem.degree,
+                             *problem.unknowns));
+  }
+  if (!problem.eigenvalues.empty()) {
+    line("basis", fmt::format("{} modes, eigenvalues {:.6g} to {:.6g}, relative error {:.1g}",
+                              problem.eigenvalues.size(), problem.eigenvalues.front(),
+                              problem.eigenvalues.back(), problem.eigenvalue_error.value_or(NAN)));
+  }
+  if (const auto& chains = posterior.sampler) {
+    line("sampler",
+         fmt::format(
+             "{}, {} chain{} of {} steps, acceptance {:.2f}{}", chains->method, chains->chains,
+             chains->chains == 1 ? "" : "s", chains->steps, chains->acceptance,
+             chains->divergences > 0 ? fmt::format(", {} divergent", chains->divergences) : ""));
+    line(chains->converged ? "converged" : "NOT CONVERGED",
+         fmt::format("R-hat at most {:.3f}, ESS at least {:.0f}", chains->rhat_max,
+                     chains->ess_min));
+  }
+  if (summary.misfit) {
+    line("fit", fmt::format("{} observations, misfit {:.3g} (near 1 is good){}",
+                            problem.observations.value_or(0), *summary.misfit,
+                            posterior.log_evidence
+                                ? fmt::format(", log evidence {:.2f}", *posterior.log_evidence)
+                                : ""));
+  }
+  for (const Estimate& estimate : posterior.scales)
+    line(estimate.name, describe(estimate, summary.level.value_or(NAN)));
+  for (const Estimate& estimate : summary.functionals) {
+    line(estimate.name, describe(estimate, summary.level.value_or(NAN)));
+  }
+  if (const auto& error = summary.error) {
+    line("error", fmt::format("{:.4g} in L2, {:.1f}% of the truth", error->l2,
+                              100 * error->l2 / error->truth_norm));
+  }
+  line("cost", fmt::format("{} on {} rank{}, at most {} each", format_duration(summary.seconds),
+                           summary.ranks, summary.ranks == 1 ? "" : "s",
+                           format_bytes(1e6 * summary.peak_memory_mb)));
+  for (const std::string& warning : summary.warnings) text += "\nwarning: " + warning;
+  return text;
+}
+
+}  // namespace eigenbayes::detail

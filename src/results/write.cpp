@@ -1,0 +1,72 @@
+#include "results/write.hpp"
+
+#include "core/files.hpp"
+#include "inference/chain_set.hpp"
+#include "io/arviz.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+void write_arrays(const std::filesystem::path& file, const Results& results) {
+  Hdf5Writer out(file);
+  for (const auto& [name, values, extents] : results.arrays) out.write(name, values, extents);
+  for (const auto& [name, text] : results.texts) out.write(name, text);
+  out.commit();
+}
+
+void write_chains(const std::filesystem::path& file, const Results::Chains& chains) {
+  std::vector<ArvizVariable> variables{
+      {"sample_stats/potential", "", {potential_statistic, potential_statistic + 1}},
+      {"sample_stats/lp", "", {log_density_statistic, log_density_statistic + 1}},
+      {"sample_stats/diverging", "", {divergent_statistic, divergent_statistic + 1}, true}};
+  for (const Variable& variable : chains.variables) {
+    variables.push_back({"posterior/" + variable.name,
+                         variable.axis,
+                         {variable.first, variable.first + variable.count}});
+  }
+  write_arviz(file, chains.draws, variables);
+}
+
+void write_folder(Summary& summary, const std::string& case_text, Context& context,
+                  const std::function<void(const ResultFolder&)>& write_files) {
+  const ResultFolder& folder = context.store->folder();
+  {
+    const Log::Stage stage(context.log, "output");
+    // Even a run that stored nothing leaves its identity, so that --resume can recognise it.
+    context.checkpoint()->save([] {});
+    // Without a summary the folder cannot pass for a finished run while its files are replaced.
+    folder.remove_results_except({"case.toml"});
+    write_files(folder);
+    context.world.on_root([&] {
+      if (!case_text.empty()) write_file(folder / "case.toml", case_text);
+    });
+  }
+  close_summary(summary, context.log, context.world);
+  context.world.on_root([&] { write_summary(folder / "summary.json", summary); });
+}
+
+}  // namespace
+
+void write_results(Results& results, const std::string& case_text, Context& context) {
+  write_folder(results.summary, case_text, context, [&](const ResultFolder& folder) {
+    // A write fails on all the ranks that take part in it, or on none.
+    context.world.together([&] {
+      if (results.fields)
+        write_vtkhdf(folder / "fields.hdf", results.fields->group, results.fields->grid);
+    });
+    context.world.on_root([&] {
+      write_arrays(folder / "result.h5", results);
+      if (!results.probes.empty()) write_table(folder / "probes.csv", results.probes);
+      if (results.chains) write_chains(folder / "chains.nc", *results.chains);
+    });
+  });
+}
+
+void write_study(StudyResults& results, const std::string& case_text, Context& context) {
+  write_folder(results.summary, case_text, context, [&](const ResultFolder& folder) {
+    context.world.on_root(
+        [&] { write_table(folder / "study.csv", results.columns, results.key, results.values); });
+  });
+}
+
+}  // namespace eigenbayes::detail
