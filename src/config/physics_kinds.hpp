@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "config/section.hpp"
 #include "physics/physics.hpp"
 

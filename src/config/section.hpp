@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <set>
+#include <string_view>
 
 #include "core/matrix.hpp"
 #include "fem/field.hpp"

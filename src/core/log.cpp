@@ -13,7 +13,11 @@ namespace eigenbayes::detail {
 namespace {
 
 constexpr double seconds_between_redraws = 0.2;
-constexpr double seconds_between_lines = 2;
+// Lines thin out as the run goes on, so that a day's log stays readable: their spacing is a
+// twentieth of the time so far, within these limits.
+constexpr double spacings_per_run = 20;
+constexpr double least_seconds_between_lines = 2;
+constexpr double most_seconds_between_lines = 60;
 constexpr std::string_view erase_line = "\r\033[K";
 
 // A closed pipe or a full disk must not end a run over a progress line.
@@ -47,8 +51,8 @@ void Log::say(std::string_view line) {
 
 void Log::progress(std::string_view line) {
   const double now = seconds();
-  // Lines thin out as the run goes on, so that a day's log stays readable.
-  if (now - last_recorded_ >= std::clamp(now / 20, seconds_between_lines, 60.0)) {
+  if (now - last_recorded_ >=
+      std::clamp(now / spacings_per_run, least_seconds_between_lines, most_seconds_between_lines)) {
     last_recorded_ = now;
     terminal_ ? record(line) : say(line);
   }

@@ -9,6 +9,7 @@ namespace eigenbayes::detail {
 
 namespace {
 
+constexpr std::size_t cache_line = 64;  // and the widest vector register
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
 }  // namespace
@@ -19,7 +20,7 @@ void prefer_huge_pages(void* data, std::size_t bytes) {
 }
 
 void* allocate_aligned(std::size_t bytes) {
-  const std::size_t alignment = bytes >= 2 * huge_page ? huge_page : 64;
+  const std::size_t alignment = bytes >= 2 * huge_page ? huge_page : cache_line;
   const std::size_t rounded = (bytes / alignment + 1) * alignment;
   void* data = std::aligned_alloc(alignment, rounded);
   if (data == nullptr) throw std::bad_alloc();
@@ -44,7 +45,7 @@ void Matrix::set_column(int j, std::span<const double> values) {
 }
 
 void transpose(ConstView from, View to) {
-  constexpr int tile = 32;
+  constexpr int tile = 32;  // one of each matrix fits the first-level cache
   for (int i0 = 0; i0 < from.rows; i0 += tile) {
     for (int j0 = 0; j0 < from.cols; j0 += tile) {
       const int i1 = std::min(i0 + tile, from.rows);

@@ -10,14 +10,14 @@ struct TallMatrix::Exchange {
   std::vector<Range> columns;  ///< of each group
 
   /// Where each other rank's rectangle lies in a matrix.
-  struct Layout {
+  struct Rectangles {
     std::vector<int> counts;
     std::vector<MPI_Datatype> types;
 
-    Layout() = default;
-    Layout(const Layout&) = delete;
-    Layout& operator=(const Layout&) = delete;
-    ~Layout() {
+    Rectangles() = default;
+    Rectangles(const Rectangles&) = delete;
+    Rectangles& operator=(const Rectangles&) = delete;
+    ~Rectangles() {
       for (MPI_Datatype& type : types) MPI_Type_free(&type);
     }
 
@@ -33,7 +33,7 @@ struct TallMatrix::Exchange {
     }
   };
 
-  void describe(const TallMatrix& matrix, int stride, Layout& whole, Layout& shared) const {
+  void describe(const TallMatrix& matrix, int stride, Rectangles& whole, Rectangles& shared) const {
     const Comm& comm = matrix.ensemble_;
     for (int other = 0; other < comm.size(); ++other) {
       whole.add(share_of(matrix.group_rows_, other, comm.size()), {0, columns[comm.rank()].size()},
@@ -42,8 +42,8 @@ struct TallMatrix::Exchange {
     }
   }
 
-  static void run(const double* from, const Layout& sent, double* to, const Layout& received,
-                  const Comm& comm) {
+  static void run(const double* from, const Rectangles& sent, double* to,
+                  const Rectangles& received, const Comm& comm) {
     const std::vector<int> no_offsets(comm.size(), 0);
     MPI_Alltoallw(from, sent.counts.data(), no_offsets.data(), sent.types.data(), to,
                   received.counts.data(), no_offsets.data(), received.types.data(), comm.get());
@@ -66,8 +66,8 @@ void TallMatrix::fetch_columns(Range wanted, View into) const {
     copy(local_.view().col_range(static_cast<int>(wanted.begin), wanted.size()), into);
     return;
   }
-  Exchange::Layout whole;
-  Exchange::Layout shared;
+  Exchange::Rectangles whole;
+  Exchange::Rectangles shared;
   plan(wanted).describe(*this, into.stride, whole, shared);
   Exchange::run(local_.data(), shared, into.data, whole, ensemble_);
 }
@@ -78,8 +78,8 @@ void TallMatrix::deliver_columns(Range offered, ConstView from) {
          local_.view().col_range(static_cast<int>(offered.begin), offered.size()));
     return;
   }
-  Exchange::Layout whole;
-  Exchange::Layout shared;
+  Exchange::Rectangles whole;
+  Exchange::Rectangles shared;
   plan(offered).describe(*this, from.stride, whole, shared);
   Exchange::run(from.data, whole, local_.data(), shared, ensemble_);
 }

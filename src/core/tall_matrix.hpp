@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <cstdint>
 
 #include "core/comm.hpp"
 #include "core/matrix.hpp"

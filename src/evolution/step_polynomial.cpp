@@ -9,8 +9,14 @@
 namespace eigenbayes::detail {
 namespace {
 
+/// Of a window's last time to its first. A wider one saves factorisations but needs more solves.
 constexpr double widest_ratio = 16;
+/// Ends the search if rounding keeps the tolerance out of reach.
 constexpr int most_solves = 160;
+/// The grid on which the error is measured: several points to each of its oscillations in s, and
+/// times in geometric progression.
+constexpr std::size_t points_per_node = 12;
+constexpr int time_intervals = 16;
 
 Matrix chebyshev_table(const Vector& points, int terms) {
   Matrix table(static_cast<int>(points.size()), terms);
@@ -58,17 +64,18 @@ Vector StepPolynomial::forced(double time) const {
 }
 
 double StepPolynomial::error(TimeWindow window) const {
-  Vector grid(12UL * (solves() + 1));
+  Vector grid(points_per_node * (solves() + 1));
   for (std::size_t i = 0; i < grid.size(); ++i) {
     const double angle =
         std::numbers::pi * static_cast<double>(i + 1) / static_cast<double>(grid.size());
     grid[i] = (1 - std::cos(angle)) / 2;
   }
   const Matrix table = chebyshev_table(grid, solves());
-  const int intervals = window.last > window.first ? 16 : 0;
+  const int intervals = window.last > window.first ? time_intervals : 0;
   double largest = 0;
   for (int k = 0; k <= intervals; ++k) {
-    const double time = window.first * std::pow(window.last / window.first, k / 16.0);
+    const double time =
+        window.first * std::pow(window.last / window.first, k / double{time_intervals});
     const Vector sums = product(table, decay(time));
     for (std::size_t i = 0; i < grid.size(); ++i) {
       largest = std::max(largest, std::abs(grid[i] * sums[i] - std::exp(-time * rate(grid[i]))));
@@ -78,7 +85,8 @@ double StepPolynomial::error(TimeWindow window) const {
 }
 
 StepPolynomial StepPolynomial::fit(TimeWindow window, double tolerance, double step) {
-  // For one time t the best step is close to sqrt(2) t / solves (Andersson 1981).
+  // For one time t the best step is close to sqrt(2) t / solves (Andersson 1981). The factors
+  // bracket that, more widely for a window.
   const double middle = std::sqrt(window.first * window.last);
   const Vector factors = step > 0                     ? Vector{0}
                          : window.last > window.first ? Vector{0.8, 1.0, 1.25, 1.55, 1.9}
@@ -96,8 +104,10 @@ StepPolynomial StepPolynomial::fit(TimeWindow window, double tolerance, double s
     }
     candidate.step_ = best_step;
     if (least <= tolerance || solves >= most_solves) return candidate;
-    // A further solve gains less than a factor e^1.2, so this skips no answer by much.
-    solves += 1 + static_cast<int>(std::log(least / tolerance) / 1.5) + solves / 32;
+    // A further solve gains less than a factor e^1.2, so this skips no answer by much. The last
+    // term hastens a search that rounding has stalled.
+    constexpr double most_log_gain = 1.5;
+    solves += 1 + static_cast<int>(std::log(least / tolerance) / most_log_gain) + solves / 32;
   }
 }
 

@@ -21,7 +21,8 @@ struct FacetRule {
     basis = space.element().values_at(rule.points);
   }
 
-  double stretch(const Frame& jacobian) const {
+  /// The facet's length or area for each unit of the reference facet's.
+  double surface_jacobian(const Frame& jacobian) const {
     if (tangents.empty()) return 1;
     const Point first = jacobian * tangents[0];
     return norm(tangents.size() == 1 ? first : cross(first, jacobian * tangents[1]));
@@ -61,9 +62,9 @@ Boundary::Boundary(const Space& space, const BoundaryOptions& options) : space_(
   }
 }
 
-Matrix Boundary::tally(BoundaryKind kind, bool with_values) const {
+Matrix Boundary::nodal_sums(BoundaryKind kind, bool with_values) const {
   const Mesh& mesh = space_.mesh().local();
-  Matrix tally(space_.size(), 2);
+  Matrix sums(space_.size(), 2);
   space_.comm().together([&] {
     CellMap map(mesh);
     for (const Facet& facet : facets_) {
@@ -72,21 +73,21 @@ Matrix Boundary::tally(BoundaryKind kind, bool with_values) const {
       map.select(facet.cell);
       for (const int n : space_.facet_nodes(facet.number)) {
         const int node = space_.cell_nodes(facet.cell)[n];
-        tally(node, 1) += 1;
+        sums(node, 1) += 1;
         if (!with_values) continue;
         const Point& xi = space_.element().nodes()[n];
-        tally(node, 0) += part.value.at({facet.cell, xi, map(xi).x});
+        sums(node, 0) += part.value.at({facet.cell, xi, map(xi).x});
       }
     }
   });
-  space_.layout().sum_shared(tally);
-  return tally;
+  space_.layout().sum_shared(sums);
+  return sums;
 }
 
 std::vector<bool> Boundary::nodes_on(Kinds kinds) const {
   std::vector<bool> marked(space_.size());
   for (const BoundaryKind kind : kinds) {
-    const Matrix counts = tally(kind, false);
+    const Matrix counts = nodal_sums(kind, false);
     for (int node = 0; node < space_.size(); ++node)
       marked[node] = marked[node] || counts(node, 1) > 0;
   }
@@ -96,7 +97,7 @@ std::vector<bool> Boundary::nodes_on(Kinds kinds) const {
 Vector Boundary::values_on(Kinds kinds) const {
   Vector values(space_.size());
   for (auto kind = std::rbegin(kinds); kind != std::rend(kinds); ++kind) {
-    const Matrix sums = tally(*kind, true);
+    const Matrix sums = nodal_sums(*kind, true);
     for (int node = 0; node < space_.size(); ++node) {
       if (sums(node, 1) > 0) values[node] = sums(node, 0) / sums(node, 1);
     }
@@ -116,7 +117,7 @@ void Boundary::for_each_flux_point(const FacetVisit& visit) const {
       for (int q = 0; q < side.rule.size(); ++q) {
         const MappedPoint mapped = map(side.rule.points[q]);
         visit(facet, {facet.cell, side.rule.points[q], mapped.x},
-              side.rule.weights[q] * side.stretch(mapped.jacobian), side.basis.row(q));
+              side.rule.weights[q] * side.surface_jacobian(mapped.jacobian), side.basis.row(q));
       }
     }
   });

@@ -57,7 +57,7 @@ class Boundary {
       std::function<void(const Facet&, const Site&, double weight, std::span<const double> basis)>;
 
   /// Two columns: the sum of the values that parts of one kind give each node, and their number.
-  Matrix tally(BoundaryKind kind, bool with_values) const;
+  Matrix nodal_sums(BoundaryKind kind, bool with_values) const;
   void for_each_flux_point(const FacetVisit& visit) const;
 
   const Space& space_;

@@ -8,6 +8,13 @@
 namespace eigenbayes::detail {
 namespace {
 
+/// The error allowed on each patch, relative to the integral of the field's size over the domain.
+constexpr double relative_tolerance = 1e-7;
+/// Points on a side move this far inside, so that a jump along it is not taken for one within.
+constexpr double inset = 1e-8;
+/// They place a jump to 2^-14 of a patch.
+constexpr int jump_bisections = 14;
+
 /// An affine image of the reference cell inside it.
 struct Patch {
   Point origin{};
@@ -22,9 +29,8 @@ struct RulePair {
   RulePair(const ReferenceCell& cell, int degree) : gauss(gauss_rule(cell, degree + 2)) {
     const Lagrange& nodal = Lagrange::lobatto(cell.shape, degree + 2);
     check.weights = product(nodal.values_at(gauss.points), gauss.weights, Op::transposed);
-    // Just inside, so that a jump along a cell's side is not taken for one within it.
     for (const Point& node : nodal.nodes()) {
-      check.points.push_back(node + 1e-8 * (cell.centre() - node));
+      check.points.push_back(node + inset * (cell.centre() - node));
     }
   }
   Quadrature gauss;
@@ -50,11 +56,11 @@ class FieldSampler {
     const std::vector<LatticeIndex> lattice = cell.lattice(2);
     const std::vector<int> parts = cell.subcells(2);
     for (std::size_t first = 0; first < parts.size(); first += cell.vertex_count()) {
-      Patch& half = halves_.emplace_back();
-      half.origin = lattice_point(lattice[parts[first]], 2);
+      Patch& part = children_.emplace_back();
+      part.origin = lattice_point(lattice[parts[first]], 2);
       for (int k = 0; k < cell.dim; ++k) {
-        half.frame.columns[k] =
-            lattice_point(lattice[parts[first + cell.axis_vertex(k)]], 2) - half.origin;
+        part.frame.columns[k] =
+            lattice_point(lattice[parts[first + cell.axis_vertex(k)]], 2) - part.origin;
       }
     }
   }
@@ -62,8 +68,10 @@ class FieldSampler {
   /// A rough integral of the field's size, to which errors are compared.
   double magnitude() {
     double sum = 0;
-    const Quadrature rule =
-        gauss_rule(mesh_.reference(), space_.mesh().total_cells() < 2000 ? 6 : 1);
+    // One point a cell samples the domain well only if there are many cells.
+    constexpr int many_cells = 2000;
+    const int per_axis = space_.mesh().total_cells() < many_cells ? 6 : 1;
+    const Quadrature rule = gauss_rule(mesh_.reference(), per_axis);
     for (int cell = 0; cell < mesh_.cell_count(); ++cell) {
       map_.select(cell);
       sample(cell, {}, rule);
@@ -83,7 +91,7 @@ class FieldSampler {
  private:
   /// Fills samples_ and returns the integral.
   double sample(int cell, const Patch& patch, const Quadrature& rule) {
-    const double shrinkage = std::abs(patch.frame.determinant());
+    const double patch_jacobian = std::abs(patch.frame.determinant());
     samples_.sites.resize(rule.size());
     samples_.weights.resize(rule.size());
     samples_.values.resize(rule.size());
@@ -92,7 +100,8 @@ class FieldSampler {
       const Point xi = patch.origin + patch.frame * rule.points[q];
       const MappedPoint mapped = map_(xi);
       samples_.sites[q] = {cell, xi, mapped.x};
-      samples_.weights[q] = rule.weights[q] * shrinkage * std::abs(mapped.jacobian.determinant());
+      samples_.weights[q] =
+          rule.weights[q] * patch_jacobian * std::abs(mapped.jacobian.determinant());
       samples_.values[q] = field_.at(samples_.sites[q]);
       sum += samples_.weights[q] * samples_.values[q];
     }
@@ -112,15 +121,20 @@ class FieldSampler {
       sample(cell, patch, rules.gauss);
       return true;
     }
-    if (share > 1.001 * largest_share) return false;
+    constexpr double rounding_margin = 1.001;  // a regular grid's cells can have just that share
+    if (share > rounding_margin * largest_share) return false;
     const bool at_limit = share < smallest_share;
     const double lower = sample(cell, patch, rules.check);
     const double gap = std::abs(sample(cell, patch, rules.gauss) - lower);
     // The rules differ by a good part of a jump, but by very little of a smooth variation.
+    constexpr double jump_share = 1e-3;
+    constexpr double rounding = 1e-9;
+    // A jump crosses many patches, whose errors add up, so it is held to less.
+    constexpr double jump_tolerance = 1e-3;
     const auto [least, most] = std::minmax_element(samples_.values.begin(), samples_.values.end());
-    const bool jumps =
-        gap > share * space_.mesh().measure() * (1e-3 * (*most - *least) + 1e-9 * std::abs(*most));
-    if (gap <= tolerance && !(jumps && gap > 1e-3 * tolerance)) return true;
+    const bool jumps = gap > share * space_.mesh().measure() *
+                                 (jump_share * (*most - *least) + rounding * std::abs(*most));
+    if (gap <= tolerance && !(jumps && gap > jump_tolerance * tolerance)) return true;
     if (!at_limit && gap > tolerance) return false;
     sample(cell, patch, rule_around_jump(cell, patch));
     own_points_ = true;
@@ -131,7 +145,7 @@ class FieldSampler {
   Quadrature rule_around_jump(int cell, const Patch& patch) {
     const ReferenceCell& reference = mesh_.reference();
     const auto value = [&](const Point& at) {
-      const Point xi = patch.origin + patch.frame * (at + 1e-8 * (reference.centre() - at));
+      const Point xi = patch.origin + patch.frame * (at + inset * (reference.centre() - at));
       return field_.at({cell, xi, map_(xi).x});
     };
     int axis = 0;
@@ -157,7 +171,7 @@ class FieldSampler {
       const double length = reference.is_simplex ? 1 - foot[0] - foot[1] : 1;
       std::array<double, 2> ends{0, length};
       std::array<double, 2> values{value(on_line(0)), value(on_line(length))};
-      for (int step = 0; step < 14 && values[0] != values[1]; ++step) {
+      for (int step = 0; step < jump_bisections && values[0] != values[1]; ++step) {
         const double middle = (ends[0] + ends[1]) / 2;
         const double there = value(on_line(middle));
         const int side = std::abs(there - values[0]) < std::abs(there - values[1]) ? 0 : 1;
@@ -178,9 +192,9 @@ class FieldSampler {
   void descend(int cell, const Patch& patch, double tolerance, const Visit& visit) {
     own_points_ = patch.depth > 0;
     if (!resolves(cell, patch, tolerance)) {
-      for (const Patch& half : halves_) {
-        Patch child{patch.origin + patch.frame * half.origin, {}, patch.depth + 1};
-        for (int k = 0; k < 3; ++k) child.frame.columns[k] = patch.frame * half.frame.columns[k];
+      for (const Patch& part : children_) {
+        Patch child{patch.origin + patch.frame * part.origin, {}, patch.depth + 1};
+        for (int k = 0; k < 3; ++k) child.frame.columns[k] = patch.frame * part.frame.columns[k];
         descend(cell, child, tolerance, visit);
       }
       return;
@@ -206,7 +220,7 @@ class FieldSampler {
   Quadrature across_;
   Quadrature along_;
   Matrix whole_basis_;
-  std::vector<Patch> halves_;
+  std::vector<Patch> children_;
   FieldSamples samples_;
   bool own_points_ = false;  ///< whether the samples are not at the points of whole_basis_
 };
@@ -218,7 +232,7 @@ void sample_field(const Space& space, const Coefficient& field,
   FieldSampler sampler(space, field);
   double magnitude = 0;
   if (!field.constant_by_region) space.comm().together([&] { magnitude = sampler.magnitude(); });
-  const double tolerance = 1e-7 * space.comm().sum(magnitude);
+  const double tolerance = relative_tolerance * space.comm().sum(magnitude);
   space.comm().together([&] { sampler.run(tolerance, visit); });
 }
 
@@ -282,6 +296,7 @@ Vector unseen_variation(const Space& space, const Coefficient& field) {
     const auto seen = std::span(values).subspan(cell * per_cell, per_cell);
     const auto [least, most] = std::minmax_element(seen.begin(), seen.end());
     const double measure = space.mesh().cell_measures()[cell];
+    // How far the integral lies outside measure * [least, most], widened for its own error.
     unseen[cell] = std::max({0.0, integrals[cell] - 1.0001 * measure * *most,
                              0.9999 * measure * *least - integrals[cell]}) /
                    total;

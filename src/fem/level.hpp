@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "fem/boundary.hpp"
 #include "linalg/solver.hpp"

@@ -7,8 +7,15 @@
 namespace eigenbayes::detail {
 namespace {
 
-constexpr double reference_slack = 1e-10;
+/// A point this far outside the reference cell is on its side, but for rounding.
+constexpr double side_tolerance = 1e-10;
+/// Newton's method converges quadratically, so after a step this short only rounding is left.
+constexpr double newton_tolerance = 1e-8;
 constexpr int most_newton_steps = 25;
+/// Gauss-Newton steps towards the nearest point of a curved cell.
+constexpr int projection_steps = 8;
+/// Within this share of the mesh's diameter a point is near, however small the cell.
+constexpr double always_near = 1e-4;
 
 /// The point of the reference cell that an affine map carries closest to `target`.
 Point closest_reference_point(const ReferenceCell& cell, const Frame& map, const Point& target) {
@@ -31,7 +38,7 @@ Point closest_reference_point(const ReferenceCell& cell, const Frame& map, const
     }
     const Point xi = origin + Frame{edges} * normal.solve(right);
     const double gap = norm(map * xi - target);
-    if (cell.excess(xi) <= reference_slack && gap < least) {
+    if (cell.excess(xi) <= side_tolerance && gap < least) {
       least = gap;
       best = xi;
     }
@@ -70,7 +77,7 @@ class Locator::Search {
     visit_cells(x, radius, 0, 0, mesh_.cell_count(), [&](int cell) {
       map_.select(cell);
       Point xi = mesh_.reference().centre();
-      for (int step = 0; step < (map_.is_affine() ? 1 : 8); ++step) {
+      for (int step = 0; step < (map_.is_affine() ? 1 : projection_steps); ++step) {
         const MappedPoint at = map_(xi);
         xi = closest_reference_point(mesh_.reference(), at.jacobian, x - at.x + at.jacobian * xi);
       }
@@ -106,8 +113,8 @@ class Locator::Search {
       const MappedPoint at = map_(xi);
       const Point change = at.jacobian.solve(x - at.x);
       xi = xi + change;
-      if (map_.is_affine() || norm(change) < 1e-8) {
-        return reference.excess(xi) <= reference_slack ? std::optional(xi) : std::nullopt;
+      if (map_.is_affine() || norm(change) < newton_tolerance) {
+        return reference.excess(xi) <= side_tolerance ? std::optional(xi) : std::nullopt;
       }
       if (!(reference.excess(xi) < 1)) break;
     }
@@ -136,8 +143,9 @@ void Locator::build(int node, int first, int count) {
     return;
   }
   for (const Point& point : mesh_.local().cell_nodes(first)) box.include(point);
-  // A curved side can bulge past its nodes.
-  const double margin = (mesh_.local().is_curved(first) ? 0.1 : 1e-9) * box.diameter();
+  constexpr double bulge = 0.1;  // of a curved side past its nodes
+  constexpr double rounding = 1e-9;
+  const double margin = (mesh_.local().is_curved(first) ? bulge : rounding) * box.diameter();
   box = {box.lower - Point{margin, margin, margin}, box.upper + Point{margin, margin, margin}};
 }
 
@@ -167,7 +175,7 @@ Located Locator::locate(std::span<const Point> points, Reach reach) const {
         reach.distance > 0 ? search.nearest(points[i], reach.distance) : std::nullopt;
     const bool near =
         hit && hit->gap <= std::max(reach.cell_sizes * mesh_.local().cell_size(hit->site.cell),
-                                    1e-4 * mesh_.bounds().diameter());
+                                    always_near * mesh_.bounds().diameter());
     missed.push_back(i);
     closest.push_back(near ? hit->site : Site{});
     closeness.push_back(near ? -hit->gap : unclaimed);

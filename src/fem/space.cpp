@@ -134,7 +134,8 @@ std::vector<Site> Space::owned_sites() const {
 }
 
 SparseRows Space::evaluation(std::span<const Site> sites) const {
-  constexpr std::size_t batch = 256;
+  constexpr std::size_t batch = 256;  // keeps the table of values in the cache
+  constexpr double rounding = 1e-15;  // of a basis function that vanishes at the site
   SparseRows rows;
   rows.values.reserve(sites.size() * element_.size());
   rows.pattern.columns.reserve(sites.size() * element_.size());
@@ -147,7 +148,7 @@ SparseRows Space::evaluation(std::span<const Site> sites) const {
     for (int q = 0; q < values.rows(); ++q) {
       const std::span<const int> nodes = cell_nodes(part[q].cell);
       for (int n = 0; n < element_.size(); ++n) {
-        if (std::abs(values(q, n)) > 1e-15) rows.add(nodes[n], values(q, n));
+        if (std::abs(values(q, n)) > rounding) rows.add(nodes[n], values(q, n));
       }
       rows.end_row();
     }

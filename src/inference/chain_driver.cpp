@@ -7,10 +7,19 @@
 namespace eigenbayes::detail {
 namespace {
 
+/// The threshold of Vehtari et al. (2021).
 constexpr double largest_rhat = 1.01;
 /// Rounds are this short so that a signal is answered soon. They do not affect the draws.
 constexpr double seconds_per_round = 0.15;
+constexpr double least_seconds_per_round = 0.01;
+/// A round may be this many times as long as the last, whose timing is rough if it was short.
+constexpr int most_round_growth = 8;
+/// Draws go to the archive once they take 16 MB.
 constexpr std::int64_t most_waiting_values = 2'000'000;
+/// A chain is stuck if it has moved at most this share as often as the average one.
+constexpr double stuck_share = 0.02;
+/// A run warns if more than one trajectory in this many diverged.
+constexpr int trajectories_per_divergence = 200;
 
 class ChainDriver {
  public:
@@ -47,7 +56,8 @@ class ChainDriver {
     save();
     assess(false);
     results_.fields = chains_.fields();
-    results_.last_states = chains_.last_states(3);
+    constexpr int states_shown = 3;  // as posterior draws of the field
+    results_.last_states = chains_.last_states(states_shown);
     return std::move(results_);
   }
 
@@ -58,6 +68,17 @@ class ChainDriver {
 
   // The checks fall at steps that depend on the draws alone, so a resumed run repeats them.
   void run_until_converged(std::int64_t goal) {
+    // No run is given up before 1/300 of its cap, since an early ESS says little, nor unless it
+    // would miss the cap by a clear factor.
+    constexpr double trial_parts = 300;
+    constexpr double hopeless_factor = 2;
+    // The ESS is overshot, so that the next check passes. R-hat is trusted less: it is the largest
+    // of many noisy values.
+    constexpr double ess_margin = 1.05;
+    constexpr double rhat_discount = 0.7;
+    // Checks are spaced geometrically, to keep their cost small and a poor forecast harmless.
+    constexpr double least_growth = 1.2;
+    constexpr double most_growth = 3;
     while (true) {
       advance_to(std::min(goal, plan_.max_steps));
       assess(true);
@@ -65,15 +86,16 @@ class ChainDriver {
       if (report.converged || report.steps >= plan_.max_steps) return;
       const auto steps = static_cast<double>(report.steps);
       const auto cap = static_cast<double>(plan_.max_steps);
-      const double for_ess = plan_.options.ess / report.ess_min;
-      const bool hopeless =
-          !plan_.options.max_steps && steps > cap / 300 && !(steps * for_ess < 2 * cap && !stuck_);
+      const double ess_factor = plan_.options.ess / report.ess_min;
+      const bool hopeless = !plan_.options.max_steps && steps > cap / trial_parts &&
+                            !(steps * ess_factor < hopeless_factor * cap && !stuck_);
       if (hopeless) return;
-      const double factor =
-          std::fmax(1.05 * for_ess, 0.7 * (report.rhat_max - 1) / (largest_rhat - 1));
+      // The ESS grows as the steps, and R-hat - 1 falls as their inverse.
+      const double factor = std::fmax(ess_margin * ess_factor,
+                                      rhat_discount * (report.rhat_max - 1) / (largest_rhat - 1));
       expected_end_ = std::isfinite(factor) ? std::min(steps * factor, cap) : cap;
-      goal =
-          static_cast<std::int64_t>(std::ceil(std::clamp(expected_end_, 1.2 * steps, 3 * steps)));
+      goal = static_cast<std::int64_t>(
+          std::ceil(std::clamp(expected_end_, least_growth * steps, most_growth * steps)));
     }
   }
 
@@ -83,15 +105,18 @@ class ChainDriver {
     const std::int64_t most_draws =
         1 + most_waiting_values / (std::int64_t{plan_.chains} * chains_.column_count());
     while (chains_.step() < end) {
-      const std::int64_t length =
-          std::min({round_, end - chains_.step(), most_draws * chains_.thin_at(kept_steps())});
+      const std::int64_t length = std::min(
+          {steps_per_round_, end - chains_.step(), most_draws * chains_.thin_at(kept_steps())});
       const Stopwatch round;
       chains_.advance(chains_.step() + length);
-      const double pace = static_cast<double>(length) / grid_.world.max(round.seconds());
-      round_ = std::clamp<std::int64_t>(
-          static_cast<std::int64_t>(std::min(
-              pace * std::clamp(archive_->seconds_between_saves(), 0.01, seconds_per_round), 1e12)),
-          1, 8 * round_);
+      const double steps_per_second =
+          static_cast<double>(length) / grid_.world.max(round.seconds());
+      steps_per_round_ = std::clamp<std::int64_t>(
+          static_cast<std::int64_t>(
+              std::min(steps_per_second * std::clamp(archive_->seconds_between_saves(),
+                                                     least_seconds_per_round, seconds_per_round),
+                       1e12)),
+          1, most_round_growth * steps_per_round_);
       if (chains_.waiting_draws() >= most_draws) flush();
       if (archive_->save_is_due()) save();
       if (!archive_->can_save()) log_.stopping_point();
@@ -142,15 +167,18 @@ class ChainDriver {
       report.rhat_max = std::fmax(report.rhat_max, found[k].rhat);
     }
     // Among many chains, one that stands still hardly shows in R-hat.
-    stuck_ = fewest_moves <= 0.02 * tally.moves / plan_.chains;
+    stuck_ = fewest_moves <= stuck_share * tally.moves / plan_.chains;
     report.converged =
         !stuck_ && report.rhat_max < largest_rhat && report.ess_min >= plan_.options.ess;
   }
 
   void show_progress() {
-    // A run of fixed length has no checks, so it is looked at now and then for the display.
+    // A run of fixed length has no checks, so it is assessed for the display whenever its time has
+    // doubled, once it is long enough to be watched.
+    constexpr int least_steps = 100;
+    constexpr double least_seconds = 10;
     const double now = grid_.world.max(clock_.seconds());
-    if (plan_.options.steps && kept_steps() > 100 && now > 10 &&
+    if (plan_.options.steps && kept_steps() > least_steps && now > least_seconds &&
         grid_.world.any(now > 2 * assessed_at_))
       assess(true);
     const std::int64_t steps = kept_steps();
@@ -180,7 +208,7 @@ class ChainDriver {
   ChainResults results_;
   bool stuck_ = false;
   std::int64_t goal_ = 0;
-  std::int64_t round_ = 1;
+  std::int64_t steps_per_round_ = 1;
   std::int64_t first_step_ = 0;
   double expected_end_ = 0;
   double assessed_at_ = 0;
@@ -200,7 +228,7 @@ void warn_of_trouble(const ChainPlan& plan, const SamplerReport& report, Log& lo
             ? "Leave out inference.steps to run until they do."
             : "Use the default sampler and step, or raise inference.max_steps and resume."));
   }
-  if (report.divergences * 200 > report.steps * report.chains) {
+  if (report.divergences * trajectories_per_divergence > report.steps * report.chains) {
     log.warn(
         fmt::format("{} of {} trajectories after warm-up diverged, at places where the posterior "
                     "bends too sharply for the step. "

@@ -10,6 +10,14 @@ namespace {
 
 /// What one chain may spend by default: some ten minutes of a core.
 constexpr double operations_per_chain = 2e12;
+/// Limits on the solves that this buys: a costly model still gets a chance, and a cheap one ends.
+constexpr double least_solves = 2e5;
+constexpr double most_solves = 1e8;
+/// Enough draws for the quantiles of a section.
+constexpr int least_snapshots = 1000;
+/// The draws that are stored before thinning sets in: 10,000 for each of four chains.
+constexpr int stored_draws = 40'000;
+constexpr int least_stored_per_chain = 1000;
 
 void validate(const SamplerOptions& options, const SamplerTraits& traits,
               const Potential& potential) {
@@ -40,31 +48,43 @@ ChainPlan::ChainPlan(const SamplerOptions& given, const Potential& potential, in
       chains(given.chains.value_or(default_chains(groups))),
       warmup(given.warmup.value_or(default_warmup(method, reference))),
       seed(random_seed),
-      snapshot_draws(std::max(snapshots, 1000)) {
+      snapshot_draws(std::max(snapshots, least_snapshots)) {
   const SamplerTraits& traits = traits_of(method);
   validate(options, traits, potential);
-  const double solves = std::clamp(operations_per_chain / potential.cost(), 2e5, 1e8);
+  const double solves =
+      std::clamp(operations_per_chain / potential.cost(), least_solves, most_solves);
   max_steps =
       options.max_steps.value_or(static_cast<std::int64_t>(solves / traits.solves_per_step));
   if (options.thin > options.steps.value_or(max_steps)) {
     refuse("thin = {} exceeds the {} steps of a chain, so no draw would be kept.", *options.thin,
            options.steps.value_or(max_steps));
   }
-  snapshots_per_chain = 2 * snapshot_draws / chains + 50;
-  // The kept draws must be able to hold the ESS that is asked for.
-  most_draws = std::max(40'000 / std::max(chains, 4), 1000);
-  while (static_cast<double>(most_draws * chains) < 4 * std::min(options.ess, 1e6)) most_draws *= 4;
+  // A record that doubles its spacing when full may be only half full at the end.
+  constexpr int spare_snapshots = 50;
+  snapshots_per_chain = 2 * snapshot_draws / chains + spare_snapshots;
+  most_draws = std::max(stored_draws / std::max(chains, 4), least_stored_per_chain);
+  // The kept draws must be able to hold the ESS that is asked for, also just after a thinning.
+  constexpr double draws_per_ess = 4;
+  constexpr double largest_ess = 1e6;  // bounds the storage
+  while (static_cast<double>(most_draws * chains) <
+         draws_per_ess * std::min(options.ess, largest_ess))
+    most_draws *= 4;
 }
 
+// As in Stan: the step alone, then windows of growing length for the metric, then the step again.
 std::vector<std::int64_t> ChainPlan::warmup_windows() const {
-  if (warmup < 20) return {warmup};
+  constexpr int shortest_divided = 20;  // leaves two steps for the first window
+  if (warmup < shortest_divided) return {warmup};
   if (is_hamiltonian(method)) return {warmup / 10, warmup * 3 / 10, warmup * 8 / 10, warmup};
   return {warmup / 2, warmup};
 }
 
+// Independent draws would just reach the ESS here, so an earlier check could hardly pass.
 std::int64_t ChainPlan::first_check() const {
-  const auto least = static_cast<std::int64_t>(std::min(options.ess, 1e5) / chains);
-  return std::min(std::max(least, std::int64_t{100}) * options.thin.value_or(1), max_steps);
+  constexpr double largest_ess = 1e5;        // so that a huge target is still checked
+  constexpr std::int64_t least_draws = 100;  // of a chain, for a meaningful R-hat
+  const auto least = static_cast<std::int64_t>(std::min(options.ess, largest_ess) / chains);
+  return std::min(std::max(least, least_draws) * options.thin.value_or(1), max_steps);
 }
 
 }  // namespace eigenbayes::detail

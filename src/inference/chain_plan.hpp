@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
 #include "eigenbayes/sampler_options.hpp"
-#include "inference/field_record.hpp"
 #include "inference/potential.hpp"
 
 namespace eigenbayes::detail {
@@ -11,9 +14,11 @@ constexpr Reference default_reference(Sampler method) {
   return is_hamiltonian(method) ? Reference::laplace : Reference::prior;
 }
 
+/// A trajectory goes as far as many pCN steps, and steps on the prior are the shortest of all.
 constexpr std::int64_t default_warmup(Sampler method, Reference reference) {
   return is_hamiltonian(method) ? 250 : reference == Reference::laplace ? 1000 : 10'000;
 }
+/// Four for R-hat to compare, and none of the groups idle.
 constexpr int default_chains(int groups) { return std::max(4, groups); }
 
 /// SamplerOptions with every choice made.

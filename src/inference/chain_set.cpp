@@ -32,7 +32,9 @@ ChainSet::ChainSet(const ChainPlan& plan, Potential& potential, Observer& observ
 }
 
 int ChainSet::tuned_directions() const {
-  return is_hamiltonian(plan_.method) ? std::min(target_.reference().rank(), 200) : 0;
+  // Each step of warm-up costs their square, and its draws could not determine many more.
+  constexpr int most_directions = 200;
+  return is_hamiltonian(plan_.method) ? std::min(target_.reference().rank(), most_directions) : 0;
 }
 
 ChainSet::Chain ChainSet::make_chain() const {
@@ -46,22 +48,24 @@ ChainSet::Chain ChainSet::make_chain() const {
 
 void ChainSet::start(Gaussian reference) {
   target_.set_reference(std::move(reference));
-  bool stranded = false;
+  bool start_failed = false;
   for (std::int64_t number = mine_.begin; number < mine_.end; ++number) {
     Chain& chain = chains_.emplace_back(make_chain());
     // Where the model fails, later draws fall ever closer to the mean.
     constexpr int attempts = 200;
+    constexpr int attempts_per_halving = 10;
     for (int attempt = 0; attempt < attempts; ++attempt) {
       const bool at_mean = plan_.options.start == Start::mean || attempt == attempts - 1;
       Random(plan_.seed, Purpose::chain_start, number, attempt).fill_normal(chain.position.w);
-      for (double& value : chain.position.w) value *= at_mean ? 0 : std::pow(0.5, attempt / 10);
+      for (double& value : chain.position.w)
+        value *= at_mean ? 0 : std::pow(0.5, attempt / attempts_per_halving);
       ++chain.tally.solves;
       if (target_.evaluate(chain.position) || at_mean) break;
       ++chain.tally.failed_solves;
     }
-    stranded = stranded || !std::isfinite(chain.position.value);
+    start_failed = start_failed || !std::isfinite(chain.position.value);
   }
-  if (ensemble_.any(stranded)) {
+  if (ensemble_.any(start_failed)) {
     fail(
         "the chains cannot start: the model fails at the prior's mean{}. Check the prior's mean, "
         "spread and link.",
@@ -92,17 +96,17 @@ void ChainSet::run(Chain& chain, std::int64_t number, std::int64_t end, bool gat
   for (std::int64_t step = step_ + 1; step <= end; ++step) {
     const bool tuning = step <= plan_.warmup && !plan_.options.step;
     Random random(plan_.seed, Purpose::chain_step, number, step);
-    const Transition done = kernel_->advance(
+    const Transition transition = kernel_->advance(
         chain.position, tuning ? std::exp(chain.tuner.log_step) : step_size_, random);
-    chain.tally.solves += done.solves;
-    chain.tally.failed_solves += done.failed_solves;
-    if (tuning) chain.tuner.update(done.acceptance, traits_);
+    chain.tally.solves += transition.solves;
+    chain.tally.failed_solves += transition.failed_solves;
+    if (tuning) chain.tuner.update(transition.acceptance, traits_);
     if (gathers_moments) chain.moments.add(target_, chain.position);
     if (step <= plan_.warmup) continue;
-    chain.tally.acceptance += done.acceptance;
-    chain.tally.moves += done.moved ? 1 : 0;
-    chain.tally.divergences += done.divergent ? 1 : 0;
-    record(chain, step - plan_.warmup, done.divergent);
+    chain.tally.acceptance += transition.acceptance;
+    chain.tally.moves += transition.moved ? 1 : 0;
+    chain.tally.divergences += transition.divergent ? 1 : 0;
+    record(chain, step - plan_.warmup, transition.divergent);
   }
 }
 
@@ -111,9 +115,9 @@ void ChainSet::advance(std::int64_t end) {
   while (step_ < end) {
     const auto window = std::upper_bound(windows.begin(), windows.end(), step_);
     const std::int64_t stop = window == windows.end() ? end : std::min(end, *window);
-    const bool reshapes =
+    const bool adapts_reference =
         tuned_directions() > 0 && window > windows.begin() && window < windows.end() - 1;
-    for (int c = 0; c < mine_.size(); ++c) run(chains_[c], mine_.begin + c, stop, reshapes);
+    for (int c = 0; c < mine_.size(); ++c) run(chains_[c], mine_.begin + c, stop, adapts_reference);
     for (std::int64_t kept = std::max<std::int64_t>(step_ - plan_.warmup, 0) + 1;
          kept <= stop - plan_.warmup;) {
       const std::int64_t thin = thin_at(kept);
@@ -123,7 +127,7 @@ void ChainSet::advance(std::int64_t end) {
     step_ = stop;
     if (window == windows.end() || stop < *window) continue;
     pool_steps();
-    if (reshapes) pool_reference();
+    if (adapts_reference) pool_reference();
   }
 }
 

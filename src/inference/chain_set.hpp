@@ -2,6 +2,7 @@
 
 #include "core/draw_archive.hpp"
 #include "inference/chain_plan.hpp"
+#include "inference/field_record.hpp"
 #include "inference/reference_tuner.hpp"
 #include "inference/step_tuner.hpp"
 

@@ -41,7 +41,9 @@ class Autocovariance {
   }
 
   double operator()(int lag) {
-    if (lag >= 160 && sums_.empty()) sums_ = summed_autocorrelations(centred_);
+    // A direct sum costs n and the transforms some n log n, so they pay only for many lags.
+    constexpr int most_direct_lags = 160;
+    if (lag >= most_direct_lags && sums_.empty()) sums_ = summed_autocorrelations(centred_);
     double sum = sums_.empty() ? 0 : sums_[lag];
     for (int c = 0; c < centred_.rows() && sums_.empty(); ++c) {
       sum += dot(centred_.row(c).subspan(lag), centred_.row(c));
@@ -89,22 +91,23 @@ double effective_size(const Matrix& chains) {
     return lag == 0 ? 1 : 1 - (within - covariance(lag)) / total;
   };
 
-  // Sums of neighbouring correlations are positive and decreasing for a reversible chain. The even
-  // term of the first pair that is not counts once, which helps antithetic chains.
-  double time = -1;
+  // tau = -1 + 2 sum of (rho_2k + rho_2k+1). These pairs are positive and decreasing for a
+  // reversible chain. The even term of the first that is not counts once, for antithetic chains.
+  double tau = -1;
   double smallest_pair = INFINITY;
   for (int lag = 0;; lag += 2) {
     const double even = correlation(lag);
     const double pair = even + correlation(lag + 1);
     if (pair <= 0 || lag + 4 >= length) {
-      time += pair >= 0 || even > 0 ? even : 0;
+      tau += pair >= 0 || even > 0 ? even : 0;
       break;
     }
     smallest_pair = std::min(smallest_pair, pair);
-    time += 2 * smallest_pair;
+    tau += 2 * smallest_pair;
   }
   const auto draws = static_cast<double>(chains.values().size());
-  return draws / std::max(time, 1 / std::log10(draws));
+  // As in Stan, the ESS of N draws is at most N log10(N).
+  return draws / std::max(tau, 1 / std::log10(draws));
 }
 
 Matrix split_chains(ConstView chains) {
@@ -116,7 +119,8 @@ Matrix split_chains(ConstView chains) {
   return halves;
 }
 
-// Tied draws get their average rank.
+// Blom's scores: rank r of N becomes the normal quantile of (r - 3/8) / (N + 1/4). Tied draws get
+// their average rank, so entry k of the table is for r = 1 + k / 2.
 Matrix DiagnosticsCalculator::normal_scores(const Order& order, int rows, int cols) {
   const std::size_t count = order.size();
   if (scores_.size() != 2 * count - 1) {
@@ -141,6 +145,7 @@ Diagnostics DiagnosticsCalculator::operator()(ConstView chains, bool bulk_only) 
   if (is_degenerate(halves)) return {NAN, NAN, NAN, NAN};
   Order order;
   order.reserve(halves.values().size());
+  // Adding zero turns -0 into +0, for the key below.
   for (const double value : halves.values())
     order.emplace_back(value + 0.0, static_cast<int>(order.size()));
   // The unsigned key has the order of the doubles. Boost's float_sort overflows on mixed signs.

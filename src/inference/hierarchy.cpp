@@ -13,7 +13,7 @@ Hierarchy::Hierarchy(Potential& potential, Observer& observer, const ScalePriors
       x_(potential.dimension()) {
   for (const double curvature : fit_.laplace.curvatures)
     centring_.push_back(curvature / (1 + curvature));
-  along_ = shrink_ = work_ = centring_;
+  components_ = shrink_ = work_ = centring_;
 }
 
 Gaussian Hierarchy::laplace() const {
@@ -37,6 +37,7 @@ Gaussian Hierarchy::laplace() const {
   return joint;
 }
 
+// x = s (I + V' (diag(shrink) - I) V) z, for the prior's factor s and Laplace's directions V.
 std::span<const double> Hierarchy::plain(std::span<const double> z) {
   const auto take = [&](const ScalePrior& law) {
     if (!law.unknown) return 1.0;
@@ -47,43 +48,45 @@ std::span<const double> Hierarchy::plain(std::span<const double> z) {
   noise_ = take(priors_.noise);
   prior_ = take(priors_.prior);
   if (!priors_.prior.unknown) return z;
-  multiply(fit_.laplace.directions, Op::plain, z, along_);
+  multiply(fit_.laplace.directions, Op::plain, z, components_);
   const double log_ratio = std::log(prior_ / fit_.prior);
-  for (std::size_t k = 0; k < along_.size(); ++k) {
+  for (std::size_t k = 0; k < components_.size(); ++k) {
     shrink_[k] = std::exp(-centring_[k] * log_ratio);
-    work_[k] = (shrink_[k] - 1) * along_[k];
+    work_[k] = (shrink_[k] - 1) * components_[k];
   }
   std::copy(z.begin(), z.end(), x_.begin());
   multiply(fit_.laplace.directions, Op::transposed, work_, x_, prior_, prior_);
   return x_;
 }
 
+// Phi(x) / noise^2 + n log(noise) + the sum over k of (shrink^2 - 1) (V z)^2 / 2 - log(shrink).
 double Hierarchy::evaluate(std::span<const double> z, std::span<double> gradient) {
   const std::span<const double> x = plain(z);
-  const std::span<double> on_field =
+  const std::span<double> field_gradient =
       gradient.empty() ? gradient : gradient.subspan(priors_.unknowns());
-  const double misfit = potential_.evaluate(x, on_field) / (noise_ * noise_);
+  const double misfit = potential_.evaluate(x, field_gradient) / (noise_ * noise_);
   double value = misfit + priors_.observations * std::log(noise_);
-  for (double& slope : on_field) slope /= noise_ * noise_;
+  for (double& derivative : field_gradient) derivative /= noise_ * noise_;
   if (priors_.noise.unknown && !gradient.empty())
     gradient[0] = ScalePrior::log_sd * (priors_.observations - 2 * misfit);
   if (!priors_.prior.unknown) return value;
 
   // Given s, a centred coordinate has the standard deviation 1 / shrink, not the reference's 1.
-  for (std::size_t k = 0; k < along_.size(); ++k) {
-    value += along_[k] * along_[k] * (shrink_[k] * shrink_[k] - 1) / 2 - std::log(shrink_[k]);
+  for (std::size_t k = 0; k < components_.size(); ++k) {
+    value +=
+        components_[k] * components_[k] * (shrink_[k] * shrink_[k] - 1) / 2 - std::log(shrink_[k]);
   }
   if (gradient.empty()) return value;
-  double by_log_prior = dot(on_field, x);
-  multiply(fit_.laplace.directions, Op::plain, on_field, work_, prior_);
-  for (std::size_t k = 0; k < along_.size(); ++k) {
-    const double shrunk = shrink_[k] * along_[k];
-    by_log_prior += centring_[k] * (1 - shrunk * (shrunk + work_[k]));
-    work_[k] = (shrink_[k] - 1) * work_[k] + (shrink_[k] * shrink_[k] - 1) * along_[k];
+  double log_prior_derivative = dot(field_gradient, x);
+  multiply(fit_.laplace.directions, Op::plain, field_gradient, work_, prior_);
+  for (std::size_t k = 0; k < components_.size(); ++k) {
+    const double shrunk = shrink_[k] * components_[k];
+    log_prior_derivative += centring_[k] * (1 - shrunk * (shrunk + work_[k]));
+    work_[k] = (shrink_[k] - 1) * work_[k] + (shrink_[k] * shrink_[k] - 1) * components_[k];
   }
-  for (double& slope : on_field) slope *= prior_;
-  multiply(fit_.laplace.directions, Op::transposed, work_, on_field, 1, 1);
-  gradient[priors_.unknowns() - 1] = ScalePrior::log_sd * by_log_prior;
+  for (double& derivative : field_gradient) derivative *= prior_;
+  multiply(fit_.laplace.directions, Op::transposed, work_, field_gradient, 1, 1);
+  gradient[priors_.unknowns() - 1] = ScalePrior::log_sd * log_prior_derivative;
   return value;
 }
 

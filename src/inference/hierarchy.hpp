@@ -42,8 +42,8 @@ class Hierarchy final : public Potential, public Observer {
   double noise_ = 1;
   double prior_ = 1;
   Vector x_;
-  Vector along_;   ///< the coordinates' components along the directions
-  Vector shrink_;  ///< (s / fitted s)^-c
+  Vector components_;  ///< V z, along Laplace's directions
+  Vector shrink_;      ///< (s / fitted s)^-c
   Vector work_;
 };
 

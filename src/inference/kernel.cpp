@@ -18,11 +18,11 @@ class CrankNicolson final : public Kernel {
       : target_(target), proposal_(target.dimension(), langevin) {}
 
   Transition advance(Position& position, double step, Random& random) override {
-    const double keep = (2 - step) / (2 + step);
-    const double kick = std::sqrt(8 * step) / (2 + step);
+    const double contraction = (2 - step) / (2 + step);
+    const double noise_sd = std::sqrt(8 * step) / (2 + step);
     Vector& v = proposal_.w;
     random.fill_normal(v);
-    for (std::size_t i = 0; i < v.size(); ++i) v[i] = keep * position.w[i] + kick * v[i];
+    for (std::size_t i = 0; i < v.size(); ++i) v[i] = contraction * position.w[i] + noise_sd * v[i];
     add_scaled(-2 * step / (2 + step), position.gradient, v);
     if (!target_.evaluate(proposal_)) return {.failed_solves = 1};
 
@@ -55,7 +55,8 @@ std::unique_ptr<Kernel> make(Target& target) {
 }  // namespace
 
 // The acceptance rates are the optimal ones in high dimensions (Roberts and Rosenthal 2001), and
-// for the Hamiltonian samplers Stan's. Their largest step keeps at least three in a quarter turn.
+// for the Hamiltonian samplers Stan's. At their largest step a quarter turn takes about three.
+// At a step of 2, pCN proposes independent draws.
 std::span<const SamplerTraits> all_samplers() {
   static constexpr std::array<SamplerTraits, 4> all{{
       {"pcn", false, 0.01, 2, 0.25, 1, make<CrankNicolson, false>},

@@ -13,7 +13,18 @@ namespace {
 
 /// Up to this dimension the whole Hessian is formed, so that warm-up can adapt every direction.
 constexpr int dense_dimension = 128;
+/// Random vectors in a round: enough for a rough trace, and few are wasted in the last.
 constexpr int sketch_width = 12;
+/// Limits on the factor, for the time of its eigenproblem and for its memory (1.6 GB).
+constexpr double most_directions = 3000;
+constexpr double most_factor_entries = 2e8;
+/// The relative error of a product with the Hessian, if it is exact and if it is a difference.
+constexpr double exact_hessian_error = 1e-13;
+constexpr double differenced_hessian_error = 1e-8;
+/// A sketch's eigenvalues below this share of the tolerance are not worth a direction.
+constexpr double negligible_share = 0.1;
+/// In standard deviations. Even a rough Gaussian needs its Hessian taken close to the mode.
+constexpr double loosest_mode_tolerance = 0.05;
 
 Matrix hessian_times(Potential& potential, const Vector& z, const Matrix& rows,
                      const Comm& ensemble) {
@@ -39,7 +50,8 @@ SymmetricEigen descending_eigen(const Matrix& matrix) {
 Matrix sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
                        const Comm& ensemble, Log& log) {
   const int size = potential.dimension();
-  const int most = std::min(size, static_cast<int>(std::min(3000.0, 2e8 / size)));
+  const int most =
+      std::min(size, static_cast<int>(std::min(most_directions, most_factor_entries / size)));
   Vector entries;
   double rounding = 0;
   for (int round = 0, rank = 0;; ++round) {
@@ -47,18 +59,21 @@ Matrix sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
     log.stopping_point();
     const ConstView factor{entries.data(), rank, size, size};
     const Matrix sketch = standard_draws(round, Purpose::range_finder, sketch_width, size);
-    Matrix missing = hessian_times(potential, laplace.mode.z, sketch, ensemble);
+    // The rows of Y = Omega (H - F'F), for the sketch Omega. F gains those of (Omega Y')^(-1/2) Y.
+    Matrix residual = hessian_times(potential, laplace.mode.z, sketch, ensemble);
     multiply(product(sketch, factor, Op::plain, Op::transposed), Op::plain, factor, Op::plain,
-             missing, -1, 1);
+             residual, -1, 1);
     const SymmetricEigen core =
-        descending_eigen(product(sketch, missing, Op::plain, Op::transposed));
-    rounding = std::max(rounding, (potential.has_exact_hessian() ? 1e-13 : 1e-8) * core.values[0]);
-    const double floor = std::max(rounding, 0.1 * tolerance);
+        descending_eigen(product(sketch, residual, Op::plain, Op::transposed));
+    rounding = std::max(rounding, (potential.has_exact_hessian() ? exact_hessian_error
+                                                                 : differenced_hessian_error) *
+                                      core.values[0]);
+    const double floor = std::max(rounding, negligible_share * tolerance);
     double trace = 0;
     for (const double value : core.values) trace += value > floor ? value / sketch_width : 0;
     laplace.truncated = trace > tolerance && rank >= most && rank < size;
     if (trace <= tolerance || rank >= most) return Matrix(factor);
-    const Matrix rotated = product(core.vectors, missing);
+    const Matrix rotated = product(core.vectors, residual);
     for (int k = 0; k < sketch_width && core.values[k] > floor && rank < size; ++k, ++rank) {
       for (const double value : rotated.row(k))
         entries.push_back(value / std::sqrt(core.values[k]));
@@ -70,7 +85,8 @@ Matrix sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
 
 Laplace laplace_approximation(Potential& potential, Vector start, double tolerance,
                               const Comm& ensemble, Log& log) {
-  Laplace laplace{find_mode(potential, std::move(start), std::min(tolerance, 0.05), log)};
+  Laplace laplace{
+      find_mode(potential, std::move(start), std::min(tolerance, loosest_mode_tolerance), log)};
   if (potential.dimension() <= dense_dimension) {
     SymmetricEigen eigen = descending_eigen(hessian_times(
         potential, laplace.mode.z, Matrix::identity(potential.dimension()), ensemble));
@@ -102,14 +118,15 @@ double Laplace::informed() const {
 
 GaussianFit assess_gaussian(Potential& potential, const Gaussian& gaussian, std::uint64_t seed,
                             const Comm& ensemble) {
-  constexpr int draws = 200;
+  constexpr int draws = 200;                  // give the sd of normal log weights to 5%
+  constexpr double failed_potential = 1e100;  // finite, and so is its square
   Target target(potential, gaussian);
   Position position(target.dimension());
   Vector log_weights(draws);
   for (int k = ensemble.rank(); k < draws; k += ensemble.size()) {
     Random(seed, Purpose::posterior_draw, k, importance_draw).fill_normal(position.w);
     target.evaluate(position);
-    log_weights[k] = -std::min(position.value, 1e100);
+    log_weights[k] = -std::min(position.value, failed_potential);
   }
   ensemble.sum_in_place(log_weights);
   const double largest = *std::max_element(log_weights.begin(), log_weights.end());

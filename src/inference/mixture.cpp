@@ -12,21 +12,25 @@ namespace {
 /// Newton's method on the distribution function, from the Gaussian's answer.
 double mixture_quantile(const Vector& weights, const Vector& means, const Vector& variances,
                         double probability, double start, double sd) {
+  constexpr int most_iterations = 100;
+  constexpr double tolerance = 1e-4;  // in standard deviations
+  constexpr double damping = 0.9;     // of the longest step, so that the iteration cannot cycle
   double x = start;
-  double reach = sd;
-  for (int iteration = 0; iteration < 100 && sd > 0; ++iteration, reach *= 0.9) {
-    double excess = -probability;
+  double longest_step = sd;
+  for (int iteration = 0; iteration < most_iterations && sd > 0;
+       ++iteration, longest_step *= damping) {
+    double residual = -probability;
     double density = 0;
     for (std::size_t c = 0; c < weights.size(); ++c) {
-      const double spread = std::sqrt(variances[c]);
-      const double standard = (x - means[c]) / spread;
-      excess += weights[c] * normal_cdf(standard);
-      density += weights[c] * std::exp(-standard * standard / 2) / spread;
+      const double component_sd = std::sqrt(variances[c]);
+      const double standard = (x - means[c]) / component_sd;
+      residual += weights[c] * normal_cdf(standard);
+      density += weights[c] * std::exp(-standard * standard / 2) / component_sd;
     }
-    const double change =
-        std::clamp(excess * std::sqrt(2 * std::numbers::pi) / density, -reach, reach);
+    const double change = std::clamp(residual * std::sqrt(2 * std::numbers::pi) / density,
+                                     -longest_step, longest_step);
     x -= change;
-    if (std::abs(change) < 1e-4 * sd) break;
+    if (std::abs(change) < tolerance * sd) break;
   }
   return x;
 }
@@ -47,12 +51,14 @@ Mixture::Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadratu
       means_(c, k) = variances_(c, k) * problem.projection[k] / (noise * noise);
     }
   }
+  // The law of total covariance: that of the components' means, plus the mean of their own.
   const Vector mean = product(means_, weights_, Op::transposed);
-  Matrix spread = means_;
+  Matrix deviations = means_;
   for (int c = 0; c < count; ++c) {
-    for (int k = 0; k < size; ++k) spread(c, k) = std::sqrt(weights_[c]) * (means_(c, k) - mean[k]);
+    for (int k = 0; k < size; ++k)
+      deviations(c, k) = std::sqrt(weights_[c]) * (means_(c, k) - mean[k]);
   }
-  Matrix covariance = gram(spread);
+  Matrix covariance = gram(deviations);
   const Vector within = product(variances_, weights_, Op::transposed);
   for (int k = 0; k < size; ++k) covariance(k, k) += within[k];
   if (!cholesky(covariance))

@@ -5,14 +5,15 @@
 namespace eigenbayes::detail {
 namespace {
 
-constexpr int deepest = 10;
+/// As in Stan: at most 1023 steps a trajectory.
+constexpr int max_tree_depth = 10;
 
-double log_sum(double a, double b) {
+double log_sum_exp(double a, double b) {
   return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
 }
 
 /// Whether the momenta at both ends still point along the displacement, which is a + b.
-bool advancing(const Vector& a, const Vector& b, const Vector& one_end, const Vector& other_end) {
+bool no_u_turn(const Vector& a, const Vector& b, const Vector& one_end, const Vector& other_end) {
   return dot(a, one_end) + dot(b, one_end) > 0 && dot(a, other_end) + dot(b, other_end) > 0;
 }
 
@@ -21,36 +22,36 @@ bool advancing(const Vector& a, const Vector& b, const Vector& one_end, const Ve
 NoUTurn::NoUTurn(Target& target)
     : target_(target),
       ends_{Phase(target.dimension()), Phase(target.dimension())},
-      stretches_(deepest + 2, Stretch(target.dimension())) {}
+      subtrees_(max_tree_depth + 2, Subtree(target.dimension())) {}
 
-bool NoUTurn::leapfrog(Phase& end, Stretch& stretch) {
-  stretch.log_weight = end.leap(target_, signed_step_, initial_energy_, tally_);
-  if (tally_.divergent) return false;
-  tally_.acceptance += std::exp(std::min(stretch.log_weight, 0.0));
-  stretch.sum = stretch.first = stretch.last = end.momentum;
-  stretch.chosen = end.position;
+bool NoUTurn::leapfrog(Phase& end, Subtree& tree) {
+  tree.log_weight = end.leap(target_, signed_step_, initial_energy_, transition_);
+  if (transition_.divergent) return false;
+  transition_.acceptance += std::exp(std::min(tree.log_weight, 0.0));
+  tree.momentum_sum = tree.first = tree.last = end.momentum;
+  tree.proposal = end.position;
   return true;
 }
 
-/// Appends `next`, whose choice is taken with this chance. False if the whole turns back, or
+/// Appends `next`, whose proposal is taken with this chance. False if the whole turns back, or
 /// either part does when it is lengthened by one step into the other.
-bool NoUTurn::join(Stretch& stretch, Stretch& next, double chance, Random& random) {
-  if (random.uniform() < chance) std::swap(stretch.chosen, next.chosen);
-  stretch.log_weight = log_sum(stretch.log_weight, next.log_weight);
-  const bool straight = advancing(stretch.sum, next.sum, stretch.first, next.last) &&
-                        advancing(stretch.sum, next.first, stretch.first, next.first) &&
-                        advancing(next.sum, stretch.last, stretch.last, next.last);
-  add_scaled(1, next.sum, stretch.sum);
-  std::swap(stretch.last, next.last);
-  return straight;
+bool NoUTurn::join(Subtree& tree, Subtree& next, double chance, Random& random) {
+  if (random.uniform() < chance) std::swap(tree.proposal, next.proposal);
+  tree.log_weight = log_sum_exp(tree.log_weight, next.log_weight);
+  const bool persists = no_u_turn(tree.momentum_sum, next.momentum_sum, tree.first, next.last) &&
+                        no_u_turn(tree.momentum_sum, next.first, tree.first, next.first) &&
+                        no_u_turn(next.momentum_sum, tree.last, tree.last, next.last);
+  add_scaled(1, next.momentum_sum, tree.momentum_sum);
+  std::swap(tree.last, next.last);
+  return persists;
 }
 
 /// Integrates 2^depth steps on from `end`. False if they diverge or turn back.
-bool NoUTurn::extend(Phase& end, int depth, Stretch& stretch, Random& random) {
-  if (depth == 0) return leapfrog(end, stretch);
-  Stretch& next = stretches_[depth - 1];
-  return extend(end, depth - 1, stretch, random) && extend(end, depth - 1, next, random) &&
-         join(stretch, next, 1 / (1 + std::exp(stretch.log_weight - next.log_weight)), random);
+bool NoUTurn::build_tree(Phase& end, int depth, Subtree& tree, Random& random) {
+  if (depth == 0) return leapfrog(end, tree);
+  Subtree& next = subtrees_[depth - 1];
+  return build_tree(end, depth - 1, tree, random) && build_tree(end, depth - 1, next, random) &&
+         join(tree, next, 1 / (1 + std::exp(tree.log_weight - next.log_weight)), random);
 }
 
 Transition NoUTurn::advance(Position& position, double step, Random& random) {
@@ -58,27 +59,27 @@ Transition NoUTurn::advance(Position& position, double step, Random& random) {
   random.fill_normal(ends_[0].momentum);
   ends_[1] = ends_[0];
   initial_energy_ = ends_[0].energy();
-  tally_ = {.solves = 0};
-  Stretch& whole = stretches_[deepest];
-  Stretch& added = stretches_[deepest + 1];
-  whole.sum = whole.first = whole.last = ends_[0].momentum;
-  whole.chosen = position;
+  transition_ = {.solves = 0};
+  Subtree& whole = subtrees_[max_tree_depth];
+  Subtree& added = subtrees_[max_tree_depth + 1];
+  whole.momentum_sum = whole.first = whole.last = ends_[0].momentum;
+  whole.proposal = position;
   whole.log_weight = 0;
 
-  for (int depth = 0, side = 1; depth < deepest; ++depth) {
+  for (int depth = 0, side = 1; depth < max_tree_depth; ++depth) {
     const int wanted = random.uniform() < 0.5 ? 0 : 1;
     if (std::exchange(side, wanted) != wanted) std::swap(whole.first, whole.last);
     signed_step_ = side == 0 ? -step : step;
-    // The newer half is favoured, which moves the chain further.
-    if (!extend(ends_[side], depth, added, random) ||
+    // Biased progressive sampling: the newer half is favoured, which moves the chain further.
+    if (!build_tree(ends_[side], depth, added, random) ||
         !join(whole, added, std::exp(added.log_weight - whole.log_weight), random)) {
       break;
     }
   }
-  tally_.moved = whole.chosen.w != position.w;
-  std::swap(position, whole.chosen);
-  tally_.acceptance /= tally_.solves;
-  return tally_;
+  transition_.moved = whole.proposal.w != position.w;
+  std::swap(position, whole.proposal);
+  transition_.acceptance /= transition_.solves;
+  return transition_;
 }
 
 }  // namespace eigenbayes::detail

@@ -12,27 +12,27 @@ class NoUTurn final : public Kernel {
   Transition advance(Position& position, double step, Random& random) override;
 
  private:
-  /// A stretch of trajectory, with `first` and `last` in the order of integration.
-  struct Stretch {
-    explicit Stretch(int dimension)
-        : sum(dimension), first(dimension), last(dimension), chosen(dimension, true) {}
-    Vector sum;  ///< of the momenta
+  /// Part of a trajectory. `first` and `last` are its ends' momenta, in the order of integration.
+  struct Subtree {
+    explicit Subtree(int dimension)
+        : momentum_sum(dimension), first(dimension), last(dimension), proposal(dimension, true) {}
+    Vector momentum_sum;
     Vector first;
     Vector last;
-    Position chosen;
+    Position proposal;
     double log_weight = 0;
   };
 
-  bool leapfrog(Phase& end, Stretch& stretch);
-  bool extend(Phase& end, int depth, Stretch& stretch, Random& random);
-  static bool join(Stretch& stretch, Stretch& next, double chance, Random& random);
+  bool leapfrog(Phase& end, Subtree& tree);
+  bool build_tree(Phase& end, int depth, Subtree& tree, Random& random);
+  static bool join(Subtree& tree, Subtree& next, double chance, Random& random);
 
   Target& target_;
   std::array<Phase, 2> ends_;
-  std::vector<Stretch> stretches_;
+  std::vector<Subtree> subtrees_;
   double signed_step_ = 0;
   double initial_energy_ = 0;
-  Transition tally_;
+  Transition transition_;
 };
 
 }  // namespace eigenbayes::detail

@@ -19,7 +19,7 @@ struct WarmupMoments {
   Matrix gradients;
 };
 
-/// A change of coordinates, y = shift + stretch y', along the reference's leading directions.
+/// A change of coordinates, y = shift + root y', along the reference's leading directions.
 ///
 /// With S the covariance of the positions and G that of the gradients, the new covariance is the
 /// geometric mean of S and the inverse of G. For a Gaussian posterior that is exact after as many
@@ -36,8 +36,8 @@ class ReferenceUpdate {
 
  private:
   Vector shift_;
-  Matrix stretch_;
-  Matrix inverse_stretch_;
+  Matrix root_;
+  Matrix inverse_root_;
 };
 
 }  // namespace eigenbayes::detail

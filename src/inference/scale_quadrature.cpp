@@ -7,10 +7,18 @@
 namespace eigenbayes::detail {
 namespace {
 
+/// On a grid that fits a Gaussian posterior, that is three or four to a standard deviation.
 constexpr int nodes_per_axis = 49;
 /// Nodes whose density is below the largest by this logarithm are outside the posterior.
 constexpr double negligible_log = 16;
+/// The first grid spans this many of the prior's standard deviations each way, where the prior's
+/// own density is negligible.
+constexpr double first_half_width = 7;
+/// Ends the search if the grid never settles.
+constexpr int most_refits = 30;
 
+/// With x integrated out, and r = (prior / noise)^2, it is -n log(noise) - sum log(1 + r c) / 2
+/// - (|y|^2 - sum r p^2 / (1 + r c)) / (2 noise^2), for the curvatures c and the projection p.
 double log_likelihood(const DiagonalProblem& problem, double observations, double log_noise,
                       double log_prior) {
   const double ratio = std::exp(2 * (log_prior - log_noise));
@@ -21,12 +29,12 @@ double log_likelihood(const DiagonalProblem& problem, double observations, doubl
         ratio * problem.projection[k] * problem.projection[k] / (1 + ratio * problem.curvatures[k]);
     log_determinant += std::log1p(ratio * problem.curvatures[k]);
   }
-  // Below this the difference is rounding.
-  residual = std::max(residual, 1e-14 * problem.squared_norm);
+  constexpr double rounding = 1e-14;  // of the difference above, relatively
+  residual = std::max(residual, rounding * problem.squared_norm);
   return -observations * log_noise - (log_determinant + residual * std::exp(-2 * log_noise)) / 2;
 }
 
-Vector evenly(double from, double to) {
+Vector evenly_spaced(double from, double to) {
   Vector points(nodes_per_axis);
   for (int k = 0; k < nodes_per_axis; ++k)
     points[k] = std::lerp(from, to, k / (nodes_per_axis - 1.0));
@@ -42,15 +50,18 @@ double log_mass(const ScalePrior& prior, const Vector& logs, int k) {
 }
 
 /// Narrows an axis to the nodes that matter, or widens it if they reach its end. False if it fits.
-bool refit(Vector& logs, const Vector& peaks, double peak) {
+bool refit(Vector& logs, const Vector& profile, double peak) {
   if (logs.size() == 1) return false;
   const auto matters = [&](double value) { return value > peak - negligible_log; };
-  const auto first = std::find_if(peaks.begin(), peaks.end(), matters) - peaks.begin();
-  const auto beyond = std::find_if(peaks.rbegin(), peaks.rend(), matters) - peaks.rbegin();
+  const auto first = std::find_if(profile.begin(), profile.end(), matters) - profile.begin();
+  const auto beyond = std::find_if(profile.rbegin(), profile.rend(), matters) - profile.rbegin();
+  // It fits if both ends are negligible and two thirds of the nodes are not.
   if (first > 0 && beyond > 0 && first + beyond < nodes_per_axis / 3) return false;
   const double spacing = logs[1] - logs[0];
-  logs = evenly(logs[first] - (first > 0 ? 2 : 10) * spacing,
-                logs.rbegin()[beyond] + (beyond > 0 ? 2 : 10) * spacing);
+  constexpr int margin = 2;     // in nodes, past the last that matters
+  constexpr int widening = 10;  // in nodes, past an end that matters
+  logs = evenly_spaced(logs[first] - (first > 0 ? margin : widening) * spacing,
+                       logs.rbegin()[beyond] + (beyond > 0 ? margin : widening) * spacing);
   return true;
 }
 
@@ -61,28 +72,28 @@ ScaleQuadrature::ScaleQuadrature(const DiagonalProblem& problem, const ScalePrio
   for (const auto& [factor, law] :
        {std::pair(noise, priors.noise), std::pair(prior, priors.prior)}) {
     const double centre = std::log(law.median);
-    logs_[factor] = law.unknown
-                        ? evenly(centre - 7 * ScalePrior::log_sd, centre + 7 * ScalePrior::log_sd)
-                        : Vector{0};
+    logs_[factor] = law.unknown ? evenly_spaced(centre - first_half_width * ScalePrior::log_sd,
+                                                centre + first_half_width * ScalePrior::log_sd)
+                                : Vector{0};
   }
   Matrix density(static_cast<int>(logs_[noise].size()), static_cast<int>(logs_[prior].size()));
   double peak = 0;
   for (int round = 0;; ++round) {
     constexpr double lowest = -std::numeric_limits<double>::infinity();
-    std::array peaks{Vector(density.rows(), lowest), Vector(density.cols(), lowest)};
+    std::array profiles{Vector(density.rows(), lowest), Vector(density.cols(), lowest)};
     for (int i = 0; i < density.rows(); ++i) {
       for (int j = 0; j < density.cols(); ++j) {
         density(i, j) =
             log_likelihood(problem, priors.observations, logs_[noise][i], logs_[prior][j]) +
             log_mass(priors.noise, logs_[noise], i) + log_mass(priors.prior, logs_[prior], j);
-        peaks[noise][i] = std::max(peaks[noise][i], density(i, j));
-        peaks[prior][j] = std::max(peaks[prior][j], density(i, j));
+        profiles[noise][i] = std::max(profiles[noise][i], density(i, j));
+        profiles[prior][j] = std::max(profiles[prior][j], density(i, j));
       }
     }
-    peak = *std::max_element(peaks[noise].begin(), peaks[noise].end());
-    if (round == 30) break;
-    const bool moved = refit(logs_[noise], peaks[noise], peak);
-    if (!refit(logs_[prior], peaks[prior], peak) && !moved) break;
+    peak = *std::max_element(profiles[noise].begin(), profiles[noise].end());
+    if (round == most_refits) break;
+    const bool moved = refit(logs_[noise], profiles[noise], peak);
+    if (!refit(logs_[prior], profiles[prior], peak) && !moved) break;
   }
 
   double total = 0;

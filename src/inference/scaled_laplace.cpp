@@ -7,7 +7,7 @@ namespace eigenbayes::detail {
 double ScaledPotential::evaluate(std::span<const double> z, std::span<double> gradient) {
   for (std::size_t i = 0; i < z.size(); ++i) x_[i] = prior_ * z[i];
   const double value = precision_ * plain_.evaluate(x_, gradient);
-  for (double& slope : gradient) slope *= precision_ * prior_;
+  for (double& derivative : gradient) derivative *= precision_ * prior_;
   return value;
 }
 
@@ -21,30 +21,39 @@ ScaledLaplace::ScaledLaplace(Potential& potential, const ScalePriors& priors, do
                              const Comm& ensemble, Log& log)
     : noise(priors.noise.unknown ? priors.noise.median : 1),
       prior(priors.prior.unknown ? priors.prior.median : 1) {
+  // The linearisation holds only nearby, so the factors move by at most five a round.
+  constexpr double most_log_change = 1.6;
+  // A tenth is close enough, since the quadrature integrates over the factors anyway.
+  constexpr double settled_log_change = 0.1;
+  constexpr int last_round = 15;  // by which a factor can have moved ten decades
   Vector start(potential.dimension());
   for (int round = 0;; ++round) {
     ScaledPotential scaled(potential, noise, prior);
     laplace = laplace_approximation(scaled, start, tolerance, ensemble, log);
-    const Vector at = product(laplace.directions, laplace.mode.z);
-    const Vector slope = product(laplace.directions, laplace.mode.gradient);
+    // Phi + g (y - m) + c (y - m)^2 / 2 along each direction, about the mode m, as a
+    // DiagonalProblem in x = prior y at unit noise. The mode's other components count as misfit.
+    const Vector mode = product(laplace.directions, laplace.mode.z);
+    const Vector gradient = product(laplace.directions, laplace.mode.gradient);
     problem = {
-        {}, {}, 2 * laplace.mode.potential + dot(laplace.mode.z, laplace.mode.z) - dot(at, at)};
-    for (std::size_t k = 0; k < at.size(); ++k) {
+        {}, {}, 2 * laplace.mode.potential + dot(laplace.mode.z, laplace.mode.z) - dot(mode, mode)};
+    for (std::size_t k = 0; k < mode.size(); ++k) {
       problem.curvatures.push_back(laplace.curvatures[k] * std::pow(noise / prior, 2));
-      problem.projection.push_back((laplace.curvatures[k] * at[k] - slope[k]) * noise * noise /
+      problem.projection.push_back((laplace.curvatures[k] * mode[k] - gradient[k]) * noise * noise /
                                    prior);
-      problem.squared_norm += (laplace.curvatures[k] * at[k] - 2 * slope[k]) * at[k];
+      problem.squared_norm += (laplace.curvatures[k] * mode[k] - 2 * gradient[k]) * mode[k];
     }
     problem.squared_norm *= noise * noise;
     quadrature.emplace(problem, priors);
 
-    // The linearisation holds only nearby, so the factors move by at most five a round.
     const auto change = [&](ScaleQuadrature::Factor factor, double now) {
-      return std::clamp(quadrature->log_moments(factor).first - std::log(now), -1.6, 1.6);
+      return std::clamp(quadrature->log_moments(factor).first - std::log(now), -most_log_change,
+                        most_log_change);
     };
     const double noise_change = change(ScaleQuadrature::noise, noise);
     const double prior_change = change(ScaleQuadrature::prior, prior);
-    if (std::max(std::abs(noise_change), std::abs(prior_change)) < 0.1 || round == 15) return;
+    if (std::max(std::abs(noise_change), std::abs(prior_change)) < settled_log_change ||
+        round == last_round)
+      return;
     noise *= std::exp(noise_change);
     prior *= std::exp(prior_change);
     start = laplace.mode.z;

@@ -92,9 +92,10 @@ void Checkpoint::require_same_identity(const ResultFolder& folder) const {
   }
   Identity now = identity_;
   for (const auto& [key, value] : identity_) saved.try_emplace(key);
+  constexpr std::size_t most_changes_named = 6;
   std::vector<std::string> changes;
   for (const auto& [key, before] : saved) {
-    if (before != now[key] && changes.size() < 6)
+    if (before != now[key] && changes.size() < most_changes_named)
       changes.push_back(describe_change(key, before, now[key]));
   }
   if (changes.empty()) return;

@@ -120,7 +120,8 @@ void Hdf5Writer::fill_rows(const std::string& name, ValueType type, const Extent
   Hdf5Id dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
   // HDF5 would write each row of a strided block by itself, so a few megabytes are packed first.
   const std::size_t item = H5Tget_size(native(type));
-  const int batch = 1 + 500'000 / cols;
+  constexpr int values_per_batch = 500'000;
+  const int batch = 1 + values_per_batch / cols;
   std::vector<char> packed;
   Extents corner = start;
   for (int first = 0; first < rows; first += batch, corner.end()[-2] += batch) {

@@ -86,7 +86,7 @@ class RowReader {
   }
 
   void add(const Cells& cells, int line) {
-    if (is_blank(cells) || is_remark(cells)) return;
+    if (is_blank(cells) || is_comment(cells)) return;
     if (cells.size() > header_.names.size() &&
         !is_blank({cells.begin() + std::ssize(header_.names), cells.end()})) {
       refuse(
@@ -121,9 +121,10 @@ class RowReader {
 
   Table finish() && {
     // "1,234" is a decimal if other cells prove the comma to be one, or semicolons suggest it.
-    const bool comma_is_decimal = !point_.proof && (comma_.proof || header_.separator == ';');
-    if (comma_.doubt && !comma_is_decimal) refuse_doubt(*comma_.doubt);
-    if (point_.doubt && comma_.proof) refuse_doubt(*point_.doubt);
+    const bool comma_is_decimal =
+        !point_.is_decimal && (comma_.is_decimal || header_.separator == ';');
+    if (comma_.ambiguous_cell && !comma_is_decimal) refuse_ambiguous(*comma_.ambiguous_cell);
+    if (point_.ambiguous_cell && comma_.is_decimal) refuse_ambiguous(*point_.ambiguous_cell);
     if (table_.lines.empty()) {
       refuse("{}: there is no complete row of numbers below the header on line {}.", file_,
              header_.line);
@@ -139,8 +140,8 @@ class RowReader {
     bool may_be_missing;
   };
   struct Mark {
-    bool proof = false;                                ///< a cell can only mean it as a decimal
-    std::optional<std::pair<int, std::string>> doubt;  ///< the first cell that might not
+    bool is_decimal = false;  ///< a cell can only mean it as a decimal
+    std::optional<std::pair<int, std::string>> ambiguous_cell;  ///< the first cell that might not
   };
 
   static bool has_digit(std::string_view text) {
@@ -153,7 +154,7 @@ class RowReader {
   }
 
   /// A comment, unless the # begins a label or a spreadsheet's error in a row of data.
-  bool is_remark(const Cells& cells) const {
+  bool is_comment(const Cells& cells) const {
     const bool full_row = std::ssize(cells) > wanted_.back().position;
     const bool spreadsheet_error = cells[0].ends_with('!') || cells[0] == "#N/A";
     return cells[0].starts_with('#') &&
@@ -175,17 +176,17 @@ class RowReader {
     }
     if (number.decimal_mark != 0) {
       Mark& mark = number.decimal_mark == ',' ? comma_ : point_;
-      mark.proof = mark.proof || !number.ambiguous;
-      if (number.ambiguous && !mark.doubt) mark.doubt.emplace(line, text);
+      mark.is_decimal = mark.is_decimal || !number.ambiguous;
+      if (number.ambiguous && !mark.ambiguous_cell) mark.ambiguous_cell.emplace(line, text);
     }
     wanted_[k].values->push_back(number.value);
   }
 
-  [[noreturn]] void refuse_doubt(const std::pair<int, std::string>& doubt) const {
+  [[noreturn]] void refuse_ambiguous(const std::pair<int, std::string>& ambiguous_cell) const {
     refuse(
         "{}:{}: \"{}\" could be a decimal or have a thousands separator. Save the table with "
         "one kind of decimal mark and no thousands separators.",
-        file_, doubt.first, doubt.second);
+        file_, ambiguous_cell.first, ambiguous_cell.second);
   }
 
   std::string file_;
@@ -203,10 +204,11 @@ class RowReader {
 Table read_table(const std::filesystem::path& file, const TableRequest& request) {
   const std::string content = read_file(file, most_bytes);
   std::string_view text = content;
-  if (text.substr(0, 4096).find('\0') != std::string_view::npos) {
+  constexpr std::size_t bytes_inspected = 4096;  // binary files and UTF-16 show a zero early
+  if (text.substr(0, bytes_inspected).find('\0') != std::string_view::npos) {
     refuse("{}: this is a workbook or UTF-16 text. Save it as CSV in UTF-8.", file.string());
   }
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);  // the byte-order mark
 
   // The semicolon comes first, so that a single column may have decimal commas. Blanks come last,
   // since a title can contain the names as words.

@@ -5,6 +5,7 @@
 namespace eigenbayes::detail {
 namespace {
 
+/// VTK_LINE, VTK_TRIANGLE and VTK_TETRA, or VTK_LINE, VTK_QUAD and VTK_HEXAHEDRON.
 std::uint8_t vtk_cell_type(const VtkGrid& grid) {
   const bool simplex = grid.corners == grid.dim + 1;
   return (simplex ? std::array<std::uint8_t, 3>{3, 5, 10}

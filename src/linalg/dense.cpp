@@ -10,7 +10,7 @@ namespace eigenbayes::detail {
 namespace {
 
 CBLAS_TRANSPOSE flag(Op op) { return op == Op::plain ? CblasNoTrans : CblasTrans; }
-int lead(int stride) { return std::max(stride, 1); }
+int leading_dimension(int stride) { return std::max(stride, 1); }
 
 void require(int info, const char* routine) {
   if (info != 0) fail("LAPACK's {} failed with code {}", routine, info);
@@ -26,7 +26,8 @@ void multiply(ConstView a, Op op_a, ConstView b, Op op_b, View c, double alpha, 
     return;
   }
   cblas_dgemm(CblasRowMajor, flag(op_a), flag(op_b), c.rows, c.cols, inner, alpha, a.data,
-              lead(a.stride), b.data, lead(b.stride), beta, c.data, lead(c.stride));
+              leading_dimension(a.stride), b.data, leading_dimension(b.stride), beta, c.data,
+              leading_dimension(c.stride));
 }
 
 Matrix product(ConstView a, ConstView b, Op op_a, Op op_b) {
@@ -41,8 +42,8 @@ void multiply(ConstView a, Op op, std::span<const double> x, std::span<double> y
     for (double& value : y) value = beta == 0 ? 0 : beta * value;
     return;
   }
-  cblas_dgemv(CblasRowMajor, flag(op), a.rows, a.cols, alpha, a.data, lead(a.stride), x.data(), 1,
-              beta, y.data(), 1);
+  cblas_dgemv(CblasRowMajor, flag(op), a.rows, a.cols, alpha, a.data, leading_dimension(a.stride),
+              x.data(), 1, beta, y.data(), 1);
 }
 
 Vector product(ConstView a, std::span<const double> x, Op op) {
@@ -52,8 +53,8 @@ Vector product(ConstView a, std::span<const double> x, Op op) {
 }
 
 void add_lower_gram(ConstView a, Matrix& sum) {
-  cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, a.cols, a.rows, 1, a.data, lead(a.stride), 1,
-              sum.data(), lead(a.cols));
+  cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, a.cols, a.rows, 1, a.data,
+              leading_dimension(a.stride), 1, sum.data(), leading_dimension(a.cols));
 }
 
 void mirror_lower(Matrix& matrix) {
@@ -106,27 +107,28 @@ Vector column_dots(ConstView a, ConstView b) {
 
 bool cholesky(Matrix& a) {
   const int n = a.rows();
-  if (LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'U', n, a.data(), lead(n)) != 0) return false;
+  if (LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'U', n, a.data(), leading_dimension(n)) != 0) return false;
   for (int i = 0; i < n; ++i) std::fill(a.row(i).begin() + i + 1, a.row(i).end(), 0.0);
   return true;
 }
 
 void invert_lower(Matrix& lower) {
   const int n = lower.rows();
-  require(LAPACKE_dtrtri(LAPACK_COL_MAJOR, 'U', 'N', n, lower.data(), lead(n)), "dtrtri");
+  require(LAPACKE_dtrtri(LAPACK_COL_MAJOR, 'U', 'N', n, lower.data(), leading_dimension(n)),
+          "dtrtri");
 }
 
 void multiply_by_lower_transposed(View b, const Matrix& lower) {
   cblas_dtrmm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, b.rows, b.cols, 1,
-              lower.data(), lead(lower.cols()), b.data, lead(b.stride));
+              lower.data(), leading_dimension(lower.cols()), b.data, leading_dimension(b.stride));
 }
 
 Matrix inverse(Matrix a) {
   const int n = a.rows();
   std::vector<int> pivots(n);
   Matrix result = Matrix::identity(n);
-  require(LAPACKE_dgesv(LAPACK_COL_MAJOR, n, n, a.data(), lead(n), pivots.data(), result.data(),
-                        lead(n)),
+  require(LAPACKE_dgesv(LAPACK_COL_MAJOR, n, n, a.data(), leading_dimension(n), pivots.data(),
+                        result.data(), leading_dimension(n)),
           "dgesv");
   return result;
 }
@@ -134,8 +136,9 @@ Matrix inverse(Matrix a) {
 SymmetricEigen symmetric_eigen(Matrix a) {
   const int n = a.rows();
   Vector values(n);
-  require(LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', n, a.data(), lead(n), values.data()),
-          "dsyevd");
+  require(
+      LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', n, a.data(), leading_dimension(n), values.data()),
+      "dsyevd");
   return {std::move(values), std::move(a)};
 }
 
@@ -143,13 +146,13 @@ void orthonormalise_rows(Matrix& a) {
   const int count = a.rows();
   const int length = a.cols();
   Vector reflectors(count);
-  require(
-      LAPACKE_dgeqrf(LAPACK_COL_MAJOR, length, count, a.data(), lead(length), reflectors.data()),
-      "dgeqrf");
+  require(LAPACKE_dgeqrf(LAPACK_COL_MAJOR, length, count, a.data(), leading_dimension(length),
+                         reflectors.data()),
+          "dgeqrf");
   std::vector<bool> flipped(count);
   for (int i = 0; i < count; ++i) flipped[i] = a(i, i) < 0;
-  require(LAPACKE_dorgqr(LAPACK_COL_MAJOR, length, count, count, a.data(), lead(length),
-                         reflectors.data()),
+  require(LAPACKE_dorgqr(LAPACK_COL_MAJOR, length, count, count, a.data(),
+                         leading_dimension(length), reflectors.data()),
           "dorgqr");
   for (int i = 0; i < count; ++i) {
     if (!flipped[i]) continue;

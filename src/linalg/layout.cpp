@@ -12,14 +12,14 @@
 
 namespace eigenbayes::detail {
 
-struct Layout::Forest {
+struct Layout::StarForest {
   Handle<PetscSF, PetscSFDestroy> graph;
   std::map<int, MPI_Datatype> row_types;
 
-  Forest() = default;
-  Forest(const Forest&) = delete;
-  Forest& operator=(const Forest&) = delete;
-  ~Forest() {
+  StarForest() = default;
+  StarForest(const StarForest&) = delete;
+  StarForest& operator=(const StarForest&) = delete;
+  ~StarForest() {
     for (auto& [width, type] : row_types) MPI_Type_free(&type);
   }
 
@@ -47,7 +47,7 @@ Layout::Layout(const Comm& comm, int owned, std::vector<std::int64_t> ghosts)
         total_);
   }
   if (comm.size() == 1) return;
-  forest_ = std::make_unique<Forest>();
+  forest_ = std::make_unique<StarForest>();
   Handle<PetscLayout, PetscLayoutDestroy> ranges;
   check(PetscLayoutCreateFromSizes(comm.get(), owned, PETSC_DECIDE, 1, ranges.out()));
   std::vector<PetscInt> remote(ghosts_.begin(), ghosts_.end());

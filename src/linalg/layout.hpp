@@ -41,14 +41,14 @@ class Layout {
   Vector gather_all(std::span<const double> values) const;
 
  private:
-  struct Forest;
+  struct StarForest;
 
   Comm comm_;
   int owned_;
   std::vector<std::int64_t> ghosts_;
   std::int64_t first_;
   std::int64_t total_;
-  std::unique_ptr<Forest> forest_;
+  std::unique_ptr<StarForest> forest_;
 };
 
 }  // namespace eigenbayes::detail

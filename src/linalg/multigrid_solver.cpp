@@ -103,7 +103,10 @@ class MultigridSolver final : public Solver {
     PC preconditioner = nullptr;
     check(KSPGetPC(ksp_, &preconditioner));
     check(PCSetType(preconditioner, PCHYPRE));
-    check(KSPSetTolerances(ksp_, 1e-10, 0, PETSC_DEFAULT, 2000));
+    // Well below the residual that Lanczos asks of its eigenpairs, as it takes solves for exact.
+    constexpr double relative_tolerance = 1e-10;
+    constexpr int most_iterations = 2000;
+    check(KSPSetTolerances(ksp_, relative_tolerance, 0, PETSC_DEFAULT, most_iterations));
     set_default_options();
     check(KSPSetFromOptions(ksp_));
   }

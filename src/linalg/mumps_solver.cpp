@@ -13,10 +13,18 @@
 namespace eigenbayes::detail {
 namespace {
 
+// Values of INFOG(1).
+constexpr int singular = -10;
+constexpr int out_of_memory = -13;
+constexpr bool lacks_workspace(int status) {
+  return status == -8 || status == -9 || status == -17 || status == -20;
+}
+
 class MumpsSolver final : public Solver {
  public:
   MumpsSolver(const SystemFamily& family, std::vector<int>& places)
       : comm_(family.layout().comm()), free_(family) {
+    // The right-hand sides of a block, up to 16, are one array on the root.
     if (family.unknowns() > INT_MAX / 16) {
       refuse("{} unknowns exceed the 32-bit indices of MUMPS. Set parallel.solver = \"multigrid\".",
              family.unknowns());
@@ -32,11 +40,11 @@ class MumpsSolver final : public Solver {
     mumps_.par = 1;
     mumps_.sym = 2;  // symmetric, perhaps indefinite
     run(start);
-    for (const int stream : {1, 2, 3}) control(stream) = -1;
-    control(6) = 0;   // no matching, which would need the values
-    control(7) = 1;   // the ordering is given
-    control(13) = 1;  // The inertia is exact only without ScaLAPACK.
-    control(18) = 3;  // Each rank gives its own entries, and repeated ones are summed.
+    for (const int stream : {1, 2, 3}) icntl(stream) = -1;
+    icntl(6) = 0;   // no matching, which would need the values
+    icntl(7) = 1;   // the ordering is given
+    icntl(13) = 1;  // The inertia is exact only without ScaLAPACK.
+    icntl(18) = 3;  // Each rank gives its own entries, and repeated ones are summed.
     mumps_.n = size;
     mumps_.nnz_loc = std::ssize(rows_);
     mumps_.irn_loc = rows_.data();
@@ -58,12 +66,13 @@ class MumpsSolver final : public Solver {
             !kernels().all_within(values_.data(), static_cast<int>(values_.size()), -1e300, 1e300)))
       return false;
     int status = run(factor);
-    // Delayed pivots can outgrow the workspace, whose margin this is.
-    while ((status == -8 || status == -9 || status == -17 || status == -20) && control(14) < 1000) {
-      control(14) *= 2;
+    // Delayed pivots can outgrow the workspace, whose margin in percent is ICNTL(14).
+    constexpr int largest_margin = 1000;
+    while (lacks_workspace(status) && icntl(14) < largest_margin) {
+      icntl(14) *= 2;
       status = run(factor);
     }
-    if (status == -10) return false;  // singular
+    if (status == singular) return false;
     require(status);
     return true;
   }
@@ -86,7 +95,7 @@ class MumpsSolver final : public Solver {
  private:
   enum Job { finish = -2, start = -1, analyse = 1, factor = 2, substitute = 3 };
 
-  MUMPS_INT& control(int number) { return mumps_.icntl[number - 1]; }
+  MUMPS_INT& icntl(int number) { return mumps_.icntl[number - 1]; }
 
   int run(Job job) {
     mumps_.job = job;
@@ -95,7 +104,7 @@ class MumpsSolver final : public Solver {
   }
 
   static void require(int status) {
-    if (status == -13)
+    if (status == out_of_memory)
       fail(
           "MUMPS ran out of memory. Raise parallel.ranks_per_solve, or set parallel.solver = "
           "\"multigrid\".");

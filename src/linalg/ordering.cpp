@@ -23,6 +23,7 @@ struct Cholmod {
     common.supernodal = CHOLMOD_SUPERNODAL;
     // A panel costs the same however few pivots it has, but wider supernodes gain nothing.
     common.nrelax[0] = lanes;
+    // The shares of zeros that merging may bring into small, middling and large supernodes.
     common.zrelax[0] = 0.6;
     common.zrelax[1] = 0.1;
     common.zrelax[2] = 0.01;
@@ -76,10 +77,14 @@ Supernodes find_supernodes(const Pattern& pattern, const std::vector<bool>& fixe
   }
 
   // Nested dissection takes as long as some 2e4 operations for each entry of the matrix, and
-  // saves about a third of the work.
+  // saves about a third of the work. A solve takes four operations for each entry of the factor.
+  constexpr double break_even_per_entry = 6e4;
+  constexpr double assumed_factorisations = 5;
   cholmod.try_ordering(CHOLMOD_AMD);
-  const double work = 5 * cholmod.common.fl + 4 * expected_solves * cholmod.common.lnz;
-  if (work > 6e4 * static_cast<double>(starts[size])) cholmod.try_ordering(CHOLMOD_METIS);
+  const double work =
+      assumed_factorisations * cholmod.common.fl + 4 * expected_solves * cholmod.common.lnz;
+  if (work > break_even_per_entry * static_cast<double>(starts[size]))
+    cholmod.try_ordering(CHOLMOD_METIS);
 
   const cholmod_factor& symbolic = *cholmod.symbolic;
   const auto* order = static_cast<const Long*>(symbolic.Perm);

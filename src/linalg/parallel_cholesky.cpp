@@ -22,6 +22,7 @@ void pdtrtri_(const char* triangle, const char* diagonal, const int* n, double* 
 namespace eigenbayes::detail {
 namespace {
 
+/// The side of ScaLAPACK's blocks: large enough for BLAS to run at speed.
 constexpr int block = 128;
 
 /// The rows, or columns, that one place of the process grid holds in the block-cyclic layout.

@@ -29,6 +29,8 @@ inline void block_product(const double* block, const double* small, int rows, do
 
 /// Rows of a block that stay in the second-level cache while the vectors stream past.
 inline constexpr int rows_in_cache = 4096;
+/// How many numbers ahead of its use each vector is fetched from memory.
+inline constexpr int stream_prefetch = 128;
 /// Vectors that are read side by side. Their number divides `lanes`.
 inline constexpr int streams = register_lanes;
 
@@ -42,7 +44,7 @@ inline void project_block(const double* vectors, Offset stride, int count, const
           Row::load(products + Offset{v + s} * lanes);
       for (int i = first; i < end; ++i) {
         const Row row = Row::load(block + Offset{i} * lanes);
-        __builtin_prefetch(vectors + (v + i % streams) * stride + i + 128);
+        __builtin_prefetch(vectors + (v + i % streams) * stride + i + stream_prefetch);
         UNROLLED for (int s = 0; s < streams; ++s) sums[s].add(vectors[(v + s) * stride + i], row);
       }
       UNROLLED for (int s = 0; s < streams; ++s) sums[s].store(products + Offset{v + s} * lanes);
@@ -60,7 +62,7 @@ inline void subtract_combination(const double* vectors, Offset stride, int count
           Row::load(coefficients + Offset{v + s} * lanes);
       for (int i = first; i < end; ++i) {
         Row row = Row::load(block + Offset{i} * lanes);
-        __builtin_prefetch(vectors + (v + i % streams) * stride + i + 128);
+        __builtin_prefetch(vectors + (v + i % streams) * stride + i + stream_prefetch);
         UNROLLED for (int s = 0; s < streams; ++s)
             row.subtract(vectors[(v + s) * stride + i], factors[s]);
         row.store(block + Offset{i} * lanes);

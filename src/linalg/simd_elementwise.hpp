@@ -27,8 +27,8 @@ inline void softplus(double* values, int count) {
 #pragma omp simd
   for (int i = 0; i < count; ++i) {
     const double size = __builtin_fabs(values[i]);
-    const double small = exp(size < 700 ? -size : -700);
-    // log(1 + small), corrected for the rounding of the sum.
+    const double small = exp(size < 700 ? -size : -700);  // short of underflow
+    // max(x, 0) + log(1 + exp(-|x|)), corrected for the rounding of the sum.
     const double sum = 1 + small;
     values[i] = (values[i] + size) / 2 + (log(sum) + (small - (sum - 1)) / sum);
   }

@@ -115,16 +115,17 @@ inline void solve(FactorView factor, double* x, int width) {
     for (int p = factor.panel_count - 1; p >= 0; --p) backward_one(PanelData(factor, p), x);
     return;
   }
+  constexpr int panels_ahead = 3;
   const int whole = width / solve_strip * solve_strip;
   for (int p = 0; p < factor.panel_count; ++p) {
     const PanelData data(factor, p);
-    prefetch_panel(factor, p + 3, x, width);
+    prefetch_panel(factor, p + panels_ahead, x, width);
     for (int j = 0; j < whole; j += solve_strip) forward_strip<solve_strip>(data, x + j, width);
     if (whole < width) forward_strip<register_lanes>(data, x + whole, width);
   }
   for (int p = factor.panel_count - 1; p >= 0; --p) {
     const PanelData data(factor, p);
-    prefetch_panel(factor, p - 3, x, width);
+    prefetch_panel(factor, p - panels_ahead, x, width);
     for (int j = 0; j < whole; j += solve_strip) backward_strip<solve_strip>(data, x + j, width);
     if (whole < width) backward_strip<register_lanes>(data, x + whole, width);
   }

@@ -1,6 +1,7 @@
 #include "linalg/solver.hpp"
 
 #include <cmath>
+#include <optional>
 
 #include "linalg/dense.hpp"
 #include "linalg/multigrid_solver.hpp"
@@ -51,6 +52,7 @@ std::unique_ptr<Solver> SystemFamily::make_solver() const {
 
 double SystemFamily::factorisation_cost() const {
   const auto entries = static_cast<double>(layout_.comm().sum(pattern_.entries()));
+  // A part for assembly and the solves, and one that grows as nested dissection does in 2D.
   return 30 * entries + std::pow(entries, 1.5) / 2;
 }
 

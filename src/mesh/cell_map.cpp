@@ -19,9 +19,11 @@ void CellMap::select(int cell) {
   for (int k = 0; k < reference.dim; ++k) {
     affine_jacobian_.columns[k] = nodes_[reference.axis_vertex(k)] - nodes_[0];
   }
+  // A quadrilateral or hexahedron is affine if its other vertices lie where the edges put them.
+  constexpr double rounding = 1e-12;
   for (int v = 3; v < reference.vertex_count() && !reference.is_simplex; ++v) {
-    const Point reach = affine_jacobian_ * reference.vertices[v];
-    affine_ = affine_ && norm(nodes_[v] - nodes_[0] - reach) <= 1e-12 * norm(reach);
+    const Point predicted = affine_jacobian_ * reference.vertices[v];
+    affine_ = affine_ && norm(nodes_[v] - nodes_[0] - predicted) <= rounding * norm(predicted);
   }
 }
 
@@ -85,11 +87,12 @@ std::vector<Site> sites_in_every_cell(const Mesh& mesh, const std::vector<Point>
 
 std::optional<int> find_invalid_cell(const Mesh& mesh) {
   const ReferenceCell& reference = mesh.reference();
+  constexpr double flat = 1e-13;  // a determinant that is rounding, relative to size^dim
   TabulatedMap map(mesh, gauss_rule(reference, mesh.order + 2).points);
   for (int cell = 0; cell < mesh.cell_count(); ++cell) {
     map.select(cell);
     const double centre = map(reference.centre()).jacobian.determinant();
-    if (!(std::abs(centre) > 1e-13 * std::pow(mesh.cell_size(cell), reference.dim))) return cell;
+    if (!(std::abs(centre) > flat * std::pow(mesh.cell_size(cell), reference.dim))) return cell;
     if (map.is_affine()) continue;
     for (const MappedPoint& point : map.map(cell)) {
       if (!(point.jacobian.determinant() / centre > 0)) return cell;

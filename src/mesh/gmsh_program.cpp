@@ -12,6 +12,10 @@
 namespace eigenbayes::detail {
 namespace {
 
+/// In radians: at least 14 cells go round a circle.
+constexpr double widest_arc = 0.45;
+constexpr int most_retries = 2;
+
 std::string first_error(const std::string& log) {
   std::istringstream lines(log);
   for (std::string line; std::getline(lines, line);) {
@@ -41,9 +45,10 @@ Mesh run_gmsh(const std::filesystem::path& drawing, const GmshSettings& settings
   std::vector<std::string> command{
       "gmsh", std::filesystem::absolute(drawing), scratch.path() / "settings.geo", "-3", "-o",
       output};
-  // Order 4 on arcs of angle t errs by about t^6 / 1e4 in the eigenvalues.
-  const double arc =
-      std::min(0.45, std::pow(1e2 * settings.tolerance.value_or(1), 1.0 / 6)) / (1 + 0.5 * attempt);
+  // Order 4 on arcs of angle t errs by about t^6 / 1e4 in the eigenvalues. That is held to a
+  // hundredth of the tolerance.
+  const double arc = std::min(widest_arc, std::pow(1e2 * settings.tolerance.value_or(1), 1.0 / 6)) /
+                     (1 + 0.5 * attempt);
   if (settings.tolerance) {
     command.insert(command.end(), {"-clcurv", fmt::format("{:.0f}", 2 * std::numbers::pi / arc)});
   }
@@ -76,7 +81,7 @@ Mesh mesh_drawing(const std::filesystem::path& drawing, const GmshSettings& sett
     try {
       return run_gmsh(drawing, settings, attempt, source);
     } catch (const InvalidCell&) {
-      if (attempt == 2) throw;
+      if (attempt == most_retries) throw;
     }
   }
 }

@@ -22,7 +22,8 @@ int lattice_position(const ReferenceCell& cell, int order, int vertex) {
 bool is_straight(const Mesh& mesh, std::span<const Point> lattice, std::span<const Point> corners) {
   Box box;
   for (const Point& corner : corners) box.include(corner);
-  const double slack = 1e-9 * box.diameter() + 1e-15 * norm(box.upper);
+  // The digits that a file may have lost, and the rounding of coordinates far from the origin.
+  const double tolerance = 1e-9 * box.diameter() + 1e-15 * norm(box.upper);
   const Lagrange& linear = Lagrange::equispaced(mesh.shape, 1);
   const std::vector<Point>& where = Lagrange::equispaced(mesh.shape, mesh.order).nodes();
   std::array<double, 8> weights{};
@@ -32,7 +33,7 @@ bool is_straight(const Mesh& mesh, std::span<const Point> lattice, std::span<con
     for (std::size_t v = 1; v < corners.size(); ++v) {
       offset = offset - weights[v] * (corners[v] - corners[0]);
     }
-    if (norm(offset) > slack) return false;
+    if (norm(offset) > tolerance) return false;
   }
   return true;
 }
@@ -138,7 +139,8 @@ Mesh Mesh::empty_copy() const {
 Mesh sorted_in_space(const Mesh& mesh) {
   Box bounds;
   for (const Point& node : mesh.nodes) bounds.include(node);
-  // Centres are snapped to a fine grid, so that rounding, and hence units, cannot break ties.
+  // Centres are snapped to a fine grid, so that rounding, and hence units, cannot break ties. Its
+  // odd spacing keeps round coordinates away from the points where the snapping jumps.
   const double spacing = 1.234567e-9 * bounds.diameter() * mesh.reference().vertex_count();
   std::vector<Point> centres(mesh.cell_count());
   for (int cell = 0; cell < mesh.cell_count(); ++cell) {

@@ -13,9 +13,9 @@ namespace eigenbayes::detail {
 class MeshBuilder::Labeller {
  public:
   Labeller(const MeshBuilder& builder, int dim) : builder_(builder), dim_(dim) {
-    const Store& store = builder.stores_[dim];
-    for (int i = 0; i < store.size(); ++i) {
-      const int number = table_.insert(EntityTable::key(store.corners_of(i)));
+    const ElementList& list = builder.elements_[dim];
+    for (int i = 0; i < list.size(); ++i) {
+      const int number = table_.insert(EntityTable::key(list.corners_of(i)));
       if (number == std::ssize(first_listing)) {
         first_listing.push_back(i);
       } else {
@@ -30,7 +30,7 @@ class MeshBuilder::Labeller {
 
   std::vector<int> tags(int element) const {
     if (element == EntityTable::absent) return {};
-    const std::vector<int>& sets = builder_.stores_[dim_].tag_sets;
+    const std::vector<int>& sets = builder_.elements_[dim_].tag_sets;
     std::vector<int> all = builder_.tag_sets_[sets[first_listing[element]]];
     const auto [first, last] = more_listings_.equal_range(element);
     for (auto listing = first; listing != last; ++listing) {
@@ -72,36 +72,36 @@ class MeshBuilder::Labeller {
 };
 
 void MeshBuilder::add(const RawElement& element) {
-  Store& store = stores_[ReferenceCell::of(element.shape).dim];
+  ElementList& list = elements_[ReferenceCell::of(element.shape).dim];
   const auto [entry, fresh] = tag_set_numbers_.try_emplace(element.tags, std::ssize(tag_sets_));
   if (fresh) tag_sets_.push_back(element.tags);
-  store.shapes.push_back(element.shape);
-  store.orders.push_back(element.order);
-  store.tag_sets.push_back(entry->second);
-  store.corners.insert(store.corners.end(), element.corners.begin(), element.corners.end());
-  store.corner_start.push_back(store.corners.size());
-  store.nodes.insert(store.nodes.end(), element.nodes.begin(), element.nodes.end());
-  store.node_start.push_back(store.nodes.size());
+  list.shapes.push_back(element.shape);
+  list.orders.push_back(element.order);
+  list.tag_sets.push_back(entry->second);
+  list.corners.insert(list.corners.end(), element.corners.begin(), element.corners.end());
+  list.corner_start.push_back(list.corners.size());
+  list.nodes.insert(list.nodes.end(), element.nodes.begin(), element.nodes.end());
+  list.node_start.push_back(list.nodes.size());
 }
 
 Mesh MeshBuilder::collect_cells(int dim, bool tagged_cells_only) const {
-  const Store& store = stores_[dim];
+  const ElementList& list = elements_[dim];
   Labeller cells(*this, dim);
   const auto is_tagged = [&](int set) { return !tag_sets_[set].empty(); };
   const bool drop_untagged =
-      tagged_cells_only && std::any_of(store.tag_sets.begin(), store.tag_sets.end(), is_tagged);
+      tagged_cells_only && std::any_of(list.tag_sets.begin(), list.tag_sets.end(), is_tagged);
   std::map<Shape, Mesh> parts;
   for (int element = 0; element < std::ssize(cells.first_listing); ++element) {
     if (drop_untagged && cells.tags(element).empty()) continue;
     const int i = cells.first_listing[element];
-    if (store.orders[i] != store.orders[0]) {
+    if (list.orders[i] != list.orders[0]) {
       refuse("{}: the cells differ in their order. Save the mesh with one element order.", source_);
     }
-    Mesh& part = parts[store.shapes[i]];
-    part.shape = store.shapes[i];
-    part.order = store.orders[i];
+    Mesh& part = parts[list.shapes[i]];
+    part.shape = list.shapes[i];
+    part.order = list.orders[i];
     const std::array<int, 6> unknown_yet{};
-    part.add_cell(store.corners_of(i), store.nodes_of(i), cells.label(element),
+    part.add_cell(list.corners_of(i), list.nodes_of(i), cells.label(element),
                   std::span(unknown_yet).first(part.reference().facet_count()));
   }
   if (parts.size() > 1 && dim == 3) {
@@ -147,8 +147,9 @@ void MeshBuilder::label_boundary(Mesh& mesh) const {
 void MeshBuilder::flatten(Mesh& mesh) const {
   Box bounds;
   for (const Point& node : mesh.nodes) bounds.include(node);
+  constexpr double flat = 1e-9;  // allows for the digits that a file may have lost
   for (int k = mesh.dim(); k < 3; ++k) {
-    if (bounds.extent()[k] > 1e-9 * bounds.diameter()) {
+    if (bounds.extent()[k] > flat * bounds.diameter()) {
       refuse(
           "{}: its cells are {}-dimensional but do not lie {}. If they are only the domain's "
           "boundary, mesh the inside too and put it in a physical group.",
@@ -160,7 +161,7 @@ void MeshBuilder::flatten(Mesh& mesh) const {
 
 Mesh MeshBuilder::finish(bool tagged_cells_only) const {
   int dim = 3;
-  while (dim > 0 && stores_[dim].size() == 0) --dim;
+  while (dim > 0 && elements_[dim].size() == 0) --dim;
   if (dim == 0) refuse("{}: the mesh has no cells. Generate the mesh before saving it.", source_);
   Mesh mesh = collect_cells(dim, tagged_cells_only);
   flatten(mesh);
@@ -182,6 +183,7 @@ Mesh MeshBuilder::finish(bool tagged_cells_only) const {
 std::optional<Point> find_unjoined_vertex(const Mesh& mesh) {
   Box bounds;
   for (const Point& node : mesh.nodes) bounds.include(node);
+  // Points that snap to one place of a fine grid coincide. The spacing is as in sorted_in_space().
   const double spacing = 1.234567e-9 * bounds.diameter();
   std::map<std::array<double, 3>, int> seen;
   for (int cell = 0; cell < mesh.cell_count(); ++cell) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <utility>
 
 #include "eigenbayes/errors.hpp"
 #include "mesh/mesh.hpp"
@@ -35,7 +36,7 @@ class MeshBuilder {
 
  private:
   /// The elements of one dimension.
-  struct Store {
+  struct ElementList {
     std::vector<Shape> shapes;
     std::vector<int> orders;
     std::vector<int> tag_sets;
@@ -59,7 +60,7 @@ class MeshBuilder {
   void flatten(Mesh& mesh) const;
 
   std::string source_;
-  std::array<Store, 4> stores_;
+  std::array<ElementList, 4> elements_;
   std::vector<std::vector<int>> tag_sets_;
   std::map<std::vector<int>, int> tag_set_numbers_;
   std::map<std::pair<int, int>, std::string> names_;

@@ -22,19 +22,24 @@ std::pair<Point, Frame> principal_axes(const DistributedMesh& mesh) {
   }
   mesh.comm().sum_in_place(moments.values());
   const Point mean = (1 / moments(3, 3)) * Point{moments(3, 0), moments(3, 1), moments(3, 2)};
-  // A slight bias settles the axes of round and square domains along x, y and z.
-  Matrix spread(dim, dim);
+  // The covariance is rounded, and a slight bias then settles the axes of round and square domains
+  // along x, y and z.
+  constexpr double resolution = 1e5;
+  constexpr double bias = 1e-3;
+  Matrix covariance(dim, dim);
   for (int i = 0; i < dim; ++i) {
     for (int j = 0; j < dim; ++j) {
-      spread(i, j) = std::round(1e5 * (moments(i, j) / moments(3, 3) - mean[i] * mean[j])) -
-                     (i == j ? 1e-3 * i : 0);
+      covariance(i, j) =
+          std::round(resolution * (moments(i, j) / moments(3, 3) - mean[i] * mean[j])) -
+          (i == j ? bias * i : 0);
     }
   }
-  const SymmetricEigen eigen = symmetric_eigen(spread);
+  const SymmetricEigen eigen = symmetric_eigen(covariance);
   Frame axes;
   for (int k = 0; k < dim; ++k) {
     const std::span<const double> axis = eigen.vectors.row(dim - 1 - k);
     const Point direction = to_point(axis);
+    // The sign comes from a direction to which no axis or diagonal is perpendicular.
     axes.columns[k] = std::copysign(1.0, inner(direction, {1, 0.9, 0.8})) * direction;
   }
   return {mesh.bounds().lower + mesh.bounds().diameter() * mean, axes};

@@ -57,7 +57,8 @@ void add_pieces(const Mesh& from, const std::vector<Piece>& pieces, Mesh& to) {
 
 /// The pulling triangulation: cones from an entity's lowest-numbered vertex over its far sides.
 /// Neighbours agree on a shared face because its vertex numbers alone decide.
-std::vector<std::vector<int>> pull(const Mesh& mesh, int cell, const Entity& entity) {
+std::vector<std::vector<int>> pulling_triangulation(const Mesh& mesh, int cell,
+                                                    const Entity& entity) {
   if (entity.dim <= 1) return {entity.vertices};
   const std::span<const int> numbers = mesh.cell_vertices(cell);
   const int apex = *std::min_element(entity.vertices.begin(), entity.vertices.end(),
@@ -66,7 +67,7 @@ std::vector<std::vector<int>> pull(const Mesh& mesh, int cell, const Entity& ent
   for (const Entity& side : mesh.reference().entities) {
     const unsigned allowed = entity.mask & ~(1U << apex);
     if (side.dim != entity.dim - 1 || (side.mask & ~allowed) != 0) continue;
-    for (std::vector<int>& base : pull(mesh, cell, side)) {
+    for (std::vector<int>& base : pulling_triangulation(mesh, cell, side)) {
       base.push_back(apex);
       simplices.push_back(std::move(base));
     }
@@ -98,9 +99,10 @@ class Bisector {
 
   /// Turns `piece` into one half and returns the other.
   Piece split(Piece& piece) {
-    const Entity& edge = *std::max_element(
-        edges_.begin(), edges_.end(),
-        [&](const Entity& a, const Entity& b) { return rank(piece, a) < rank(piece, b); });
+    const Entity& edge =
+        *std::max_element(edges_.begin(), edges_.end(), [&](const Entity& a, const Entity& b) {
+          return edge_priority(piece, a) < edge_priority(piece, b);
+        });
     const int a = edge.vertices[0];
     const int b = edge.vertices[1];
     const Point xi = 0.5 * (piece.xi[a] + piece.xi[b]);
@@ -123,7 +125,7 @@ class Bisector {
 
  private:
   /// A strict order of the edges, on which neighbours agree and which rounding does not upset.
-  std::pair<double, EntityTable::Key> rank(const Piece& piece, const Entity& edge) const {
+  std::pair<double, EntityTable::Key> edge_priority(const Piece& piece, const Entity& edge) const {
     const EntityTable::Key key = EntityTable::key(piece.vertices, edge);
     return {std::round(1e6 * std::log(norm(positions_[key[0]] - positions_[key[1]]) / unit_)), key};
   }
@@ -170,7 +172,8 @@ Mesh refine_to_size(Mesh mesh, double longest_edge) {
 Mesh split_into_simplices(const Mesh& mesh, std::vector<int>* parents) {
   std::vector<Piece> pieces;
   for (int cell = 0; cell < mesh.cell_count(); ++cell) {
-    for (const std::vector<int>& corners : pull(mesh, cell, mesh.reference().entities.back())) {
+    for (const std::vector<int>& corners :
+         pulling_triangulation(mesh, cell, mesh.reference().entities.back())) {
       pieces.push_back(piece_of(mesh, cell, corners));
       if (parents != nullptr) parents->push_back(cell);
     }

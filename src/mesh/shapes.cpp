@@ -12,6 +12,11 @@
 namespace eigenbayes::detail {
 namespace {
 
+/// The geometry's error is held to this share of the tolerance.
+constexpr double geometry_share = 1e-2;
+/// Beyond this ratio of its axes an ellipse goes to Gmsh, as a stretched disc's cells are too flat.
+constexpr double most_stretch = 2.5;
+
 Groups one_group(const std::string& name) { return {{1}, {name}, {{1}}}; }
 
 /// Carries a point of the cross-polytope |y|_1 <= 1 into the unit ball: shells near the centre
@@ -85,17 +90,20 @@ Mesh stretched_ball(const Ellipsoid& shape, double size, int least_order, double
   double mean_axis = 1;
   for (int k = 0; k < dim; ++k) mean_axis *= std::pow(shape.semi_axes[k], 1.0 / dim);
   // With these factors the largest cells are about as large as Gmsh makes them at this size.
+  const double rings_per_size = dim == 2 ? 1.48 : 1.35;
   const double longest = *std::max_element(shape.semi_axes.begin(), shape.semi_axes.end());
-  const int rings = std::max(dim == 2 ? 4 : 3,
-                             static_cast<int>(std::ceil((dim == 2 ? 1.48 : 1.35) *
-                                                        std::sqrt(mean_axis * longest) / size)));
+  const int least_rings = dim == 2 ? 4 : 3;
+  const int rings =
+      std::max(least_rings,
+               static_cast<int>(std::ceil(rings_per_size * std::sqrt(mean_axis * longest) / size)));
   // Interpolating an arc of angle t at order q misplaces it by about (t / 4)^(q + 1) of the radius.
+  // The mean arc is t = pi / (2 rings), and the first factor allows for wider ones.
   const auto error_at = [&](int order) {
     return std::pow((dim == 2 ? 1.2 : 1.5) * std::numbers::pi / 8 / rings, order + 1);
   };
   const int highest = dim == 2 ? 10 : 8;
   int order = std::clamp(least_order, 2, highest);
-  while (order < highest && error_at(order) > 1e-2 * tolerance) ++order;
+  while (order < highest && error_at(order) > geometry_share * tolerance) ++order;
   Mesh mesh = unit_ball(dim, rings, order);
   mesh.geometry_error = error_at(order);
   for (Point& node : mesh.nodes) {
@@ -125,14 +133,18 @@ Mesh slender_ellipse(const Ellipsoid& shape, double size, double tolerance,
   return mesh;
 }
 
-double turn(const Point& a, const Point& b, const Point& c) { return cross(b - a, c - a)[2]; }
+/// Twice the signed area of the triangle: positive if it runs anticlockwise.
+double orientation(const Point& a, const Point& b, const Point& c) {
+  return cross(b - a, c - a)[2];
+}
 
 bool segments_meet(const Point& a, const Point& b, const Point& c, const Point& d) {
   for (int k = 0; k < 2; ++k) {
     if (std::max(a[k], b[k]) < std::min(c[k], d[k])) return false;
     if (std::max(c[k], d[k]) < std::min(a[k], b[k])) return false;
   }
-  return turn(a, b, c) * turn(a, b, d) <= 0 && turn(c, d, a) * turn(c, d, b) <= 0;
+  return orientation(a, b, c) * orientation(a, b, d) <= 0 &&
+         orientation(c, d, a) * orientation(c, d, b) <= 0;
 }
 
 }  // namespace
@@ -184,7 +196,7 @@ Mesh ellipsoid_mesh(const Ellipsoid& shape, double size, int least_order, double
   const auto axes = std::span(shape.semi_axes).first(shape.dim);
   const auto [shortest, longest] = std::minmax_element(axes.begin(), axes.end());
   // Stretching flattens the cells. In 3D that is the lesser evil, as Gmsh folds its curved ones.
-  Mesh mesh = shape.dim == 2 && *longest > 2.5 * *shortest
+  Mesh mesh = shape.dim == 2 && *longest > most_stretch * *shortest
                   ? slender_ellipse(shape, size, tolerance, source)
                   : stretched_ball(shape, size, least_order, tolerance);
   mesh.regions = one_group("domain");
@@ -201,7 +213,7 @@ double polygon_area(const std::vector<Point>& vertices, const std::string& sourc
   double area = 0;
   for (std::size_t i = 0; i < count; ++i) {
     const Point& next = vertices[(i + 1) % count];
-    area += turn(vertices[0], vertices[i], next) / 2;
+    area += orientation(vertices[0], vertices[i], next) / 2;
     for (std::size_t j = i + 2; j < count - (i == 0 ? 1 : 0); ++j) {
       if (segments_meet(vertices[i], next, vertices[j], vertices[(j + 1) % count])) {
         refuse(

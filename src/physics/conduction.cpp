@@ -27,7 +27,7 @@ class AssembledConduction final : public Conduction {
         entries_(transfer_.size()) {
     number_upper_entries();
     tabulate(space, site_class);
-    upper_.resize(ends_.size());
+    upper_.resize(positions_.size());
     if (dot(transfer_, transfer_) == 0) transfer_.clear();
   }
 
@@ -47,8 +47,8 @@ class AssembledConduction final : public Conduction {
 
   void sensitivity(std::span<const double> v, std::span<const double> u,
                    std::span<double> result) override {
-    for (std::size_t e = 0; e < ends_.size(); ++e) {
-      const auto [i, j] = ends_[e];
+    for (std::size_t e = 0; e < positions_.size(); ++e) {
+      const auto [i, j] = positions_[e];
       upper_[e] = v[i] * u[j] + v[j] * u[i];
     }
     for (const int e : diagonal_) upper_[e] /= 2;
@@ -66,10 +66,10 @@ class AssembledConduction final : public Conduction {
     for (int i = 0; i < pattern.rows(); ++i) {
       for (std::int64_t k = next_lower[i]; k < pattern.row_start[i + 1]; ++k) {
         const int j = pattern.columns[k];
-        upper_of_[k] = static_cast<int>(ends_.size());
+        upper_of_[k] = static_cast<int>(positions_.size());
         if (j > i) upper_of_[next_lower[j]++] = upper_of_[k];
         if (j == i) diagonal_.push_back(upper_of_[k]);
-        ends_.push_back({i, j});
+        positions_.push_back({i, j});
       }
     }
   }
@@ -91,7 +91,7 @@ class AssembledConduction final : public Conduction {
 
     CellMap map(space.mesh().local());
     std::vector<Point> gradients(size);
-    std::vector<std::int64_t> slot(ends_.size(), -1);  // of each entry in by_class_
+    std::vector<std::int64_t> slot(positions_.size(), -1);  // of each entry in by_class_
     for (std::size_t k = 0; k < order.size(); ++k) {
       const int cell = order[k] / rule.size();
       const int q = order[k] % rule.size();
@@ -99,10 +99,10 @@ class AssembledConduction final : public Conduction {
       const Frame jacobian = map(rule.points[q]).jacobian;
       const Frame dual = jacobian.dual();
       for (int n = 0; n < size; ++n) {
-        Point slope{};
+        Point reference_gradient{};
         for (int axis = 0; axis < space.mesh().dim(); ++axis)
-          slope[axis] = table.derivatives[axis](q, n);
-        gradients[n] = dual * slope;
+          reference_gradient[axis] = table.derivatives[axis](q, n);
+        gradients[n] = dual * reference_gradient;
       }
       const double weight = rule.weights[q] * std::abs(jacobian.determinant());
       const std::span<const int> nodes = space.cell_nodes(cell);
@@ -131,8 +131,8 @@ class AssembledConduction final : public Conduction {
   std::unique_ptr<Solver> solver_;
   Vector transfer_;
   Vector entries_;
-  std::vector<std::array<int, 2>> ends_;  ///< the row and column of each upper entry
-  std::vector<int> upper_of_;             ///< for each entry of the pattern
+  std::vector<std::array<int, 2>> positions_;  ///< the row and column of each upper entry
+  std::vector<int> upper_of_;                  ///< for each entry of the pattern
   std::vector<int> diagonal_;
   SparseRows by_class_;  ///< each class's part in the upper entries
   Vector upper_;

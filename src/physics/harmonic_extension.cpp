@@ -22,13 +22,15 @@ Coefficient harmonic_extension(const Space& space, const Boundary& boundary, Sol
   lowest = space.comm().min(lowest);
   highest = space.comm().max(highest);
   if (lowest > highest || (link != Link::identity && highest <= 0)) return Coefficient::constant(0);
-  if (highest - lowest <= 1e-14 * std::abs(highest))
+  constexpr double rounding = 1e-14;
+  if (highest - lowest <= rounding * std::abs(highest))
     return Coefficient::constant(invert_link(link, highest));
 
   // A trace of mass gives an insulated, separate part of the mesh the middle value.
+  constexpr double mass_weight = 1e-9;  // times 1 / diameter^2, far below any other eigenvalue
   const double middle = (lowest + highest) / 2;
   const Vector matrix = combine(assemble(space, Form::stiffness, Coefficient::constant(1)),
-                                1e-9 * std::pow(space.mesh().bounds().diameter(), -2),
+                                mass_weight * std::pow(space.mesh().bounds().diameter(), -2),
                                 assemble(space, Form::mass, Coefficient::constant(1)));
   for (int node = 0; node < space.size(); ++node) values[node] -= fixed[node] ? middle : 0;
   const SystemFamily family(space.layout(), space.pattern(), fixed, kind, 1);
@@ -39,8 +41,10 @@ Coefficient harmonic_extension(const Space& space, const Boundary& boundary, Sol
   for (int node = 0; node < space.size(); ++node) values[node] += middle - inside[node];
   Coefficient harmonic = space.as_coefficient(values);
   if (link == Link::identity) return harmonic;
+  // A positive link has no finite latent value at zero.
+  constexpr double widest_ratio = 100;
   return {[=](const Site& site) {
-    return invert_link(link, std::max(harmonic.at(site), highest / 100));
+    return invert_link(link, std::max(harmonic.at(site), highest / widest_ratio));
   }};
 }
 

@@ -22,7 +22,7 @@ class RodConduction final : public Conduction {
         ends_(ends),
         inverse_(*std::max_element(class_.begin(), class_.end()) + 1),
         resistance_(lengths_.size()),
-        drawn_(lengths_.size()) {}
+        cumulative_load_(lengths_.size()) {}
 
   bool set(std::span<const double> a) override {
     for (std::size_t c = 0; c < inverse_.size(); ++c) inverse_[c] = 1 / a[c];
@@ -33,12 +33,14 @@ class RodConduction final : public Conduction {
     return std::isfinite(total_resistance_);
   }
 
-  // With F the slope times the conductivity, F_k = F_0 - drawn_k, and u rises by R_k F_k in cell k.
+  // With F the slope times the conductivity, F_k = F_0 - cumulative_load_k, and u rises by R_k F_k
+  // in cell k.
   void solve(std::span<double> load) override {
     double sum = 0;
-    for (std::size_t k = 1; k < drawn_.size(); ++k) drawn_[k] = sum += load[nodes_[k]];
-    const double drop = dot(resistance_, drawn_);
-    // The two ends' equations in u_0 and F_0.
+    for (std::size_t k = 1; k < cumulative_load_.size(); ++k)
+      cumulative_load_[k] = sum += load[nodes_[k]];
+    const double drop = dot(resistance_, cumulative_load_);
+    // Each end's equation as {a, b, c} in a u_0 + b F_0 = c, solved by Cramer's rule.
     const auto [left, right] = ends_;
     const std::array<double, 3> first = left.fixed
                                             ? std::array{1.0, 0.0, 0.0}
@@ -50,8 +52,8 @@ class RodConduction final : public Conduction {
     const double determinant = first[0] * last[1] - first[1] * last[0];
     const double flux = (first[0] * last[2] - first[2] * last[0]) / determinant;
     double u = load[nodes_.front()] = (first[2] * last[1] - first[1] * last[2]) / determinant;
-    for (std::size_t k = 0; k < drawn_.size(); ++k)
-      load[nodes_[k + 1]] = u += resistance_[k] * (flux - drawn_[k]);
+    for (std::size_t k = 0; k < cumulative_load_.size(); ++k)
+      load[nodes_[k + 1]] = u += resistance_[k] * (flux - cumulative_load_[k]);
     if (right.fixed) load[nodes_.back()] = 0;
   }
 
@@ -72,7 +74,10 @@ class RodConduction final : public Conduction {
       result[class_[k]] += rise(v, k) * rise(u, k) / lengths_[k];
   }
 
-  double cost() const override { return 20.0 * static_cast<double>(lengths_.size()); }
+  double cost() const override {
+    constexpr double operations_per_cell = 20;  // roughly, for set() and solve()
+    return operations_per_cell * static_cast<double>(lengths_.size());
+  }
 
  private:
   double rise(std::span<const double> u, std::size_t cell) const {
@@ -86,7 +91,7 @@ class RodConduction final : public Conduction {
   Vector inverse_;
   Vector resistance_;
   double total_resistance_ = 0;
-  Vector drawn_;  ///< the load between the first cell and each
+  Vector cumulative_load_;  ///< the load between the first cell and each
 };
 
 }  // namespace

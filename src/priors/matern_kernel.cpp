@@ -7,8 +7,12 @@ namespace eigenbayes::detail {
 namespace {
 
 // The table is even in the logarithm of (r / length)^2, where the correlation is smooth for any nu.
-constexpr double first_log = -46;
-constexpr double log_spacing = 0.03;
+constexpr double first_log = -46;     // r = 1e-10 lengths
+constexpr double log_spacing = 0.03;  // a cubic's error goes as its fourth power
+/// The table ends at this correlation, which is rounding beside 1.
+constexpr double least_correlation = 1e-14;
+/// Keeps exp() clear of subnormal numbers, which are slow.
+constexpr double least_exponent = -600;
 
 }  // namespace
 
@@ -16,6 +20,8 @@ constexpr double log_spacing = 0.03;
 // converges exponentially, and unlike K_nu it cannot overflow.
 MaternKernel::MaternKernel(double nu, double length)
     : inverse_square_length_(1 / (length * length)) {
+  // In t = log(g / nu) the density goes as exp(nu (t - e^t)). The spacing resolves its peak, of
+  // width 1 / sqrt(nu), and the ends leave out only tails that are negligible within the table.
   const double spacing = std::min(0.3, 0.6 / std::sqrt(nu));
   const double lowest = std::max(first_log - 5, -25 / nu - 8 / std::sqrt(nu));
   const double highest = std::log(1 + 9 / std::sqrt(nu) + 40 / nu);
@@ -27,9 +33,10 @@ MaternKernel::MaternKernel(double nu, double length)
     rates.push_back(std::exp(-t) / 2);
   }
   Vector terms(rates.size());
-  while (table_.empty() || table_.back() > 1e-14) {
+  while (table_.empty() || table_.back() > least_correlation) {
     const double squared = std::exp(first_log + log_spacing * static_cast<double>(table_.size()));
-    for (std::size_t k = 0; k < rates.size(); ++k) terms[k] = std::max(-squared * rates[k], -600.0);
+    for (std::size_t k = 0; k < rates.size(); ++k)
+      terms[k] = std::max(-squared * rates[k], least_exponent);
     apply_link(Link::exp, terms);
     table_.push_back(dot(weights, terms));
   }

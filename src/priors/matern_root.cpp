@@ -4,37 +4,51 @@
 
 #include "core/error.hpp"
 #include "linalg/sparse.hpp"
+#include "priors/matern_kernel.hpp"
 #include "priors/maximin_order.hpp"
 
 namespace eigenbayes::detail {
 namespace {
+
+/// Up to this many points even a full factor is cheap. Beyond, a dense factor of more columns would
+/// cost several times as much to apply as the sparse one.
+constexpr int few_points = 400;
+constexpr int most_columns = 250;
+/// The coarsest points, which show cheaply whether a low rank will do.
+constexpr int trial_points = 1500;
+/// The size of a conditioning set in one, two and three dimensions.
+constexpr std::array usual_neighbours{12, 30, 50};
+/// Smoother fields are screened less by their nearest neighbours, and get half as many again.
+constexpr double smooth_nu = 3;
 
 /// The transposed factor, if `most` coordinates are enough.
 std::optional<Matrix> pivoted_cholesky(std::span<const Point> points, const MaternKernel& kernel,
                                        double neglected, int most) {
   const auto count = static_cast<int>(points.size());
   Vector fields;
-  Vector left(count, 1.0);
+  Vector residual_variance(count, 1.0);
   for (int rank = 0;; ++rank) {
     const ConstView factor{fields.data(), rank, count, count};
     // The first of near ties, so that rounding does not pick among symmetric points.
-    const double largest = *std::max_element(left.begin(), left.end());
+    constexpr double tie = 1e-7;
+    const double largest = *std::max_element(residual_variance.begin(), residual_variance.end());
     if (largest <= neglected) return Matrix(factor);
     if (rank == most) return std::nullopt;
-    const auto pivot = static_cast<int>(
-        std::find_if(left.begin(), left.end(), [&](double v) { return v > largest * (1 - 1e-7); }) -
-        left.begin());
+    const auto pivot =
+        static_cast<int>(std::find_if(residual_variance.begin(), residual_variance.end(),
+                                      [&](double v) { return v > largest * (1 - tie); }) -
+                         residual_variance.begin());
     Vector column(count);
     for (int i = 0; i < count; ++i) column[i] = kernel(points[i], points[pivot]);
-    const double root = std::sqrt(left[pivot]);
+    const double root = std::sqrt(residual_variance[pivot]);
     multiply(factor, Op::transposed, Matrix(factor.col_range(pivot, 1)).values(), column, -1 / root,
              1 / root);
-    for (int i = 0; i < count; ++i) left[i] -= column[i] * column[i];
+    for (int i = 0; i < count; ++i) residual_variance[i] -= column[i] * column[i];
     fields.insert(fields.end(), column.begin(), column.end());
   }
 }
 
-/// value = (weights . earlier values) + spread z, point after point.
+/// value = (weights . earlier values) + (conditional sd) z, point after point.
 class VecchiaRoot final : public SquareRoot {
  public:
   VecchiaRoot(std::span<const Point> points, const MaximinOrder& maximin,
@@ -44,8 +58,9 @@ class VecchiaRoot final : public SquareRoot {
     constexpr double nugget = 1e-6;
     for (int k = 0; k < size(); ++k) {
       // Errors at the first, coarse points would spread to all others, so these look further.
+      constexpr int coarse_points = 300;
       std::vector<int> group =
-          maximin.nearest_before(order_[k], k < 300 ? 4 * neighbours : neighbours);
+          maximin.nearest_before(order_[k], k < coarse_points ? 4 * neighbours : neighbours);
       std::sort(group.begin(), group.end());
       group.push_back(order_[k]);
       const auto count = static_cast<int>(group.size());
@@ -64,7 +79,7 @@ class VecchiaRoot final : public SquareRoot {
       }
       for (int i = 0; i < count - 1; ++i) weights_.add(group[i], weights[i]);
       weights_.end_row();
-      spread_.push_back(sd * factor(count - 1, count - 1));
+      conditional_sd_.push_back(sd * factor(count - 1, count - 1));
     }
   }
 
@@ -74,18 +89,19 @@ class VecchiaRoot final : public SquareRoot {
 
   void apply(ConstView z, View values) const override {
     for (int k = 0; k < size() && z.cols == 1; ++k)
-      values.data[order_[k]] = spread_[k] * z.data[k] + weights_.row_times(k, values.values());
+      values.data[order_[k]] =
+          conditional_sd_[k] * z.data[k] + weights_.row_times(k, values.values());
     for (int k = 0; k < size() && z.cols > 1; ++k) {
       const View row = values.row_range(order_[k], 1);
       weights_.apply_row(k, values, row);
-      add_scaled(spread_[k], z.row(k), row.values());
+      add_scaled(conditional_sd_[k], z.row(k), row.values());
     }
   }
 
   void apply_transposed(View values, View z) const override {
     for (int k = size() - 1; k >= 0; --k) {
       const std::span<const double> row = values.row(order_[k]);
-      for (int j = 0; j < z.cols; ++j) z(k, j) = spread_[k] * row[j];
+      for (int j = 0; j < z.cols; ++j) z(k, j) = conditional_sd_[k] * row[j];
       weights_.add_row(k, row, values);
     }
   }
@@ -93,7 +109,7 @@ class VecchiaRoot final : public SquareRoot {
  private:
   std::vector<int> order_;
   SparseRows weights_;
-  Vector spread_;
+  Vector conditional_sd_;
 };
 
 }  // namespace
@@ -103,10 +119,9 @@ std::unique_ptr<SquareRoot> matern_root(std::span<const Point> points, const Mat
   const MaternKernel kernel(options.nu, options.length);
   const MaximinOrder maximin(points);
   const auto count = static_cast<int>(points.size());
-  const int most = count <= 400 ? count : 250;
-  // The coarsest points show cheaply whether a low rank will do.
+  const int most = count <= few_points ? count : most_columns;
   std::vector<Point> coarse;
-  for (const int i : std::span(maximin.order()).first(std::min(count, 1500)))
+  for (const int i : std::span(maximin.order()).first(std::min(count, trial_points)))
     coarse.push_back(points[i]);
   std::optional<Matrix> fields;
   if (std::ssize(coarse) == count || pivoted_cholesky(coarse, kernel, neglected, most)) {
@@ -119,8 +134,7 @@ std::unique_ptr<SquareRoot> matern_root(std::span<const Point> points, const Mat
   Box box;
   for (const Point& point : points) box.include(point);
   const int dim = box.extent()[2] > 0 ? 3 : box.extent()[1] > 0 ? 2 : 1;
-  // Smooth fields are screened less by their nearest neighbours.
-  const int neighbours = std::array{12, 30, 50}[dim - 1] * (options.nu > 3 ? 3 : 2) / 2;
+  const int neighbours = usual_neighbours[dim - 1] * (options.nu > smooth_nu ? 3 : 2) / 2;
   return std::make_unique<VecchiaRoot>(points, maximin, kernel, options.sd, neighbours);
 }
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "priors/matern_kernel.hpp"
+#include "mesh/point.hpp"
 #include "priors/square_root.hpp"
 
 namespace eigenbayes::detail {

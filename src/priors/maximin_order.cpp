@@ -7,6 +7,7 @@
 namespace eigenbayes::detail {
 namespace {
 
+/// So few points are quicker to scan than to divide.
 constexpr int leaf_size = 16;
 
 }  // namespace
@@ -35,26 +36,27 @@ int MaximinOrder::note_ranks(int node) {
 }
 
 template <class Visit>
-void MaximinOrder::search(int node, const Point& x, const double& radius, int before,
+void MaximinOrder::search(int node, const Point& x, const double& squared_radius, int before,
                           const Visit& visit) const {
   const Node& here = nodes_[node];
-  if (here.earliest >= before || here.box.squared_distance(x) > radius) return;
+  if (here.earliest >= before || here.box.squared_distance(x) > squared_radius) return;
   if (here.count > leaf_size) {
     const bool left_first = nodes_[2 * node + 1].box.squared_distance(x) <=
                             nodes_[2 * node + 2].box.squared_distance(x);
-    search(2 * node + (left_first ? 1 : 2), x, radius, before, visit);
-    search(2 * node + (left_first ? 2 : 1), x, radius, before, visit);
+    search(2 * node + (left_first ? 1 : 2), x, squared_radius, before, visit);
+    search(2 * node + (left_first ? 2 : 1), x, squared_radius, before, visit);
     return;
   }
   for (const int i : std::span(members_).subspan(here.first, here.count)) {
     const double squared = inner(points_[i] - x, points_[i] - x);
-    if (rank_[i] < before && squared <= radius) visit(i, squared);
+    if (rank_[i] < before && squared <= squared_radius) visit(i, squared);
   }
 }
 
 MaximinOrder::MaximinOrder(std::span<const Point> points)
     : points_(points),
       members_(points.size()),
+      // Leaves are at least half full, and a binary tree has twice as many nodes as leaves.
       nodes_(4 * std::bit_ceil(points.size() / leaf_size + 1)),
       rank_(points.size()) {
   const auto count = static_cast<int>(points.size());
@@ -62,20 +64,21 @@ MaximinOrder::MaximinOrder(std::span<const Point> points)
   build(0, 0, count);
 
   // Distances only fall, so a stale entry of the queue is renewed when it reaches the top.
-  std::vector<double> gap(count, Box::far);
+  std::vector<double> squared_distance(count, Box::far);
   std::priority_queue<std::pair<double, int>> farthest;
   for (int i = 0; i < count; ++i) farthest.emplace(Box::far, -i);
   while (!farthest.empty()) {
     const auto [squared, negated] = farthest.top();
     const int point = -negated;
     farthest.pop();
-    if (squared > gap[point]) {
-      farthest.emplace(gap[point], negated);
+    if (squared > squared_distance[point]) {
+      farthest.emplace(squared_distance[point], negated);
       continue;
     }
     order_.push_back(point);
-    search(0, points[point], squared, 1,
-           [&](int i, double distance) { gap[i] = std::min(gap[i], distance); });
+    search(0, points[point], squared, 1, [&](int i, double distance) {
+      squared_distance[i] = std::min(squared_distance[i], distance);
+    });
   }
   for (int k = 0; k < count; ++k) rank_[order_[k]] = k;
   note_ranks(0);
@@ -83,11 +86,11 @@ MaximinOrder::MaximinOrder(std::span<const Point> points)
 
 std::vector<int> MaximinOrder::nearest_before(int point, int count) const {
   std::priority_queue<std::pair<double, int>> best;
-  double radius = Box::far;
-  search(0, points_[point], radius, rank_[point], [&](int i, double squared) {
+  double squared_radius = Box::far;
+  search(0, points_[point], squared_radius, rank_[point], [&](int i, double squared) {
     best.emplace(squared, i);
     if (std::ssize(best) > count) best.pop();
-    if (std::ssize(best) == count) radius = best.top().first;
+    if (std::ssize(best) == count) squared_radius = best.top().first;
   });
   std::vector<int> nearest;
   for (; !best.empty(); best.pop()) nearest.push_back(best.top().second);

@@ -30,7 +30,8 @@ class MaximinOrder {
   int note_ranks(int node);
   /// Visits the points of rank below `before` within a squared radius, which `visit` may shrink.
   template <class Visit>
-  void search(int node, const Point& x, const double& radius, int before, const Visit& visit) const;
+  void search(int node, const Point& x, const double& squared_radius, int before,
+              const Visit& visit) const;
 
   std::span<const Point> points_;
   std::vector<int> members_;

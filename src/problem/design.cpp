@@ -7,7 +7,10 @@
 namespace eigenbayes::detail {
 namespace {
 
+/// Candidates that are located at once, which bounds their memory.
 constexpr std::size_t batch = 1 << 16;
+/// More would take too long to locate, and come close to the range of an int.
+constexpr double most_candidates = 1e9;
 
 /// Keeps the candidates that lie in the domain, a batch at a time.
 class InsideFilter {
@@ -69,19 +72,27 @@ double filled_share(const DistributedMesh& mesh) {
 }
 
 std::vector<Point> grid_design(const DistributedMesh& mesh, int count) {
+  // The measure that a point of the lattice takes, at unit spacing.
   const double packing = std::array{1.0, std::sqrt(0.75), std::sqrt(0.5)}[mesh.dim() - 1];
   double spacing =
       std::pow(filled_share(mesh) * box_measure(mesh) / count / packing, 1.0 / mesh.dim());
   std::vector<Point> best;
-  // Thin domains hold more or fewer points than their measure suggests.
-  for (int attempt = 0; attempt < 30; ++attempt) {
+  // Thin domains hold more or fewer points than their measure suggests. The count jumps with the
+  // spacing, so corrections are damped, and limited where hardly a point fell inside.
+  constexpr double count_tolerance = 0.03;
+  constexpr double damping = 0.7;
+  constexpr double least_ratio = 0.3;
+  constexpr int usual_attempts = 8;
+  constexpr int most_attempts = 30;  // while no point has fallen inside
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
     std::vector<Point> points = lattice_points(mesh, spacing);
     const double ratio = static_cast<double>(points.size()) / count;
     if (best.empty() || std::abs(std::ssize(points) - count) < std::abs(std::ssize(best) - count)) {
       best = std::move(points);
     }
-    if (std::abs(ratio - 1) < 0.03 || (attempt >= 8 && !best.empty())) break;
-    spacing *= std::pow(std::max(ratio, 0.3), 0.7 / mesh.dim());
+    if (std::abs(ratio - 1) < count_tolerance || (attempt >= usual_attempts && !best.empty()))
+      break;
+    spacing *= std::pow(std::max(ratio, least_ratio), damping / mesh.dim());
   }
   return best;
 }
@@ -92,7 +103,7 @@ std::vector<Point> design_points(const DistributedMesh& mesh, Design design, int
                                  std::uint64_t seed, const std::string& origin) {
   const Box& box = mesh.bounds();
   const double candidates = count / filled_share(mesh);
-  if (candidates > 1e9) {
+  if (candidates > most_candidates) {
     refuse(
         "{} = {} is too many for a domain that fills so little of its bounding box. List the "
         "points in data.file instead.",
@@ -101,6 +112,7 @@ std::vector<Point> design_points(const DistributedMesh& mesh, Design design, int
   if (design == Design::grid) return grid_design(mesh, count);
   Random random(seed, Purpose::design);
   InsideFilter filter(mesh);
+  // Rejection sampling, an eighth of the expected candidates at a time so that few are wasted.
   while (std::ssize(filter.flush()) < count) {
     for (int i = 0; i < static_cast<int>(candidates / 8) + 16; ++i) {
       Point x{};

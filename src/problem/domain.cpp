@@ -20,6 +20,8 @@ using Source = MeshOptions::Source;
 constexpr double rough_tolerance = 1e-2;
 /// Enough cells for an average over the domain.
 constexpr double sketch_cells = 500;
+/// The geometric order of a drawing's cells, unless a lower degree is given.
+constexpr int drawing_order = 4;
 
 /// The measure of a cell of unit size, as Gmsh makes them.
 double unit_cell_measure(Shape shape) {
@@ -28,9 +30,11 @@ double unit_cell_measure(Shape shape) {
 
 /// The k h at which elements of degree p reach the tolerance with a margin. In one dimension the
 /// relative error is (k h)^(2p) (p! / (2p)!)^2 / (2p + 1). The factors are measured.
-double resolvable_phase(Shape shape, int degree, double tolerance) {
+double resolvable_kh(Shape shape, int degree, double tolerance) {
+  constexpr double margin = 8;
   const double ratio = std::tgamma(2.0 * degree + 1) / std::tgamma(degree + 1.0);
-  const double phase = std::pow(tolerance / 8 * (2 * degree + 1) * ratio * ratio, 0.5 / degree);
+  const double phase =
+      std::pow(tolerance / margin * (2 * degree + 1) * ratio * ratio, 0.5 / degree);
   return phase * (shape == Shape::tetrahedron ? 0.9 : shape == Shape::hexahedron ? 1.2 : 1.08);
 }
 
@@ -107,7 +111,8 @@ void Domain::load_file(Log& log) {
   approximates_boundary_ = !is_drawing || options_.degree;
   world_.on_root([&] {
     if (is_drawing) {
-      GmshSettings settings{.order = std::clamp(options_.degree.value_or(4), 2, 4)};
+      GmshSettings settings{
+          .order = std::clamp(options_.degree.value_or(drawing_order), 2, drawing_order)};
       if (mesh_is_free()) settings.tolerance = options_.tolerance;
       if (options_.size) settings.size = *options_.size / options_.scale;
       loaded_ = mesh_drawing(options_.file, settings, source);
@@ -140,10 +145,11 @@ bool Domain::mesh_is_free() const {
 }
 
 std::array<double, 3> Domain::box_cells(double size) const {
+  constexpr double rounding = 1e-9;  // must not add a cell where the size divides the side
   std::array<double, 3> cells{1, 1, 1};
   for (int k = 0; k < dim(); ++k) {
-    cells[k] =
-        options_.cells ? (*options_.cells)[k] : std::ceil(options_.box.extent()[k] / size - 1e-9);
+    cells[k] = options_.cells ? (*options_.cells)[k]
+                              : std::ceil(options_.box.extent()[k] / size - rounding);
   }
   // The sides of the prior's blocks should be sides of cells.
   const std::vector<int>& blocks = goal_.needs.blocks;
@@ -168,7 +174,7 @@ MeshPlan Domain::plan(double wavenumber) const {
   const auto size_for = [&](int degree) {
     const double tolerance = goal_.needs.is_spectral ? options_.tolerance : rough_tolerance;
     return std::min(degree * goal_.needs.node_spacing,
-                    resolvable_phase(shape_, degree, tolerance) / wavenumber);
+                    resolvable_kh(shape_, degree, tolerance) / wavenumber);
   };
   // The size of the cells that the user fixed or that the file has.
   double given = options_.size.value_or(Box::far);
@@ -185,7 +191,8 @@ MeshPlan Domain::plan(double wavenumber) const {
   const int highest = mesh_is_free() ? preferred_degree(shape_) : highest_degree(shape_);
   while (degree_is_free() && degree < highest && size_for(degree) < given) ++degree;
   // A few cells across the domain at the least, or the estimate of the error could miss a feature.
-  const double coarsest = std::pow(measure_, 1.0 / dim()) / (dim() == 1 ? 8 : dim() == 2 ? 3 : 2);
+  const int least_cells_across = dim() == 1 ? 8 : dim() == 2 ? 3 : 2;
+  const double coarsest = std::pow(measure_, 1.0 / dim()) / least_cells_across;
   return plan_with(degree, mesh_is_free() ? std::min({size_for(degree), given, coarsest}) : given);
 }
 
@@ -194,11 +201,12 @@ Mesh Domain::build(const MeshPlan& plan) const {
   world_.on_root([&] {
     switch (options_.source) {
       case Source::file: {
-        // Gmsh's longest edges are some 1.5 times the size that it was asked for. Where the user's
-        // mesh has large cells of high degree, the error estimate decides about them.
-        const bool too_coarse = plan.cells > 1.5 * loaded_cells_;
-        const double longest = (dim() == 1 ? 1.000001 : dim() == 2 ? 1.5 : 2.0) * plan.size;
-        mesh = too_coarse ? refine_to_size(loaded_, longest) : loaded_;
+        // Where the user's mesh has nearly enough cells, the error estimate decides about them.
+        constexpr double tolerated_ratio = 1.5;
+        const bool too_coarse = plan.cells > tolerated_ratio * loaded_cells_;
+        // Gmsh's longest edges exceed the size that it was asked for by about this factor.
+        const double edge_per_size = dim() == 1 ? 1.000001 : dim() == 2 ? 1.5 : 2.0;
+        mesh = too_coarse ? refine_to_size(loaded_, edge_per_size * plan.size) : loaded_;
         break;
       }
       case Source::box: {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "io/table_source.hpp"
 
 namespace eigenbayes::detail {

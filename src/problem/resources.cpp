@@ -7,11 +7,28 @@
 namespace eigenbayes::detail {
 namespace {
 
-constexpr double idle_rank_bytes = 60e6;
+// The sizes below are estimates, in bytes.
+constexpr double idle_rank_bytes = 60e6;  // the program, MPI and PETSc
+constexpr double number_bytes = sizeof(double);
+/// An entry of a sparse pattern: its index, and the values of `matrices` that share it.
+constexpr double entry_bytes(int matrices) { return sizeof(int) + matrices * number_bytes; }
+/// For each node: about three blocks of 16 vectors.
+constexpr double block_bytes = 400;
+constexpr double multigrid_entry_bytes = 50;  // the matrix and its coarser levels
+constexpr double mumps_entry_bytes = 20;      // of the factor, with its work space
+constexpr double whole_cell_bytes = 250;      // on the rank that holds the whole mesh
+constexpr double local_cell_bytes = 400;      // in a DistributedMesh
+constexpr double reading_bytes = 100;         // on every rank
+constexpr double located_point_bytes = 700;   // on the rank that has its cell
+constexpr double matern_node_bytes = 1000;    // a row of the covariance's factor
+constexpr double chain_node_bytes = 100;      // a chain's state and running moments
+constexpr double draw_buffer_bytes = 25e6;    // the draws that wait to be saved
+/// The informed directions that are allowed for, since their number is not known beforehand.
+constexpr double assumed_rank = 500;
 /// Nodes and cells are counted in 32 bits on the rank that holds the whole mesh.
 constexpr double most_cells = 7e7;
 
-/// The entries in a row of the matrices.
+/// The mean number of entries in a row of the matrices, which is approximate on simplices.
 double row_length(const MeshPlan& mesh, int degree) {
   if (mesh.shape == Shape::triangle) return 0.5 * degree * degree + 3 * degree + 3.5;
   if (mesh.shape == Shape::tetrahedron) return 0.17 * std::pow(degree + 3.5, 3);
@@ -27,7 +44,7 @@ double factor_entries(const MeshPlan& mesh) {
   return nodes * (10 + std::max(fill, row_length(mesh, mesh.degree) / 2));
 }
 
-struct Demand {
+struct MemoryUse {
   double basis;  ///< grows with the modes
   double data;   ///< grows with the observations
   double mesh;   ///< the rest
@@ -37,30 +54,33 @@ struct Demand {
 /// A factor, and the work space of its block solves.
 double solver_bytes(const MeshPlan& mesh, int ranks_per_solve, SolverKind solver) {
   const double entries = mesh.nodes() * row_length(mesh, mesh.degree);
-  const double blocks = 400 * mesh.nodes();
-  if (solver == SolverKind::multigrid) return (50 * entries + blocks) / ranks_per_solve;
-  if (ranks_per_solve == 1) return 8 * factor_entries(mesh) + blocks;
+  const double blocks = block_bytes * mesh.nodes();
+  if (solver == SolverKind::multigrid)
+    return (multigrid_entry_bytes * entries + blocks) / ranks_per_solve;
+  if (ranks_per_solve == 1) return number_bytes * factor_entries(mesh) + blocks;
   // The root orders the whole graph and holds the right-hand sides.
-  return (20 * factor_entries(mesh) + 12 * entries + blocks) / ranks_per_solve + 12 * entries +
-         blocks;
+  return (mumps_entry_bytes * factor_entries(mesh) + entry_bytes(1) * entries + blocks) /
+             ranks_per_solve +
+         entry_bytes(1) * entries + blocks;
 }
 
 /// What chains and Laplace's approximation add, beyond the model's solver.
 double field_bytes(const Workload& work, int ranks, int ranks_per_solve) {
   if (work.replicated_parameters == 0) return 0;
   const double nodes = work.mesh.nodes();
-  const double rank = std::min({work.observations, work.replicated_parameters, 500.0});
+  const double rank = std::min({work.observations, work.replicated_parameters, assumed_rank});
   const double local_chains = std::ceil(static_cast<double>(work.chains) * ranks_per_solve / ranks);
-  const double prior =
-      work.modes > 0 ? 8 * nodes * work.modes / ranks_per_solve : 1000 * work.replicated_parameters;
+  const double prior = work.modes > 0 ? number_bytes * nodes * work.modes / ranks_per_solve
+                                      : matern_node_bytes * work.replicated_parameters;
   const double model =
       work.map.bytes_per_matrix_entry * nodes * row_length(work.mesh, work.mesh.degree) +
-      (work.is_linear ? 8 * rank * (nodes + work.observations) : 0);
-  return prior + model / ranks_per_solve + 24 * rank * work.replicated_parameters +
-         local_chains * (100 * nodes + 24 * work.observations) + (work.chains > 0 ? 25e6 : 0);
+      (work.is_linear ? number_bytes * rank * (nodes + work.observations) : 0);
+  return prior + model / ranks_per_solve + 3 * number_bytes * rank * work.replicated_parameters +
+         local_chains * (chain_node_bytes * nodes + 3 * number_bytes * work.observations) +
+         (work.chains > 0 ? draw_buffer_bytes : 0);
 }
 
-Demand demand(const Workload& work, int ranks, int ranks_per_solve, SolverKind solver) {
+MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, SolverKind solver) {
   const MeshPlan& mesh = work.mesh;
   MeshPlan finer = mesh;
   ++finer.degree;
@@ -74,27 +94,31 @@ Demand demand(const Workload& work, int ranks, int ranks_per_solve, SolverKind s
   const int slice =
       solver == SolverKind::direct ? std::min(work.modes, slice_target(mesh.dim())) : work.modes;
   const double eigensolver =
-      modes > 0 ? factor + 8 * nodes * (BlockLanczos::capacity_for(slice) + slice) : 0;
-  const double estimate =
-      modes > 0 ? 28 * matrix_entries(finer) + 400 * finer.nodes() / ranks_per_solve : 0;
+      modes > 0 ? factor + number_bytes * nodes * (BlockLanczos::capacity_for(slice) + slice) : 0;
+  const double estimate = modes > 0 ? entry_bytes(3) * matrix_entries(finer) +
+                                          block_bytes * finer.nodes() / ranks_per_solve
+                                    : 0;
   const double check =
       work.checks_readings || finer_solve_is_cheap(mesh)
-          ? 36 * matrix_entries(finer) +
+          ? entry_bytes(4) * matrix_entries(finer) +
                 work.map.factorisations * solver_bytes(finer, ranks_per_solve, solver)
           : 0;
-  const double stepping = work.map.factorisations * factor + 400 * nodes +
+  const double stepping = work.map.factorisations * factor + block_bytes * nodes +
                           std::max(check, field_bytes(work, ranks, ranks_per_solve));
   const double element_nodes =
       static_cast<double>(ReferenceCell::of(mesh.shape).lattice(mesh.degree).size());
-  return {.basis = 8 * mesh.nodes() * modes / ranks + 32 * modes * modes,
+  return {.basis = number_bytes * mesh.nodes() * modes / ranks + 4 * number_bytes * modes * modes,
           .data = (work.observations + work.probes) *
-                  (8 * modes / ranks + 100 + (12 * element_nodes + 700) / ranks_per_solve),
-          .mesh = mesh.cells * (250 + 400.0 / ranks_per_solve) + 36 * matrix_entries(mesh) +
+                  (number_bytes * modes / ranks + reading_bytes +
+                   (entry_bytes(1) * element_nodes + located_point_bytes) / ranks_per_solve),
+          .mesh = mesh.cells * (whole_cell_bytes + local_cell_bytes / ranks_per_solve) +
+                  entry_bytes(4) * matrix_entries(mesh) +
                   std::max({eigensolver, estimate, stepping})};
 }
 
 }  // namespace
 
+// Nested dissection takes of the order of N^2, N^1.5 and N operations; the factors are rough.
 double factorisation_flops(const MeshPlan& mesh) {
   const double nodes = mesh.nodes();
   return mesh.dim() == 3   ? 20 * nodes * nodes
@@ -105,12 +129,15 @@ double factorisation_flops(const MeshPlan& mesh) {
 bool finer_solve_is_cheap(const MeshPlan& mesh) {
   MeshPlan finer = mesh;
   ++finer.degree;
-  return factorisation_flops(finer) < 2e9 && finer.nodes() < 1e5;
+  // The first bounds the factorisation, and the second the assembly and the solves.
+  constexpr double cheap_flops = 2e9;
+  constexpr double cheap_nodes = 1e5;
+  return factorisation_flops(finer) < cheap_flops && finer.nodes() < cheap_nodes;
 }
 
 double predicted_peak_bytes(const Workload& work, int ranks, int ranks_per_solve,
                             SolverKind solver) {
-  return demand(work, ranks, ranks_per_solve, solver).total();
+  return memory_use(work, ranks, ranks_per_solve, solver).total();
 }
 
 Allocation allocate(const Workload& work, const ParallelOptions& fixed, const BlamedKeys& blamed,
@@ -123,14 +150,14 @@ Allocation allocate(const Workload& work, const ParallelOptions& fixed, const Bl
         world.size() == 1 ? "" : "s");
   }
   const double available = memory_per_rank_bytes(world);
-  Demand least{Box::far, 0, 0};
+  MemoryUse least{Box::far, 0, 0};
   for (const SolverKind solver : {SolverKind::direct, SolverKind::multigrid}) {
     for (int group = 1; group <= world.size(); ++group) {
       if (world.size() % group != 0 || fixed.ranks_per_solve.value_or(group) != group ||
           fixed.solver.value_or(solver) != solver) {
         continue;
       }
-      const Demand need = demand(work, world.size(), group, solver);
+      const MemoryUse need = memory_use(work, world.size(), group, solver);
       if (need.total() <= available && work.mesh.cells <= most_cells)
         return {group, solver, need.total(), available};
       if (need.total() < least.total()) least = need;

@@ -12,18 +12,22 @@ namespace {
 
 /// How often each test may raise a false alarm.
 constexpr double false_alarm = 1e-4;
+/// With very many rows even a trifling excess is significant, hence this floor under a poor misfit.
+constexpr double least_poor_misfit = 1.1;
+constexpr int most_rows_named = 5;
 
-void judge(const Measurements& data, const Vector& residuals, double misfit, Log& log) {
+void warn_of_poor_fit(const Measurements& data, const Vector& residuals, double misfit, Log& log) {
   const int count = data.size();
   std::vector<int> worst(count);
   std::iota(worst.begin(), worst.end(), 0);
-  const auto named = worst.begin() + std::min(count, 5);
+  const auto named = worst.begin() + std::min(count, most_rows_named);
   std::partial_sort(worst.begin(), named, worst.end(),
                     [&](int a, int b) { return std::abs(residuals[a]) > std::abs(residuals[b]); });
   worst.erase(named, worst.end());
 
-  // With very many rows even a trifling excess is significant, hence the floor.
-  const bool poor = misfit > std::max(chi_squared_upper_quantile(count, false_alarm) / count, 1.1);
+  const bool poor =
+      misfit > std::max(chi_squared_upper_quantile(count, false_alarm) / count, least_poor_misfit);
+  // Bonferroni's bound on the largest of `count` normal values, of either sign.
   const double outlier = -normal_quantile(false_alarm / (2.0 * count));
   if (!poor) std::erase_if(worst, [&](int row) { return std::abs(residuals[row]) < outlier; });
   if (worst.empty()) return;
@@ -55,7 +59,7 @@ void add_fit(const Measurements& data, const Fit& fit, int dim, bool has_time, L
   }
   const double misfit = dot(residuals, residuals) / data.size();
   results.summary.misfit = misfit;
-  judge(data, residuals, misfit, log);
+  warn_of_poor_fit(data, residuals, misfit, log);
 
   for (auto& [name, values] : coordinate_columns(data.points, dim))
     results.arrays.push_back({"data/" + name, std::move(values)});

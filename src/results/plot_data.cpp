@@ -11,6 +11,7 @@
 namespace eigenbayes::detail {
 namespace {
 
+// As much as a figure can show.
 constexpr int most_chains = 8;
 constexpr int most_columns = 6;
 constexpr int trace_points = 1000;
@@ -53,7 +54,7 @@ Matrix rank_counts(ConstView draws, int shown) {
   return counts;
 }
 
-Vector every(int stride, int count, double unit, int first) {
+Vector strided_steps(int stride, int count, double unit, int first) {
   Vector values(count);
   for (int k = 0; k < count; ++k) values[k] = unit * (first + k * stride);
   return values;
@@ -70,12 +71,15 @@ void add_chain_plots(const ChainResults& chains, Results& results) {
   for (const auto& [column, name] : columns_to_plot(chains)) {
     const Matrix all = kept.collect({column, column + 1});
     const ConstView draws{all.data(), kept.chains, length, length};
-    // Far enough to see the correlation die out.
-    const double time = std::fmin(length * kept.chains / chains.diagnostics.at(column).ess, length);
-    const int lag_stride = 1 + static_cast<int>(std::min(4 * time, length / 2.0) / most_lags);
+    // The lags span four autocorrelation times, tau = draws / ESS, to see the correlation die out.
+    constexpr double times_shown = 4;
+    constexpr int least_lags = 20;
+    const double tau = std::fmin(length * kept.chains / chains.diagnostics.at(column).ess, length);
+    const int lag_stride =
+        1 + static_cast<int>(std::min(times_shown * tau, length / 2.0) / most_lags);
     Matrix trace(shown, length / stride);
-    Matrix correlation(shown,
-                       std::min({most_lags, 20 + static_cast<int>(4 * time), (length + 1) / 2}));
+    Matrix correlation(shown, std::min({most_lags, least_lags + static_cast<int>(times_shown * tau),
+                                        (length + 1) / 2}));
     for (int c = 0; c < shown; ++c) {
       for (int k = 0; k < trace.cols(); ++k) trace(c, k) = draws(c, k * stride);
       Matrix centred(draws.row_range(c, 1));
@@ -91,10 +95,11 @@ void add_chain_plots(const ChainResults& chains, Results& results) {
     const auto thin = static_cast<double>(kept.thin);
     results.texts[group + "name"] = name;
     results.arrays.push_back(named_array(group + "trace", trace));
-    results.arrays.push_back({group + "trace_steps", every(stride, trace.cols(), thin, 1)});
+    results.arrays.push_back({group + "trace_steps", strided_steps(stride, trace.cols(), thin, 1)});
     results.arrays.push_back(named_array(group + "rank_counts", rank_counts(draws, shown)));
     results.arrays.push_back(named_array(group + "autocorrelation", correlation));
-    results.arrays.push_back({group + "lags", every(lag_stride, correlation.cols(), thin, 0)});
+    results.arrays.push_back(
+        {group + "lags", strided_steps(lag_stride, correlation.cols(), thin, 0)});
   }
 }
 

@@ -8,6 +8,13 @@
 namespace eigenbayes::detail {
 namespace {
 
+/// An eigenvalue below this many of the problem's units is the constant mode's zero.
+constexpr double zero_eigenvalue = 1e-7;
+/// Eigenvalues this close, relatively, are one repeated eigenvalue.
+constexpr double repeated_gap = 1e-10;
+/// A dense basis keeps the neighbours this close to its last mode, for a cut to move past them.
+constexpr double cluster_gap = 1e-3;
+
 /// All eigenpairs of a problem that is too small for a Krylov method.
 Eigenpairs solve_densely(const Eigenproblem& problem) {
   const Layout& layout = problem.family.layout();
@@ -33,7 +40,8 @@ Eigenpairs solve_densely(const Eigenproblem& problem) {
   const SymmetricEigen eigen = solve_projected(layout.comm(), densify(problem.mass), &shifted);
   Eigenpairs pairs{Vector(size), Matrix(layout.owned(), size)};
   for (int j = 0; j < size; ++j) {
-    const double theta = std::max(eigen.values[size - 1 - j], 1e-17 * eigen.values.back());
+    constexpr double least_theta = 1e-17;  // relative; rounding can make the smallest negative
+    const double theta = std::max(eigen.values[size - 1 - j], least_theta * eigen.values.back());
     pairs.values[j] = 1 / theta - problem.unit;
     for (int i = 0; i < layout.owned(); ++i) {
       const int unknown = unknown_of[layout.global(i)];
@@ -45,22 +53,22 @@ Eigenpairs solve_densely(const Eigenproblem& problem) {
 }
 
 /// Rounding alone decides an eigenvector's sign, and the mix within a repeated eigenvalue. This
-/// fixes both by their products with set vectors, the first of which is mostly positive.
+/// fixes both by their products with test vectors, the first of which is mostly positive.
 void make_canonical(const Eigenproblem& problem, Eigenpairs& pairs) {
   const Layout& layout = problem.family.layout();
-  for (double& value : pairs.values) value = value < 1e-7 * problem.unit ? 0 : value;
+  for (double& value : pairs.values) value = value < zero_eigenvalue * problem.unit ? 0 : value;
   std::vector<Range> clusters;
   int widest = 1;
   for (int first = 0; first < std::ssize(pairs.values); first += clusters.back().size()) {
-    clusters.push_back({first, cut_after_cluster(pairs.values, first + 1, 1e-10)});
+    clusters.push_back({first, cut_after_cluster(pairs.values, first + 1, repeated_gap)});
     widest = std::max(widest, clusters.back().size());
   }
-  Matrix set_vectors(layout.owned(), widest);
+  Matrix test_vectors(layout.owned(), widest);
   for (int i = 0; i < layout.owned(); ++i) {
-    Random(0, Purpose::eigenvector_sign, layout.global(i)).fill_normal(set_vectors.row(i));
-    set_vectors(i, 0) += 3;
+    Random(0, Purpose::eigenvector_sign, layout.global(i)).fill_normal(test_vectors.row(i));
+    test_vectors(i, 0) += 3;  // standard deviations, so that a mode of one sign comes out positive
   }
-  Matrix products = product(set_vectors, pairs.vectors, Op::transposed);
+  Matrix products = product(test_vectors, pairs.vectors, Op::transposed);
   layout.comm().sum_in_place(products.values());
   Vector signs(pairs.values.size(), 1.0);
   for (const Range& cluster : clusters) {
@@ -86,7 +94,7 @@ Eigenbasis empty_basis(const Eigenproblem& problem, const ProcessGrid& grid, int
 Eigenbasis dense_basis(const Eigenproblem& problem, int count, const ProcessGrid& grid) {
   Eigenpairs pairs = solve_densely(problem);
   make_canonical(problem, pairs);
-  const int size = cut_after_cluster(pairs.values, count, 1e-3);
+  const int size = cut_after_cluster(pairs.values, count, cluster_gap);
   Eigenbasis basis = empty_basis(problem, grid, size);
   std::copy_n(pairs.values.begin(), size, basis.values.begin());
   grid.ensemble.broadcast(basis.values);

@@ -6,6 +6,11 @@
 namespace eigenbayes::detail {
 namespace {
 
+/// Up to this many nodes, it is cheap to look at every mode.
+constexpr int small_mesh_nodes = 50'000;
+/// Modes whose error is this share of the tolerance help to decide where to refine.
+constexpr double notable_share = 0.3;
+
 /// The next degree has an error too. At the tip of a crack, the worst case, it falls as degree^-2.
 double safety_factor(int degree) { return 1 / (1 - std::pow(degree / (degree + 1.0), 2)); }
 
@@ -31,36 +36,39 @@ Vector inverse_energy(const SystemFamily& family, const Vector& entries, const V
   Matrix direction(rows, lanes);
   Matrix image(rows, lanes);
   Vector energy(lanes);
-  std::array<double, lanes> step{};
-  std::array<double, lanes> keep{};
-  std::array<double, lanes> size{};
-  for (int iteration = 0; iteration < 200; ++iteration) {
-    std::array<double, lanes> new_size{};
+  std::array<double, lanes> alpha{};
+  std::array<double, lanes> beta{};
+  std::array<double, lanes> rho{};  // r' diag(A)^-1 r
+  constexpr int most_iterations = 200;
+  // One digit will do: CG ends when as many steps again, like the last, would add under a tenth.
+  constexpr double tolerance = 0.1;
+  for (int iteration = 0; iteration < most_iterations; ++iteration) {
+    std::array<double, lanes> new_rho{};
     for (int i = 0; i < rows; ++i) {
       const double weight = i < owned ? jacobi[i] : 0;
       for (int j = 0; j < lanes; ++j) {
-        residual(i, j) -= step[j] * image(i, j);
-        new_size[j] += weight * residual(i, j) * residual(i, j);
+        residual(i, j) -= alpha[j] * image(i, j);
+        new_rho[j] += weight * residual(i, j) * residual(i, j);
       }
     }
-    family.layout().comm().sum_in_place(new_size);
-    for (int j = 0; j < lanes; ++j) keep[j] = size[j] > 0 ? new_size[j] / size[j] : 0;
-    size = new_size;
+    family.layout().comm().sum_in_place(new_rho);
+    for (int j = 0; j < lanes; ++j) beta[j] = rho[j] > 0 ? new_rho[j] / rho[j] : 0;
+    rho = new_rho;
     for (int i = 0; i < rows; ++i) {
       for (int j = 0; j < lanes; ++j) {
-        solution(i, j) += step[j] * direction(i, j);
-        direction(i, j) = jacobi[i] * residual(i, j) + keep[j] * direction(i, j);
+        solution(i, j) += alpha[j] * direction(i, j);
+        direction(i, j) = jacobi[i] * residual(i, j) + beta[j] * direction(i, j);
       }
     }
     family.multiply(entries, direction, image);
     const Vector curvature = family.layout().dots(direction, image);
-    bool settled = true;
+    bool converged = true;
     for (int j = 0; j < lanes; ++j) {
-      step[j] = curvature[j] > 0 ? size[j] / curvature[j] : 0;
-      energy[j] += step[j] * size[j];
-      settled = settled && (iteration + 1) * step[j] * size[j] <= 0.1 * energy[j];
+      alpha[j] = curvature[j] > 0 ? rho[j] / curvature[j] : 0;
+      energy[j] += alpha[j] * rho[j];
+      converged = converged && (iteration + 1) * alpha[j] * rho[j] <= tolerance * energy[j];
     }
-    if (settled) break;
+    if (converged) break;
   }
   return energy;
 }
@@ -111,9 +119,11 @@ class Residuals {
 /// All modes but the constants, which are exact; or, on a large mesh that cannot change, the first
 /// few, where corners tell most, and the last few.
 std::vector<int> candidates(const Eigenbasis& basis, int count, bool all) {
+  constexpr int lowest = 3;  // with the highest, they fill one block
   std::vector<int> modes;
   for (int j = 0; j < count; ++j) {
-    if (basis.values[j] > 0 && (all || j < 3 || j >= count - (lanes - 3))) modes.push_back(j);
+    if (basis.values[j] > 0 && (all || j < lowest || j >= count - (lanes - lowest)))
+      modes.push_back(j);
   }
   return modes;
 }
@@ -127,7 +137,8 @@ EigenvalueError estimate_eigenvalue_error(const Space& space, const Eigenbasis& 
   const Vector shifted = combine(finer.stiffness, finer.unit, finer.mass);
   const Vector jacobi = inverse_diagonal(finer.family, shifted);
   const Residuals residuals(space, basis, finer, ensemble);
-  std::vector<int> modes = candidates(basis, count, locate_above || layout.total() < 50'000);
+  std::vector<int> modes =
+      candidates(basis, count, locate_above || layout.total() < small_mesh_nodes);
 
   // The diagonal alone ranks the modes well, and only the worst get the solve.
   if (modes.size() > lanes) {
@@ -157,7 +168,7 @@ EigenvalueError estimate_eigenvalue_error(const Space& space, const Eigenbasis& 
       const double eigenvalue = basis.values[mine[j]];
       const double relative = safety_factor(space.degree()) * energy[j] / eigenvalue;
       error.largest = std::max(error.largest, relative);
-      if (!locate_above || relative < 0.3 * *locate_above) continue;
+      if (!locate_above || relative < notable_share * *locate_above) continue;
       if (by_cell.cols() == 0)
         by_cell = cell_energies(finer.space, Coefficient::constant(1), correction);
       for (int cell = 0; cell < by_cell.rows(); ++cell) {

@@ -10,8 +10,14 @@ namespace eigenbayes::detail {
 namespace {
 
 constexpr int width = lanes;
+/// Relative to the Ritz value. The eigenvalue's own error is about its square.
 constexpr double residual_tolerance = 1e-8;
 constexpr int most_restarts = 100;
+/// An odd share of the slice, by which an unlucky shift moves.
+constexpr double shift_nudge = 0.0137;
+/// The backward error that a factor should have, and what will do after several shifts.
+constexpr double good_backward_error = 1e-11;
+constexpr double tolerable_backward_error = 1e-9;
 
 double largest_magnitude(const Comm& comm, std::span<const double> values) {
   double largest = 0;
@@ -38,6 +44,7 @@ std::vector<int> converged_pairs(const SymmetricEigen& ritz, const Matrix& coupl
             [&](int a, int b) { return eigenvalue(a) < eigenvalue(b); });
   inside.resize(std::min<std::size_t>(inside.size(), slice.count));
   std::erase_if(inside, [&](int i) {
+    // The residual of a Ritz vector V y has the norm of R times the last block of y.
     const Vector residual = product(coupling, ritz.vectors.row(i).last(width));
     return std::sqrt(dot(residual, residual)) > residual_tolerance * std::abs(ritz.values[i]);
   });
@@ -46,6 +53,7 @@ std::vector<int> converged_pairs(const SymmetricEigen& ritz, const Matrix& coupl
 
 }  // namespace
 
+// Somewhat more than solve() builds before its first check, so that a restart is the exception.
 int BlockLanczos::capacity_for(int count) { return block_width(5 * count / 2 + 10 * width); }
 
 BlockLanczos::BlockLanczos(const Eigenproblem& problem, Solver& solver, int largest_count)
@@ -86,10 +94,12 @@ double BlockLanczos::factorise_near(const Slice& slice) {
   constexpr int attempts = 6;
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const double shift =
-        definite ? slice.lower : std::lerp(slice.lower, slice.upper, 0.5 + 0.0137 * attempt);
+        definite ? slice.lower : std::lerp(slice.lower, slice.upper, 0.5 + shift_nudge * attempt);
     const Vector entries = combine(problem_.stiffness, -shift, problem_.mass);
     if (!solver_.factorise(entries)) continue;
-    if (definite || backward_error(entries) < (attempt < attempts / 2 ? 1e-11 : 1e-9)) return shift;
+    if (definite || backward_error(entries) <
+                        (attempt < attempts / 2 ? good_backward_error : tolerable_backward_error))
+      return shift;
   }
   fail(
       "no shift between {:.6g} and {:.6g} gave a stable factorisation. Check the mesh for nearly "
@@ -101,9 +111,13 @@ double BlockLanczos::factorise_near(const Slice& slice) {
 /// adds H' to `along_basis`, such that the old block is V H + (new block) R.
 Matrix BlockLanczos::orthonormalise(Matrix& along_basis) {
   const Layout& layout = problem_.family.layout();
+  constexpr int most_passes = 5;
+  constexpr double rounding = 1e-15;  // of the Gram matrix, relatively
+  // A pass that leaves less than this of a squared length has lost digits, and is repeated.
+  constexpr double least_remainder = 1e-5;
   Matrix coupling = Matrix::identity(width);
   problem_.family.multiply(problem_.mass, newest_, weighted_);
-  for (int pass = 0; pass < 5; ++pass) {
+  for (int pass = 0; pass < most_passes; ++pass) {
     const Matrix removed = basis_.project_out(weighted_, newest_);
     multiply(coupling, Op::transposed, removed, Op::plain, along_basis, 1, 1);
     layout.update_ghosts(newest_);
@@ -115,7 +129,7 @@ Matrix BlockLanczos::orthonormalise(Matrix& along_basis) {
     Matrix normalise(width, width);
     Matrix restore(width, width);
     for (int k = 0; k < width; ++k) {
-      const double length = std::sqrt(std::max(gram.values[k], 1e-15 * gram.values.back()));
+      const double length = std::sqrt(std::max(gram.values[k], rounding * gram.values.back()));
       for (int j = 0; j < width; ++j) {
         normalise(j, k) = gram.vectors(k, j) / length;
         restore(k, j) = gram.vectors(k, j) * length;
@@ -125,7 +139,7 @@ Matrix BlockLanczos::orthonormalise(Matrix& along_basis) {
     transform_block(weighted_, normalise);
     coupling = product(restore, coupling);
     const double before = gram.values.back() + dot(removed.values(), removed.values());
-    if (gram.values.front() > 1e-5 * before) break;
+    if (gram.values.front() > least_remainder * before) break;
   }
   return coupling;
 }
@@ -177,12 +191,13 @@ Eigenpairs BlockLanczos::solve(const Slice& slice) {
   orthonormalise(none);
 
   Matrix coupling;
-  int next_look = 2 * slice.count + 4 * width;
+  // The projected problem is costly, so it is first solved when the slice may have converged.
+  int next_check = 2 * slice.count + 4 * width;
   for (int restarts = 0; restarts <= most_restarts;) {
     coupling = extend(coupling);
     const int size = basis_.size();
     const bool full = size + width > capacity_;
-    if (!full && size < next_look) continue;
+    if (!full && size < next_check) continue;
     const SymmetricEigen ritz = solve_projected(
         problem_.space.comm(), projected_.view().row_range(0, size).col_range(0, size));
     const std::vector<int> wanted = converged_pairs(ritz, coupling, shift, slice);
@@ -193,7 +208,7 @@ Eigenpairs BlockLanczos::solve(const Slice& slice) {
       return pairs;
     }
     // A further vector brings in less than one more pair.
-    next_look = full ? 0 : size + slice.count - static_cast<int>(wanted.size());
+    next_check = full ? 0 : size + slice.count - static_cast<int>(wanted.size());
     if (!full) continue;
     restart(ritz, block_width((slice.count + size) / 2));
     coupling = {};

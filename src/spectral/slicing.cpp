@@ -7,6 +7,10 @@
 namespace eigenbayes::detail {
 namespace {
 
+// Eigenvalues of simple shapes are simple numbers, so these odd factors keep the edges off them.
+constexpr double first_jitter = 1.00271828;
+constexpr double jitter_growth = 1.00031415926;
+
 /// Counts of eigenvalues below k^2, for the wavenumbers k tried so far.
 class InertiaCounts {
  public:
@@ -26,8 +30,7 @@ class InertiaCounts {
     for (std::size_t i = 0; i < found.size(); ++i) {
       if (found[i] >= 0) counts_[wavenumbers[i]] = static_cast<int>(found[i]);
     }
-    // Eigenvalues of simple shapes are simple numbers, so no edge should be one.
-    jitter_ *= 1.00031415926;
+    jitter_ *= jitter_growth;
   }
 
   /// A wavenumber with about `count` eigenvalues below. By Weyl's law, count^(1/dim) is nearly
@@ -38,14 +41,19 @@ class InertiaCounts {
     for (const auto& [k, n] : counts_) {
       if (n >= count) {
         const double share = (root(count) - root(below.second)) / (root(n) - root(below.second));
-        return jitter_ * std::lerp(below.first, k, std::clamp(share, 0.15, 0.85));
+        // Regula falsi, kept away from the bracket's ends so that the bracket shrinks.
+        constexpr double least_share = 0.15;
+        constexpr double most_share = 0.85;
+        return jitter_ * std::lerp(below.first, k, std::clamp(share, least_share, most_share));
       }
       below = {k, n};
     }
     if (counts_.empty()) return jitter_ * problem_.weyl.wavenumber(count);
     // The top of a finite-element spectrum runs away from the law, hence the growing step.
+    constexpr double first_overshoot = 0.01;
     const double step = problem_.weyl.spacing() * (root(count) - root(below.second));
-    return jitter_ * (below.first + step) * (1 + 0.01 * std::pow(2.0, top_ups_++));
+    return jitter_ * (below.first + step) *
+           (1 + first_overshoot * std::pow(2.0, extrapolations_++));
   }
 
  private:
@@ -53,8 +61,8 @@ class InertiaCounts {
   Solver& solver_;
   const Comm& ensemble_;
   std::map<double, int> counts_;
-  double jitter_ = 1.00271828;
-  mutable int top_ups_ = 0;
+  double jitter_ = first_jitter;
+  mutable int extrapolations_ = 0;
 };
 
 /// Slices between the counted edges, up to the first edge with `count` below it. An edge is
@@ -88,13 +96,15 @@ std::vector<Slice> plan_slices(const Eigenproblem& problem, Solver& solver, int 
   const int target = slice_target(problem.weyl.dim);
   // An even number, so that two groups share them equally.
   const int parts = count <= target ? 1 : 2 * ((count - 1) / (2 * target) + 1);
+  // A little beyond the count, since falling short costs another round of factorisations.
   const double aim = 1.01 * count + 1.5;
   InertiaCounts inertia(problem, solver, ensemble);
   Vector trials;
   for (int part = 1; part <= parts; ++part) trials.push_back(inertia.guess(aim * part / parts));
 
   constexpr int rounds_for_balance = 8;
-  for (int round = 0; round < 60; ++round) {
+  constexpr int most_rounds = 60;  // the doubling overshoot has passed any spectrum by then
+  for (int round = 0; round < most_rounds; ++round) {
     inertia.count_at(trials);
     trials.clear();
     std::vector<Slice> slices = slices_from(inertia, count, start, target);
@@ -103,6 +113,7 @@ std::vector<Slice> plan_slices(const Eigenproblem& problem, Solver& solver, int 
       trials.push_back(inertia.guess(aim));
       continue;
     }
+    // More edges, where the last goes a quarter of a slice too far or a slice is half too large.
     if (found > aim + target / 4.0) trials.push_back(inertia.guess(aim));
     for (const Slice& slice : slices) {
       const double middle = slice.first + slice.count / 2.0;

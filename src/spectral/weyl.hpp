@@ -18,7 +18,8 @@ struct WeylLaw {
   double eigenvalue(double index) const {
     return std::pow(spacing() * std::pow(index, 1.0 / dim), 2);
   }
-  /// With the second term for a compact domain whose boundary is fixed.
+  /// With the second term for a compact domain whose boundary is fixed. It lies between those of
+  /// the disc and the square (0.50, 0.56), or the ball and the cube (0.49, 0.60).
   double wavenumber(double index) const {
     return spacing() * (std::pow(index, 1.0 / dim) + (dim == 1 ? 0 : dim == 2 ? 0.53 : 0.52));
   }
