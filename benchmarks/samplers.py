@@ -6,9 +6,8 @@ from pathlib import Path
 
 from harness import ROOT, Bench, Case, Measurement, baseline_command, print_table
 
-REFERENCE = ROOT.parent / "shared/reference"
-ROD = REFERENCE / "poisson_1d"
-BLOCKS = REFERENCE / "aristoff_bangerth"
+ROD = ROOT / "tests/reference/poisson_1d"
+BLOCKS = ROOT.parent / "shared/reference/aristoff_bangerth"
 
 # The settings of LS-MCMC's tutorial, with longer chains.
 TUTORIAL = {"inference.method": "pcn", "inference.step": 0.001, "inference.warmup": 0,
@@ -21,7 +20,7 @@ def needing(folder: Path, case: Case) -> Case:
         if folder.is_dir():
             case(bench)
         else:
-            print(f"skipped: no reference data at {folder}")
+            print(f"skipped: no third-party data at {folder}")
     return run
 
 
@@ -66,5 +65,4 @@ def blocks(bench: Bench) -> None:
                  *([name, f"{a:.1f}", f"{b:.1f}", f"{a / b:.2f}"] for name, a, b in rows)])
 
 
-CASES: dict[str, Case] = {"pcn": needing(ROD, pcn), "ess_1d": needing(ROD, ess_1d),
-                          "blocks": needing(BLOCKS, blocks)}
+CASES: dict[str, Case] = {"pcn": pcn, "ess_1d": ess_1d, "blocks": needing(BLOCKS, blocks)}

@@ -4,12 +4,14 @@ EIGENBAYES names the program and MPIEXEC the launcher.
 """
 
 import copy
+import importlib.util
 import itertools
 import json
 import os
 import shlex
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +23,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("EIGENBAYES", ROOT / "build/bin/eigenbayes")).resolve()
 MPIEXEC = shlex.split(os.environ.get("MPIEXEC", "mpirun"))
 TIMEOUT = 120
+NO_THIRD_PARTY_DATA = "no third-party data"
 
 ENVIRONMENT = {
     **os.environ,
@@ -38,16 +41,32 @@ ENVIRONMENT = {
 
 
 def reference(name):
-    """The path of a reference file. The test is skipped where it is absent."""
+    """The path of one of the project's own reference files."""
+    return ROOT / "tests/reference" / name
+
+
+def third_party(name):
+    """The path of other people's data. The test is skipped where it is absent, even under CI."""
     path = ROOT.parent / "shared/reference" / name
     if not path.exists():
-        pytest.skip(f"no reference data at {path}")
+        pytest.skip(f"{NO_THIRD_PARTY_DATA} at {path}")
     return path
 
 
 def require_gmsh():
     if shutil.which("gmsh") is None:
         pytest.skip("the gmsh program is not installed")
+
+
+def python_with_arviz():
+    if named := os.environ.get("EIGENBAYES_ARVIZ_PYTHON"):
+        return named
+    if importlib.util.find_spec("arviz"):
+        return sys.executable
+    installed = ROOT / "build-arviz/bin/python3"
+    if not installed.exists():
+        pytest.skip("ArviZ is not installed; run scripts/install-arviz")
+    return installed
 
 
 def execute(command, folder, timeout=TIMEOUT):

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import h5py
@@ -11,7 +10,7 @@ import pytest
 
 from sampling import (SAMPLERS, assert_same_draws, datasets, draws, moves, plate_case, rod_case,
                       settings)
-from support import MPIEXEC, PROGRAM, Result, Workspace, changed, execute
+from support import MPIEXEC, PROGRAM, Result, Workspace, changed, execute, python_with_arviz
 
 # The summary of ArviZ 1 divides the variance by n, and has its own quantiles for the tail ESS.
 # The program divides by n - 1 and uses 5% and 95%, so these two are asked for by name.
@@ -52,10 +51,7 @@ def test_layout_of_the_draws(converged):
 
 
 def test_arviz_agrees_with_the_summary(converged):
-    python = os.environ.get("EIGENBAYES_ARVIZ_PYTHON")
-    if not python:
-        pytest.skip("EIGENBAYES_ARVIZ_PYTHON does not name a Python with ArviZ")
-    done = execute([python, "-c", ARVIZ_SUMMARY, "chains.nc"], converged.folder)
+    done = execute([python_with_arviz(), "-c", ARVIZ_SUMMARY, "chains.nc"], converged.folder)
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout.splitlines()[-1])
     assert found["dims"] == {"coefficients": ["chain", "draw", "mode"], "total": ["chain", "draw"],

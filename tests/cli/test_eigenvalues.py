@@ -6,7 +6,7 @@ from scipy.optimize import brentq
 from scipy.special import jn_zeros, spherical_jn
 
 from closed_forms import BoxModes
-from support import assert_eigenvalues, read_csv, reference, require_gmsh
+from support import assert_eigenvalues, read_csv, require_gmsh, third_party
 
 L_SHAPE = [[0, 0], [0, 1], [-1, 1], [-1, -1], [1, -1], [1, 0]]
 
@@ -30,7 +30,7 @@ def test_ball(work):
 
 @pytest.mark.parametrize("unit", [1, 1e-6])
 def test_l_shape(work, unit):
-    exact = read_csv(reference("eigenvalues/l_shape.csv"))["eigenvalue"]
+    exact = read_csv(third_party("eigenvalues/l_shape.csv"))["eigenvalue"]
     require_gmsh()
     result = work.basis({"shape": "polygon", "vertices": unit * np.array(L_SHAPE)}, 25)
     assert result.summary["modes"] == 25
@@ -39,7 +39,7 @@ def test_l_shape(work, unit):
 
 @pytest.mark.parametrize("row", [0, 1], ids=["pentagon", "hexagon"])
 def test_regular_polygon(work, row):
-    polygon = read_csv(reference("eigenvalues/regular_polygons.csv"))[row]
+    polygon = read_csv(third_party("eigenvalues/regular_polygons.csv"))[row]
     require_gmsh()
     angles = 2 * np.pi * np.arange(polygon["sides"]) / polygon["sides"]
     vertices = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -48,7 +48,7 @@ def test_regular_polygon(work, row):
 
 
 def test_thick_l_shape(work):
-    exact = read_csv(reference("eigenvalues/thick_l_shape.csv"))["eigenvalue"]
+    exact = read_csv(third_party("eigenvalues/thick_l_shape.csv"))["eigenvalue"]
     require_gmsh()
     part = work.write("part.geo", """SetFactory("OpenCASCADE");
         Box(1) = {-1, -1, 0, 2, 2, 1}; Box(2) = {0, 0, 0, 1, 1, 1};

@@ -6,7 +6,7 @@ import pytest
 from linear_rod import PRIORS, heat_rod, matern, regression
 from sampling import (STANDARD_ERRORS, assert_moments, assert_same_draws, average, draws,
                       plate_case, rod_case, settings)
-from support import assert_posterior, changed, read_csv, reference
+from support import assert_posterior, changed, read_csv, reference, third_party
 
 METHODS = ["hmc", "nuts", "pcn", "mala"]
 # The blocks whose published means are good to 0.02%.
@@ -15,7 +15,7 @@ PRECISE = [*range(2, 7), 9, 10, 15, 16, 17, 23, 24, 31, 32, 39, 40, 47, 48, 55, 
 
 @pytest.mark.parametrize("vector", range(7))
 def test_aristoff_bangerth_forward_solve(work, vector):
-    folder = reference("aristoff_bangerth")
+    folder = third_party("aristoff_bangerth")
     theta, expected = (np.array((folder / "testing" / name).read_text().split(), dtype=float)
                        for name in (f"input.{vector}.txt", f"output.{vector}.z.txt"))
     result = work.run(folder / "case.toml", *settings("truth", field=theta.tolist()),
@@ -25,8 +25,8 @@ def test_aristoff_bangerth_forward_solve(work, vector):
 
 
 def test_aristoff_bangerth_posterior_means(work):
-    expected = read_csv(reference("aristoff_bangerth/posterior_means.csv"))[PRECISE]
-    result = work.run(reference("aristoff_bangerth/case.toml"))
+    expected = read_csv(third_party("aristoff_bangerth/posterior_means.csv"))[PRECISE]
+    result = work.run(third_party("aristoff_bangerth/case.toml"))
     assert result.summary["method"] == "hmc" and result.summary["sampler"]["converged"]
     found, error = average(np.exp(draws(result, "posterior/probes")[..., PRECISE]))
     np.testing.assert_allclose(result.probes["mean"][PRECISE], found, rtol=1e-9)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from closed_forms import BoxModes
-from support import assert_eigenvalues, measured_case, reference, require_gmsh, small_case
+from support import assert_eigenvalues, measured_case, require_gmsh, small_case, third_party
 
 # Of degree 2 on each mesh as it is, by scikit-fem. On curved cells they depend on the quadrature.
 LISTED = {
@@ -42,7 +42,7 @@ DISK_EIGENVALUE = 2.404825557695773**2
 
 
 def shared_mesh(name, **keys):
-    return {"file": reference(f"meshes/{name}.msh"), **keys}
+    return {"file": third_party(f"meshes/{name}.msh"), **keys}
 
 
 @pytest.mark.parametrize("ranks", [1, 5])
@@ -93,7 +93,7 @@ def test_geo_file_with_a_scale(work):
 
 @pytest.mark.parametrize("name", ["annulus", "square_bin", "cylinder_stokes"])
 def test_truncated_mesh(work, name):
-    content = reference(f"meshes/{name}.msh").read_bytes()
+    content = third_party(f"meshes/{name}.msh").read_bytes()
     for length in [0, *np.random.default_rng(0).integers(1, content.index(b"$EndElements"), 5)]:
         case = small_case({"mesh": {"file": work.write("cut.msh", content[:length])}})
         work.attempt(case).assert_refused("cut.msh")

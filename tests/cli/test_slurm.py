@@ -16,7 +16,7 @@ import pytest
 from sampling import assert_same_draws, plate_case
 from support import ENVIRONMENT, PROGRAM, ROOT, Result, small_case, toml_text
 
-STARTER = ROOT.parent / "shared/local-slurm.sh"
+STARTER = ROOT / "tests/cli/local-slurm.sh"
 TASKS = min(2, len(os.sched_getaffinity(0)))
 # The starter wants a host name that resolves to 127.0.0.1, and its ports free.
 PRIVATE = ["unshare", "--uts", "--net", "sh", "-ec",
@@ -76,8 +76,6 @@ class Cluster:
 @pytest.fixture(scope="module")
 def namespace():
     """The words that put a command where the cluster may run."""
-    if not STARTER.exists():
-        pytest.skip(f"no SLURM starter at {STARTER}")
     if os.geteuid() != 0:
         pytest.skip("a local SLURM needs root")
     if shutil.which("sbatch") is None:
