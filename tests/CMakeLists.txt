@@ -28,6 +28,9 @@ foreach(instructions avx2 baseline)
                    WITH EIGENBAYES_SIMD=${instructions})
 endforeach()
 
+add_executable(api_run formats/api_run.cpp)
+target_link_libraries(api_run PRIVATE eigenbayes::eigenbayes)
+
 file(GLOB command_line_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(file ${command_line_tests})
   get_filename_component(name ${file} NAME_WE)
