@@ -4,7 +4,7 @@ set(test_environment
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1
     OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
     OMPI_MCA_mpi_yield_when_idle=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-    OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=1
+    OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=1 GTEST_COLOR=no
     EIGENBAYES=$<TARGET_FILE:eigenbayes> MPIEXEC=${MPIEXEC_EXECUTABLE})
 
 function(add_project_test name)
@@ -17,7 +17,7 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE eigenbayes_api GTest::gtest)
 target_compile_definitions(unit_tests PRIVATE REFERENCE_FOLDER="${PROJECT_SOURCE_DIR}/../shared/reference")
-target_compile_options(unit_tests PRIVATE -O1)
+target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 
 foreach(ranks 1 2 3)
   add_project_test(unit_on_${ranks}_ranks
@@ -35,5 +35,14 @@ file(GLOB command_line_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(file ${command_line_tests})
   get_filename_component(name ${file} NAME_WE)
   string(REPLACE "test_" "cli_" name ${name})
-  add_project_test(${name} COMMAND ${EIGENBAYES_PYTHON} -m pytest -q -rs -p no:cacheprovider ${file})
+  add_project_test(${name} COMMAND ${EIGENBAYES_PYTHON} -m pytest -q -rfEs -p no:cacheprovider ${file})
 endforeach()
+
+# ctest starts the costliest tests first, so that none is left running alone at the end. A cost is
+# roughly the seconds taken.
+set_tests_properties(cli_restarts PROPERTIES COST 100)
+set_tests_properties(unit_on_2_ranks unit_on_3_ranks cli_docs PROPERTIES COST 50)
+set_tests_properties(unit_on_1_ranks cli_closed_forms cli_eigenvalues cli_ellipse cli_meshes
+                     PROPERTIES COST 40)
+set_tests_properties(cli_chains cli_formats cli_informed cli_posteriors cli_slurm PROPERTIES COST 30)
+set_tests_properties(cli_install cli_parallel cli_study cli_unknown_scales PROPERTIES COST 20)
