@@ -25,7 +25,9 @@ add_layer(priors ON inference spectral)
 add_layer(physics ON evolution fem inference)
 add_layer(problem ON io physics priors)
 add_layer(results ON problem USES nlohmann_json::nlohmann_json)
-add_layer(config ON results USES tomlplusplus)
+add_layer(config ON results)
+# A physics reads its keys through config/section.hpp, which needs toml++ as it was compiled here.
+target_link_libraries(eigenbayes_config PUBLIC tomlplusplus)
 add_layer(app ON config USES CLI11::CLI11 OpenBLAS)
 add_layer(api ON app)
 
