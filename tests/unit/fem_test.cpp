@@ -63,7 +63,8 @@ TEST(Space, NumbersNodesAlikeOnAnyNumberOfRanks) {
 
 TEST(Refinement, KeepsTheMeshConformingAndTheCurvedVolume) {
   for (const int dim : {2, 3}) {
-    const Mesh mesh = randomly_bisected(ellipsoid_mesh({dim, {1, 0.8, 0.7}}, 1, 4, 1e-4, ""), dim);
+    const Mesh coarse = ellipsoid_mesh({dim, {1, 0.8, 0.7}}, 1, 4, 0.1, "");
+    const Mesh mesh = randomly_bisected(coarse, dim);
     EntityTable facets;
     std::vector<int> unmatched;
     for (int cell = 0; cell < mesh.cell_count(); ++cell) {
@@ -75,9 +76,9 @@ TEST(Refinement, KeepsTheMeshConformingAndTheCurvedVolume) {
       }
     }
     EXPECT_EQ(std::count(unmatched.begin(), unmatched.end(), 0), facets.size());
-    EXPECT_NEAR(
-        DistributedMesh(world(), mesh).measure() / (dim == 2 ? 0.8 * pi : 0.56 * 4 * pi / 3), 1,
-        1e-6);
+    const double measure = DistributedMesh(world(), mesh).measure();
+    EXPECT_NEAR(measure / DistributedMesh(world(), coarse).measure(), 1, 1e-9);
+    EXPECT_NEAR(measure / (dim == 2 ? 0.8 * pi : 0.56 * 4 * pi / 3), 1, 1e-4);
   }
 }
 
@@ -118,7 +119,7 @@ TEST(Integration, ResolvesJumpsAndPeaksInsideLargeCells) {
 // PETSc before 3.26 reads these cells rotated against their vertices, which this would show.
 TEST(Gmsh, CurvedTetrahedraInterpolateTheirOwnCoordinates) {
   const std::filesystem::path file = REFERENCE_FOLDER "/meshes/quadratic_sphere_tet.msh";
-  if (!exists(file)) GTEST_SKIP() << "no reference data at " << file;
+  if (!exists(file)) GTEST_SKIP() << no_third_party_data << file;
   const Elements ball(read_msh(file, "ball").finish(), 2);
   const auto x = [](const Point& at) { return at[0]; };
   EXPECT_NEAR(ball.mesh.measure(), 0.5235186, 1e-7);

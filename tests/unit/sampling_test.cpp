@@ -13,7 +13,7 @@ constexpr std::array every_sampler{Sampler::pcn, Sampler::mala, Sampler::nuts, S
 // The values that Stan's own tests expect, with their tolerances; see the folder's README.
 TEST(Diagnostics, MatchStanOnItsBernoulliDraws) {
   const std::filesystem::path file = REFERENCE_FOLDER "/diagnostics/draws.csv";
-  if (!exists(file)) GTEST_SKIP() << "no reference data at " << file;
+  if (!exists(file)) GTEST_SKIP() << no_third_party_data << file;
   const Table table = read_table(file, {.required = {"lp", "theta", "divergent"}});
   const auto chains = [&](const char* name) {
     return Matrix({table.columns.at(name).data(), 4, 1000, 1000});

@@ -5,6 +5,8 @@
 #include <numbers>
 
 #include "app/process.hpp"
+#include "core/error.hpp"
+#include "core/files.hpp"
 #include "core/random.hpp"
 #include "fem/boundary.hpp"
 #include "linalg/dense.hpp"
@@ -17,6 +19,12 @@ namespace eigenbayes::detail {
 using std::numbers::pi;
 
 inline Comm world() { return Process::world(); }
+
+/// Begins the message of the only kind of skip that passes under CI.
+inline constexpr std::string_view no_third_party_data = "no third-party data at ";
+
+/// Names the cases of a parametrised suite.
+inline constexpr auto by_name = [](const auto& one) { return std::string(one.param.name); };
 
 inline constexpr std::array all_shapes{Shape::segment, Shape::triangle, Shape::quadrilateral,
                                        Shape::tetrahedron, Shape::hexahedron};
@@ -45,6 +53,38 @@ inline double largest_difference(std::span<const double> a, std::span<const doub
   }
   return largest;
 }
+
+/// Whether `work` throws an InputError whose message has all of these parts.
+inline testing::AssertionResult is_refused(const std::function<void()>& work,
+                                           const std::vector<std::string>& parts) {
+  try {
+    work();
+  } catch (const InputError& error) {
+    for (const std::string& part : parts) {
+      if (std::string_view(error.what()).find(part) == std::string_view::npos)
+        return testing::AssertionFailure() << "`" << part << "` is not in: " << error.what();
+    }
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "it was accepted";
+}
+
+/// One scratch folder for all ranks. Making and removing it are collective.
+class SharedFolder {
+ public:
+  SharedFolder() {
+    world().on_root([&] { path_ = owner_.emplace().path(); });
+    world().broadcast(path_);
+  }
+  ~SharedFolder() { MPI_Barrier(world().get()); }
+
+  std::filesystem::path path() const { return path_; }
+  std::filesystem::path operator/(std::string_view name) const { return path() / name; }
+
+ private:
+  std::optional<ScratchFolder> owner_;
+  std::string path_;
+};
 
 /// Elements on a mesh that is spread over `comm`.
 struct Elements {
