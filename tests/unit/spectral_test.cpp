@@ -150,17 +150,5 @@ TEST_F(Rod, TimeSteppingErrorStaysBelowItsStatedBound) {
   }
 }
 
-TEST_F(Rod, TransposedResponseIsTheAdjoint) {
-  const HeatEquation equation(rod.space, rod.family, rod.boundary, {});
-  HeatFlow flow(equation, readout, 1e-6);
-  const Matrix load(as_column(rod.interpolate([](const Point& x) { return std::cos(20 * x[0]); })));
-  const Matrix weights = random_matrix(readout.size(), 1, world().rank());
-  Matrix values(weights.rows(), 1);
-  flow.respond(load, values);
-  EXPECT_NEAR(world().sum(dot(values.values(), weights.values())) /
-                  rod.space.layout().dots(flow.respond_transposed(weights), load)[0],
-              1, 1e-10);
-}
-
 }  // namespace
 }  // namespace eigenbayes::detail

@@ -1,0 +1,257 @@
+// What every forward map must satisfy. To cover a new one, add a line to all_maps().
+
+#include "config/case_file.hpp"
+#include "config/physics_kinds.hpp"
+#include "fem/locator.hpp"
+#include "inference/reduced_map.hpp"
+#include "problem/case.hpp"
+#include "support.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+enum class Input { nodal, discontinuous, in_classes };
+
+struct MapCase {
+  std::string name;
+  std::string model;  ///< the body of a case's [model]
+  Shape shape;
+  int degree;
+  Input input = Input::nodal;
+  bool is_reduced = false;
+};
+
+void PrintTo(const MapCase& map, std::ostream* out) { *out << map.name; }
+
+std::vector<MapCase> all_maps() {
+  const std::string heat =
+      "kind = 'heat'\n conductivity = '1 + x'\n capacity = '2 - x'\n source = 1\n";
+  const std::string poisson = "kind = 'poisson'\n source = '3 + x'\n";
+  const std::string screened = "kind = 'screened_source'\n screening = 4\n";
+  const std::string lifted = "boundary.rest.dirichlet = '1 + x'";
+  const std::string fluxes = "boundary = {left = {robin = 2, ambient = 1}, rest.neumann = 0.3}";
+  const std::string mixed = "boundary = {right = {robin = 2, ambient = 1}, rest.dirichlet = -1}";
+  std::vector<MapCase> maps{
+      {"HeatOnARod", heat, Shape::segment, 4},
+      {"HeatLifted", heat + lifted, Shape::triangle, 3},
+      {"HeatWithFluxes", heat + fluxes, Shape::hexahedron, 2},
+      {"HeatDiscontinuous", heat + mixed, Shape::quadrilateral, 2, Input::discontinuous},
+      {"HeatDiscontinuousIn3D", heat + lifted, Shape::tetrahedron, 2, Input::discontinuous},
+      {"HeatReduced", heat + mixed, Shape::triangle, 2, Input::nodal, true},
+      {"PoissonUnlifted", poisson, Shape::triangle, 2},
+      {"PoissonUnliftedRod", poisson, Shape::segment, 1},
+      {"PoissonClassesOnARod", poisson + mixed, Shape::segment, 1, Input::in_classes},
+      {"PoissonClasses", poisson + lifted, Shape::quadrilateral, 2, Input::in_classes},
+      {"PoissonClassesIn3D", poisson + fluxes, Shape::tetrahedron, 1, Input::in_classes},
+      {"ScreenedSource", screened + mixed, Shape::triangle, 2},
+      {"ScreenedSourceDiscontinuous", screened + fluxes, Shape::hexahedron, 1,
+       Input::discontinuous}};
+  // The conductivity's matrix is assembled differently by cell and degree.
+  const std::array cell_names{"Segment", "Triangle", "Quadrilateral", "Tetrahedron", "Hexahedron"};
+  for (std::size_t s = 0; s < all_shapes.size(); ++s) {
+    for (const int degree : {1, 2}) {
+      for (const auto& [name, boundary] :
+           {std::pair("Lifted", lifted), std::pair("Fluxes", fluxes), std::pair("Mixed", mixed)}) {
+        maps.push_back({fmt::format("Poisson{}{}{}", name, cell_names[s], degree),
+                        poisson + boundary, all_shapes[s], degree});
+      }
+    }
+  }
+  return maps;
+}
+
+ModelOptions model_of(const MapCase& map) {
+  const std::string text = "mesh.shape = 'interval'\n prior = {alpha = 1, modes = 1}\n [model]\n";
+  return parse_case(text + map.model, "case.toml", {}, Command::basis).setup->model;
+}
+
+/// Five points and two integrals, each read at every one of the times.
+Readout mixed_readout(const DistributedMesh& mesh, const Vector& times) {
+  std::vector<Point> points(5);
+  Random random(1, Purpose::design);
+  for (Point& x : points) std::generate_n(x.begin(), mesh.dim(), [&] { return random.uniform(); });
+  Readout readout{.points = Locator(mesh).locate(points, {}).sites,
+                  .weights = {Coefficient::constant(1),
+                              formula([](const Point& x) { return x[0] - x[1] * x[1]; })}};
+  for (const double time : times) {
+    for (int form = 0; form < readout.form_count(); ++form)
+      readout.readings.push_back({form, time});
+  }
+  return readout;
+}
+
+/// Three slabs across x.
+std::vector<int> slab_classes(std::span<const Site> sites) {
+  std::map<int, int> numbers;
+  std::vector<int> classes;
+  for (const Site& site : sites) {
+    const auto slab = static_cast<int>(3 * site.x[0]);
+    classes.push_back(numbers.emplace(slab, static_cast<int>(numbers.size())).first->second);
+  }
+  return classes;
+}
+
+/// Each rank has inputs and readings of its own, so inner products are sums over the ranks.
+double inner(const Matrix& a, const Matrix& b) { return world().sum(dot(a.values(), b.values())); }
+double length(const Matrix& a) { return std::sqrt(inner(a, a)); }
+
+Matrix plus(Matrix a, double factor, const Matrix& b) {
+  add_scaled(factor, b.values(), a.values());
+  return a;
+}
+
+Matrix column(const Matrix& block, int k) { return Matrix(block.view().col_range(k, 1)); }
+
+/// NaN if the reference is zero, so that a map that does nothing cannot pass.
+double relative_error(const Matrix& found, const Matrix& reference) {
+  return length(plus(found, -1, reference)) / length(reference);
+}
+
+/// A map on a small mesh, with blocks to try it on.
+class BoundMap {
+ protected:
+  explicit BoundMap(const MapCase& map)
+      : model_(model_of(map)),
+        mesh_(world(), unit_box(map.shape, map.shape == Shape::segment ? 9 : 2)),
+        level_(mesh_, map.degree, model_.boundary, SolverKind::direct, 100) {
+    UnknownField unknown{formula([](const Point& x) { return 1 + x[0]; }),
+                         map.input == Input::nodal};
+    if (map.input == Input::in_classes) unknown.classes = slab_classes;
+    // The times are so far apart that they need several factorisations.
+    const Vector times = traits().has_time ? Vector{0.02, 0, 1e-4, 0.03, 0.5} : Vector{0};
+    full_ = model_.physics->bind(level_, mixed_readout(mesh_, times), {&unknown, 1});
+    full_->set_tolerance(1e-6);
+    if (!map.is_reduced) return;
+    reduced_.emplace(
+        *full_, Noise(Vector(full_->outputs(), 0.1)), world(),
+        [&](int number) { return local_random(full_->inputs(), 1, number).column(0); }, 1e-6);
+  }
+
+  PhysicsTraits traits() const { return model_.physics->traits(); }
+  ForwardMap& map() { return reduced_ ? static_cast<ForwardMap&>(*reduced_) : *full_; }
+
+  Matrix points(int width) {
+    Matrix positive = local_random(map().inputs(), width, 1000);
+    for (double& value : positive.values()) value = std::exp(value / 2);
+    return positive;
+  }
+  Matrix changes(int width) { return local_random(map().inputs(), width, 1001); }
+  Matrix weights(int width) { return local_random(map().outputs(), width, 1002); }
+
+  Matrix evaluate(const Matrix& in) { return call(&ForwardMap::evaluate, in, map().outputs()); }
+  Matrix apply(const Matrix& in) { return call(&ForwardMap::apply, in, map().outputs()); }
+  Matrix apply_transposed(const Matrix& in) {
+    return call(&ForwardMap::apply_transposed, in, map().inputs());
+  }
+
+ private:
+  static Matrix local_random(int rows, int cols, int seed) {
+    return random_matrix(rows, cols, seed * world().size() + world().rank());
+  }
+
+  /// The result starts as NaN, since a map must overwrite all of it.
+  Matrix call(void (ForwardMap::*member)(ConstView, View), const Matrix& in, int rows) {
+    Matrix out(rows, in.cols());
+    std::ranges::fill(out.values(), NAN);
+    (map().*member)(in, out);
+    return out;
+  }
+
+  ModelOptions model_;
+  DistributedMesh mesh_;
+  Level level_;
+  std::unique_ptr<FieldMap> full_;
+  std::optional<ReducedMap> reduced_;
+};
+
+class EveryMap : public testing::TestWithParam<MapCase>, protected BoundMap {
+ protected:
+  EveryMap() : BoundMap(GetParam()) {}
+};
+
+constexpr double rounding = 1e-11;
+
+// <J d, w> = <d, J' w>. A linear map must not need an evaluation first.
+TEST_P(EveryMap, TransposeIsTheAdjoint) {
+  if (!traits().is_linear) evaluate(points(1));
+  for (const int width : {1, lanes}) {
+    const Matrix image = apply(changes(width));
+    EXPECT_LT(std::abs(inner(image, weights(width)) -
+                       inner(changes(width), apply_transposed(weights(width)))),
+              rounding * length(image) * length(weights(width)));
+  }
+}
+
+// F(a + h d) - F(a) - h J d is zero for a linear map, and otherwise falls as h^2. An error in J
+// would leave a term in h.
+TEST_P(EveryMap, JacobianPassesTheTaylorTest) {
+  const Matrix value = evaluate(points(1));
+  const Matrix slope = apply(changes(1));
+  const auto remainder = [&](double h) {
+    return length(plus(evaluate(plus(points(1), h, changes(1))), -1, plus(value, h, slope)));
+  };
+  if (traits().is_linear) {
+    EXPECT_LT(remainder(1), rounding * length(slope));
+  } else {
+    EXPECT_NEAR(std::log10(remainder(1e-3) / remainder(1e-4)), 2, 0.01);
+  }
+}
+
+TEST_P(EveryMap, BlockAtOnePointEqualsALoop) {
+  evaluate(points(lanes));  // which the next evaluation must replace
+  evaluate(points(1));
+  for (const int width : {lanes, 3 * lanes}) {
+    const Matrix in = changes(width);
+    const Matrix out = weights(width);
+    const Matrix images = apply(in);
+    const Matrix gradients = apply_transposed(out);
+    for (int k = 0; k < width; k += width / lanes) {
+      EXPECT_LT(relative_error(column(images, k), apply(column(in, k))), rounding);
+      EXPECT_LT(relative_error(column(gradients, k), apply_transposed(column(out, k))), rounding);
+    }
+  }
+}
+
+TEST_P(EveryMap, BlockOfDifferentPointsEqualsALoop) {
+  const Matrix at = points(lanes);
+  const Matrix in = changes(lanes);
+  const Matrix out = weights(lanes);
+  const Matrix values = evaluate(at);
+  const Matrix images = apply(in);
+  const Matrix gradients = apply_transposed(out);
+  for (int k = 0; k < lanes; ++k) {
+    EXPECT_LT(relative_error(column(values, k), evaluate(column(at, k))), rounding);
+    EXPECT_LT(relative_error(column(images, k), apply(column(in, k))), rounding);
+    EXPECT_LT(relative_error(column(gradients, k), apply_transposed(column(out, k))), rounding);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Maps, EveryMap, testing::ValuesIn(all_maps()), by_name);
+
+TEST(Maps, CoverEveryKindOfPhysics) {
+  std::set<std::string, std::less<>> covered;
+  for (const MapCase& map : all_maps()) covered.insert(model_of(map).physics->traits().name);
+  for (const PhysicsKind& kind : physics_kinds())
+    EXPECT_TRUE(covered.contains(kind.name)) << kind.name;
+}
+
+class PoissonBlock : public testing::Test, protected BoundMap {
+ protected:
+  PoissonBlock() : BoundMap({"", "kind = 'poisson'", Shape::triangle, 2}) {}
+};
+
+TEST_F(PoissonBlock, GivesNanOnEveryRankForTheUnsolvableColumnAlone) {
+  constexpr int bad = 2;
+  Matrix at = points(lanes);
+  if (world().is_root()) at(0, bad) = -1;
+  for (const Matrix& result :
+       {evaluate(at), apply(changes(lanes)), apply_transposed(weights(lanes))}) {
+    for (int k = 0; k < lanes; ++k) {
+      EXPECT_EQ(std::ranges::count_if(result.column(k), [](double x) { return std::isnan(x); }),
+                k == bad ? result.rows() : 0);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace eigenbayes::detail

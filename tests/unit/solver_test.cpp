@@ -1,0 +1,143 @@
+// What every linear solver must satisfy.
+
+#include "fem/assembly.hpp"
+#include "linalg/mumps_solver.hpp"
+#include "support.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+enum class Backend { panel, mumps, multigrid };
+
+struct SolverCase {
+  const char* name;
+  Backend backend;
+  double accuracy;  ///< of the residual, relative to the largest load
+};
+
+void PrintTo(const SolverCase& solver, std::ostream* out) { *out << solver.name; }
+
+constexpr SolverCase panel{"Panel", Backend::panel, 1e-12};
+constexpr SolverCase mumps{"Mumps", Backend::mumps, 1e-12};
+constexpr SolverCase multigrid{"Multigrid", Backend::multigrid, 1e-8};
+
+/// The systems K + shift M on one space, and a solver for them.
+class System {
+ public:
+  System(const SolverCase& kind, Shape shape, int cells, int degree,
+         const BoundaryOptions& boundary = {})
+      : elements_(unit_box(shape, cells), degree, kind.backend == Backend::panel ? Comm() : world(),
+                  boundary,
+                  kind.backend == Backend::multigrid ? SolverKind::multigrid : SolverKind::direct),
+        // The family would not choose MUMPS on one rank.
+        solver_(kind.backend == Backend::mumps ? make_mumps_solver(elements_.family, places_)
+                                               : elements_.family.make_solver()),
+        accuracy_(kind.accuracy) {}
+
+  Solver& solver() { return *solver_; }
+
+  Vector matrix(double shift) const {
+    return combine(assemble(elements_.space, Form::stiffness, Coefficient::constant(1)), shift,
+                   assemble(elements_.space, Form::mass, Coefficient::constant(1)));
+  }
+
+  /// The loads have arbitrary values in their fixed rows and ghosts, which a solver must ignore.
+  void expect_solves(const Vector& entries, int width, double conditioning = 1) {
+    const SystemFamily& family = elements_.family;
+    Matrix loads = random_matrix(family.layout().local(), width, width + 100 * world().rank());
+    Matrix solution = loads;
+    solver_->solve(solution);
+
+    Matrix tidied = solution;
+    family.zero_fixed_rows(tidied);
+    family.layout().update_ghosts(tidied);
+    EXPECT_EQ(largest_difference(solution.values(), tidied.values()), 0) << "width " << width;
+
+    Matrix image(loads.rows(), width);
+    family.multiply(entries, solution, image);
+    family.layout().update_ghosts(loads);
+    family.zero_fixed_rows(loads);
+    family.zero_fixed_rows(image);
+    EXPECT_LT(largest_difference(image.values(), loads.values()), conditioning * accuracy_)
+        << "width " << width;
+  }
+
+ private:
+  Elements elements_;
+  std::vector<int> places_;
+  std::unique_ptr<Solver> solver_;
+  double accuracy_;
+};
+
+class EverySolver : public testing::TestWithParam<SolverCase> {};
+
+TEST_P(EverySolver, SolvesVectorsAndBlocksWithAndWithoutFixedRows) {
+  const BoundaryCondition insulated{"rest", BoundaryKind::neumann};
+  for (const BoundaryOptions& boundary :
+       {BoundaryOptions{}, BoundaryOptions{{{"left"}, insulated}}, BoundaryOptions{{insulated}}}) {
+    for (const auto& [shape, cells, degree] :
+         {std::tuple(Shape::segment, 7, 1), std::tuple(Shape::triangle, 4, 3),
+          std::tuple(Shape::hexahedron, 3, 2)}) {
+      System system(GetParam(), shape, cells, degree, boundary);
+      const Vector entries = system.matrix(10);
+      EXPECT_TRUE(system.solver().factorise(entries));
+      EXPECT_EQ(system.solver().negative_eigenvalues(), 0);
+      for (const int width : {1, 2 * lanes, lanes}) system.expect_solves(entries, width);
+    }
+  }
+}
+
+TEST_P(EverySolver, TakesOneMatrixAfterAnotherEvenAfterABadOne) {
+  System system(GetParam(), Shape::quadrilateral, 4, 2);
+  for (const double shift : {0.0, 1e3, double{NAN}, 1.0}) {
+    const Vector entries = system.matrix(shift);
+    EXPECT_EQ(system.solver().factorise(entries), !std::isnan(shift));
+    if (!std::isnan(shift)) system.expect_solves(entries, 1);
+  }
+}
+
+// Only the middle node is free, so on several ranks some have no unknown.
+TEST_P(EverySolver, SolvesForASingleUnknown) {
+  System system(GetParam(), Shape::quadrilateral, 2, 1);
+  const Vector entries = system.matrix(1);
+  EXPECT_TRUE(system.solver().factorise(entries));
+  for (const int width : {1, lanes}) system.expect_solves(entries, width);
+}
+
+INSTANTIATE_TEST_SUITE_P(Solvers, EverySolver, testing::Values(panel, mumps, multigrid), by_name);
+
+class EveryDirectSolver : public testing::TestWithParam<SolverCase> {};
+
+// By Sylvester's law, K - s M has a negative eigenvalue for each eigenvalue of the pencil below s.
+// For bilinear elements on a square those are sums of two of 6 n^2 (1 - c) / (2 + c), where
+// c = cos(k pi / n).
+TEST_P(EveryDirectSolver, CountsTheEigenvaluesBelowARandomShift) {
+  constexpr int cells = 8;
+  const auto line = [](int k) {
+    const double cosine = std::cos(pi * k / cells);
+    return 6.0 * cells * cells * (1 - cosine) / (2 + cosine);
+  };
+  System system(GetParam(), Shape::quadrilateral, cells, 1);
+  Random random(1, Purpose::test_field);
+  for (int trial = 0; trial < 20; ++trial) {
+    const double shift = 2.2 * line(cells - 1) * random.uniform();
+    int below = 0;
+    for (int i = 1; i < cells; ++i) {
+      for (int j = 1; j < cells; ++j) below += line(i) + line(j) < shift ? 1 : 0;
+    }
+    const Vector entries = system.matrix(-shift);
+    EXPECT_TRUE(system.solver().factorise(entries));
+    EXPECT_EQ(system.solver().negative_eigenvalues(), below) << "shift " << shift;
+    system.expect_solves(entries, lanes, 1e4);  // a shift may lie near an eigenvalue
+  }
+}
+
+TEST_P(EveryDirectSolver, ReportsASingularMatrix) {
+  System system(GetParam(), Shape::triangle, 3, 1);
+  EXPECT_FALSE(system.solver().factorise(Vector(system.matrix(0).size())));
+}
+
+INSTANTIATE_TEST_SUITE_P(Solvers, EveryDirectSolver, testing::Values(panel, mumps), by_name);
+
+}  // namespace
+}  // namespace eigenbayes::detail
