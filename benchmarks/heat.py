@@ -18,12 +18,17 @@ class Comparison:
     baseline_options: str  # the fastest that are known
     automatic: str = ""  # a case of the same domain, in which the product chooses its own mesh
 
+    def sizes(self) -> dict[str, object]:
+        return {"prior.modes": self.modes, "truth.points": self.points}
+
+    def prepare(self, bench: Bench) -> dict[str, object]:
+        """Writes the mesh for both programs, and returns the settings of heat.toml."""
+        bench.execute(baseline_command("make_mesh.py", self.shape, self.size, "mesh"))
+        return {"mesh.file": str(bench.folder / "mesh.msh"), "mesh.degree": DEGREE, **self.sizes()}
+
     def __call__(self, bench: Bench) -> None:
         self.warm_form_cache(bench)
-        bench.execute(baseline_command("make_mesh.py", self.shape, self.size, "mesh"))
-        ours = bench.time_product("heat.toml", {
-            "mesh.file": str(bench.folder / "mesh.msh"), "mesh.degree": DEGREE,
-            "prior.modes": self.modes, "truth.points": self.points})
+        ours = bench.time_product("heat.toml", self.prepare(bench))
         theirs = bench.time_baseline(baseline_command(
             "heat_fenicsx.py", "mesh.npz", DEGREE, self.modes, self.points,
             *self.baseline_options.split()))
@@ -40,8 +45,7 @@ class Comparison:
                  theirs.report["eigenbasis"]),
                 ("peak memory, MB", ours.peak_mb, theirs.peak_mb)]
         if self.automatic:
-            own = bench.time_product(self.automatic,
-                                     {"prior.modes": self.modes, "truth.points": self.points})
+            own = bench.time_product(self.automatic, self.sizes())
             print(f"own mesh: {own.report['unknowns']} unknowns of degree {own.report['degree']}")
             rows.append(("whole process on its own mesh, s", own.seconds, theirs.seconds))
         print_table([["", "eigenbayes", "baseline", "baseline / eigenbayes"],

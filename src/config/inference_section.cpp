@@ -17,8 +17,9 @@ void read_inference(Section& root, bool is_linear, Case& setup) {
   InferenceOptions& options = setup.inference;
   options.method = choice < first_sampler ? static_cast<MethodKind>(choice) : MethodKind::chains;
   if (options.method == MethodKind::conjugate && !is_linear) {
-    inference.reject(
-        "method", "is exact only for heat with the identity link. Leave it out to sample instead.");
+    inference.reject("method",
+                     "is exact only for a linear model, such as heat, with the identity link. "
+                     "Leave it out to sample instead.");
   }
 
   setup.checkpoint_seconds =

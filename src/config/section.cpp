@@ -26,9 +26,9 @@ bool Bounds::contain(double value) const {
 
 std::string Bounds::describe() const {
   std::vector<std::string> parts;
-  if (lowest > -Box::far)
+  if (lowest > -infinity)
     parts.push_back(fmt::format("{} {}", open_below ? "above" : "at least", lowest));
-  if (highest < Box::far)
+  if (highest < infinity)
     parts.push_back(fmt::format("{} {}", open_above ? "below" : "at most", highest));
   return parts.empty() ? "finite" : fmt::to_string(fmt::join(parts, " and "));
 }

@@ -13,12 +13,12 @@ namespace eigenbayes::detail {
 
 /// The values that a number may take.
 struct Bounds {
-  double lowest = -Box::far;
-  double highest = Box::far;
+  double lowest = -infinity;
+  double highest = infinity;
   bool open_below = false;
   bool open_above = false;
 
-  static Bounds positive() { return {0, Box::far, true}; }
+  static Bounds positive() { return {0, infinity, true}; }
   static Bounds non_negative() { return {0}; }
   bool contain(double value) const;
   std::string describe() const;

@@ -46,7 +46,7 @@ class FieldSampler {
         mesh_(space.mesh().local()),
         field_(field),
         map_(mesh_),
-        large_(mesh_.reference(), std::min(space.degree(), highest_degree - 2)),
+        large_(mesh_.reference(), std::min(space.degree(), highest_element_degree - 2)),
         medium_(mesh_.reference(), (space.degree() + 2) / 2),
         small_(mesh_.reference(), std::min(space.degree(), mesh_.dim() == 3 ? 1 : 2)),
         across_(gauss_rule(mesh_.reference().facet_cell(), 4)),

@@ -20,7 +20,7 @@ constexpr double always_near = 1e-4;
 /// The point of the reference cell that an affine map carries closest to `target`.
 Point closest_reference_point(const ReferenceCell& cell, const Frame& map, const Point& target) {
   Point best{};
-  double least = Box::far;
+  double least = infinity;
   for (const Entity& entity : cell.entities) {
     // Least squares on the entity's own line, plane or space.
     const Point origin = cell.vertices[entity.vertices[0]];
@@ -154,7 +154,7 @@ Located Locator::locate(std::span<const Point> points, Reach reach) const {
   const auto count = static_cast<int>(points.size());
   Search search(*this);
   // A claim is minus the rank, so the largest belongs to the lowest cell.
-  constexpr double unclaimed = -Box::far;
+  constexpr double unclaimed = -infinity;
   const double mine = -comm.rank();
   Vector claims(count, unclaimed);
   std::vector<std::pair<int, Site>> found;
@@ -209,8 +209,8 @@ Located Locator::locate(std::span<const Point> points, Reach reach) const {
 }
 
 double Locator::distance(const Point& x) const {
-  const std::optional<Search::Hit> hit = Search(*this).nearest(x, Box::far);
-  double gap = Box::far;
+  const std::optional<Search::Hit> hit = Search(*this).nearest(x, infinity);
+  double gap = infinity;
   if (hit) gap = hit->gap;
   return mesh_.comm().min(gap);
 }

@@ -24,7 +24,7 @@ class Locator {
   /// How far outside the mesh a point may lie, to be moved to the nearest boundary point.
   struct Reach {
     double distance = 0;
-    double cell_sizes = Box::far;  ///< a further limit, waived within 1e-4 of the mesh's diameter
+    double cell_sizes = infinity;  ///< a further limit, waived within 1e-4 of the mesh's diameter
   };
 
   /// Every rank passes the same list. Collective.

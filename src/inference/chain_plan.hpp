@@ -5,17 +5,18 @@
 #include <vector>
 
 #include "eigenbayes/sampler_options.hpp"
+#include "inference/kernel.hpp"
 #include "inference/potential.hpp"
 
 namespace eigenbayes::detail {
 
-constexpr bool is_hamiltonian(Sampler method) { return method >= Sampler::nuts; }
-constexpr Reference default_reference(Sampler method) {
+inline bool is_hamiltonian(Sampler method) { return traits_of(method).is_hamiltonian; }
+inline Reference default_reference(Sampler method) {
   return is_hamiltonian(method) ? Reference::laplace : Reference::prior;
 }
 
 /// A trajectory goes as far as many pCN steps, and steps on the prior are the shortest of all.
-constexpr std::int64_t default_warmup(Sampler method, Reference reference) {
+inline std::int64_t default_warmup(Sampler method, Reference reference) {
   return is_hamiltonian(method) ? 250 : reference == Reference::laplace ? 1000 : 10'000;
 }
 /// Four for R-hat to compare, and none of the groups idle.

@@ -4,7 +4,7 @@
 
 namespace eigenbayes::detail {
 
-double Phase::leap(Target& target, double step, double initial_energy, Transition& tally) {
+double PhasePoint::leapfrog(Target& target, double step, double initial_energy, Transition& tally) {
   constexpr double divergent_energy_error = 1000;  // as in Stan
   // p -= step / 2 grad Psi; (w, p) turns through the angle `step`; p -= step / 2 grad Psi.
   const double cosine = std::cos(step);
@@ -44,7 +44,7 @@ Transition Hamiltonian::advance(Position& position, double step, Random& random)
   Transition tally{.solves = 0};
   double log_ratio = 0;
   for (int k = 0; k < leapfrog_steps && !tally.divergent; ++k)
-    log_ratio = phase_.leap(target_, jittered, initial_energy, tally);
+    log_ratio = phase_.leapfrog(target_, jittered, initial_energy, tally);
   if (tally.divergent) return tally;
   tally.acceptance = std::exp(std::min(log_ratio, 0.0));
   tally.moved = random.uniform() < tally.acceptance;

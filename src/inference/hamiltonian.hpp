@@ -5,8 +5,8 @@
 namespace eigenbayes::detail {
 
 /// A position with its momentum, under the energy Psi(w) + (|w|^2 + |momentum|^2) / 2.
-struct Phase {
-  explicit Phase(int dimension) : position(dimension, true), momentum(dimension) {}
+struct PhasePoint {
+  explicit PhasePoint(int dimension) : position(dimension, true), momentum(dimension) {}
 
   double energy() const {
     return position.value + (dot(position.w, position.w) + dot(momentum, momentum)) / 2;
@@ -16,7 +16,7 @@ struct Phase {
   /// It follows the reference Gaussian's motion exactly, a rotation, and is kicked only by the
   /// gradient of Psi. Directions that the data leave alone add no energy error, so the step does
   /// not shrink as the mesh is refined.
-  double leap(Target& target, double step, double initial_energy, Transition& tally);
+  double leapfrog(Target& target, double step, double initial_energy, Transition& tally);
 
   Position position;
   Vector momentum;
@@ -32,7 +32,7 @@ class Hamiltonian final : public Kernel {
 
  private:
   Target& target_;
-  Phase phase_;
+  PhasePoint phase_;
 };
 
 }  // namespace eigenbayes::detail

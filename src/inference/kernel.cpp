@@ -59,10 +59,10 @@ std::unique_ptr<Kernel> make(Target& target) {
 // At a step of 2, pCN proposes independent draws.
 std::span<const SamplerTraits> all_samplers() {
   static constexpr std::array<SamplerTraits, 4> all{{
-      {"pcn", false, 0.01, 2, 0.25, 1, make<CrankNicolson, false>},
-      {"mala", true, 0.01, 2, 0.57, 1, make<CrankNicolson, true>},
-      {"nuts", true, 0.2, 0.6, 0.8, 30, make<NoUTurn>},
-      {"hmc", true, 0.2, 0.6, 0.8, 30, make<Hamiltonian>},
+      {"pcn", false, false, 0.01, 2, 0.25, 1, make<CrankNicolson, false>},
+      {"mala", true, false, 0.01, 2, 0.57, 1, make<CrankNicolson, true>},
+      {"nuts", true, true, 0.2, 0.6, 0.8, 30, make<NoUTurn>},
+      {"hmc", true, true, 0.2, 0.6, 0.8, 30, make<Hamiltonian>},
   }};
   return all;
 }

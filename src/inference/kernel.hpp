@@ -23,6 +23,8 @@ class Kernel;
 struct SamplerTraits {
   const char* name;
   bool needs_gradient;
+  /// Whether it starts from Laplace's Gaussian, and reshapes that in a short warm-up.
+  bool is_hamiltonian;
   double first_step;
   double largest_step;
   double best_acceptance;

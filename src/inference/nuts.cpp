@@ -21,11 +21,11 @@ bool no_u_turn(const Vector& a, const Vector& b, const Vector& one_end, const Ve
 
 NoUTurn::NoUTurn(Target& target)
     : target_(target),
-      ends_{Phase(target.dimension()), Phase(target.dimension())},
+      ends_{PhasePoint(target.dimension()), PhasePoint(target.dimension())},
       subtrees_(max_tree_depth + 2, Subtree(target.dimension())) {}
 
-bool NoUTurn::leapfrog(Phase& end, Subtree& tree) {
-  tree.log_weight = end.leap(target_, signed_step_, initial_energy_, transition_);
+bool NoUTurn::leapfrog(PhasePoint& end, Subtree& tree) {
+  tree.log_weight = end.leapfrog(target_, signed_step_, initial_energy_, transition_);
   if (transition_.divergent) return false;
   transition_.acceptance += std::exp(std::min(tree.log_weight, 0.0));
   tree.momentum_sum = tree.first = tree.last = end.momentum;
@@ -47,7 +47,7 @@ bool NoUTurn::join(Subtree& tree, Subtree& next, double chance, Random& random) 
 }
 
 /// Integrates 2^depth steps on from `end`. False if they diverge or turn back.
-bool NoUTurn::build_tree(Phase& end, int depth, Subtree& tree, Random& random) {
+bool NoUTurn::build_tree(PhasePoint& end, int depth, Subtree& tree, Random& random) {
   if (depth == 0) return leapfrog(end, tree);
   Subtree& next = subtrees_[depth - 1];
   return build_tree(end, depth - 1, tree, random) && build_tree(end, depth - 1, next, random) &&

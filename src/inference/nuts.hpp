@@ -23,12 +23,12 @@ class NoUTurn final : public Kernel {
     double log_weight = 0;
   };
 
-  bool leapfrog(Phase& end, Subtree& tree);
-  bool build_tree(Phase& end, int depth, Subtree& tree, Random& random);
+  bool leapfrog(PhasePoint& end, Subtree& tree);
+  bool build_tree(PhasePoint& end, int depth, Subtree& tree, Random& random);
   static bool join(Subtree& tree, Subtree& next, double chance, Random& random);
 
   Target& target_;
-  std::array<Phase, 2> ends_;
+  std::array<PhasePoint, 2> ends_;
   std::vector<Subtree> subtrees_;
   double signed_step_ = 0;
   double initial_energy_ = 0;

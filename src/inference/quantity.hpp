@@ -17,7 +17,8 @@ struct Quantity {
 
   /// One that every rank has whole.
   static Quantity whole(std::shared_ptr<const AffineMap> map) {
-    return {.entries = Partition::whole(map->size()), .affine = std::move(map)};
+    const int size = map->size();
+    return {.entries = Partition::whole(size), .affine = std::move(map)};
   }
   static Quantity whole(int size, Function values) {
     return {.entries = Partition::whole(size), .function = std::move(values)};

@@ -31,8 +31,8 @@ Vector recursive_node(const std::vector<int>& index, const std::vector<Vector>& 
 
 /// One-dimensional factors of the basis functions, and their slopes.
 struct Factors {
-  std::array<double, highest_degree + 1> value;
-  std::array<double, highest_degree + 1> slope;
+  std::array<double, highest_element_degree + 1> value;
+  std::array<double, highest_element_degree + 1> slope;
 };
 
 /// Silvester's polynomials: factor m vanishes at 0, 1/p, ..., (m - 1)/p and is 1 at m/p.

@@ -7,7 +7,7 @@
 
 namespace eigenbayes::detail {
 
-constexpr int highest_degree = 12;
+constexpr int highest_element_degree = 12;
 
 /// Basis functions at a list of points: a row for each point, a column for each function.
 struct Tabulation {

@@ -60,10 +60,11 @@ struct Frame {
   Point solve(const Point& v) const { return dual().transposed_times(v); }
 };
 
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
 struct Box {
-  static constexpr double far = std::numeric_limits<double>::infinity();
-  Point lower{far, far, far};
-  Point upper{-far, -far, -far};
+  Point lower{infinity, infinity, infinity};
+  Point upper{-infinity, -infinity, -infinity};
 
   void include(const Point& x) {
     for (int k = 0; k < 3; ++k) {

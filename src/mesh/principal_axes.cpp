@@ -47,8 +47,8 @@ std::pair<Point, Frame> principal_axes(const DistributedMesh& mesh) {
 
 std::pair<double, double> extent_along(const DistributedMesh& mesh, const Point& origin,
                                        const Point& direction) {
-  double lowest = Box::far;
-  double highest = -Box::far;
+  double lowest = infinity;
+  double highest = -infinity;
   for (const Point& node : mesh.local().nodes) {
     lowest = std::min(lowest, inner(node - origin, direction));
     highest = std::max(highest, inner(node - origin, direction));

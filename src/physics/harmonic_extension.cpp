@@ -12,8 +12,8 @@ Coefficient harmonic_extension(const Space& space, const Boundary& boundary, Sol
   const auto given = {BoundaryKind::dirichlet, BoundaryKind::robin};
   const std::vector<bool> fixed = boundary.nodes_on(given);
   Vector values = boundary.values_on(given);
-  double lowest = Box::far;
-  double highest = -Box::far;
+  double lowest = infinity;
+  double highest = -infinity;
   for (int node = 0; node < space.size(); ++node) {
     if (!fixed[node]) continue;
     lowest = std::min(lowest, values[node]);

@@ -22,14 +22,14 @@ class RodConduction final : public Conduction {
         ends_(ends),
         inverse_(*std::max_element(class_.begin(), class_.end()) + 1),
         resistance_(lengths_.size()),
+        ones_(lengths_.size(), 1.0),
         cumulative_load_(lengths_.size()) {}
 
   bool set(std::span<const double> a) override {
     for (std::size_t c = 0; c < inverse_.size(); ++c) inverse_[c] = 1 / a[c];
-    total_resistance_ = 0;
-    for (std::size_t k = 0; k < lengths_.size(); ++k) {
-      total_resistance_ += resistance_[k] = lengths_[k] * inverse_[class_[k]];
-    }
+    for (std::size_t k = 0; k < lengths_.size(); ++k)
+      resistance_[k] = lengths_[k] * inverse_[class_[k]];
+    total_resistance_ = dot(resistance_, ones_);
     return std::isfinite(total_resistance_);
   }
 
@@ -90,6 +90,7 @@ class RodConduction final : public Conduction {
   std::array<End, 2> ends_;
   Vector inverse_;
   Vector resistance_;
+  Vector ones_;  ///< BLAS sums in vector registers, where a loop waits for each addition
   double total_resistance_ = 0;
   Vector cumulative_load_;  ///< the load between the first cell and each
 };

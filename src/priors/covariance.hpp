@@ -14,7 +14,7 @@ struct MeshNeeds {
   /// Whether it is made of eigenfunctions, which are smooth and must meet mesh.tolerance.
   bool is_spectral = false;
   bool is_piecewise = false;       ///< whether it is constant on regions or blocks
-  double node_spacing = Box::far;  ///< the largest that resolves it
+  double node_spacing = infinity;  ///< the largest that resolves it
   /// Boxes along each axis, whose sides should be sides of cells. One count stands for all axes.
   std::vector<int> blocks;
   std::string key = "prior";  ///< to blame if that makes the mesh too large

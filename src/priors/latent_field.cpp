@@ -38,27 +38,40 @@ class InterpolatedField final : public AffineMap {
   mutable Matrix carrier_;
 };
 
-/// The entries of A, by as few products as possible.
-Matrix multiply_out(const AffineMap& map) {
-  Matrix entries(map.size(), map.dimension());
-  const bool by_columns = map.dimension() <= map.size();
-  const int count = std::min(map.dimension(), map.size());
-  Matrix units(count, lanes);
-  Matrix images(std::max(map.dimension(), map.size()), lanes);
-  for (int first = 0; first < count; first += lanes) {
-    const int width = std::min(lanes, count - first);
-    units.set_zero();
-    for (int k = 0; k < width; ++k) units(first + k, k) = 1;
-    if (by_columns) {
-      map.apply(units, images);
-      copy(images.view().col_range(0, width), entries.view().col_range(first, width));
-    } else {
-      map.apply_transposed(units, images);
-      transpose(images.view().col_range(0, width), entries.view().row_range(first, width));
+/// The same with its two stages multiplied out. It keeps A', whose long rows make faster products.
+class MultipliedField final : public AffineMap {
+ public:
+  /// By as few products with `map` as possible.
+  explicit MultipliedField(const AffineMap& map)
+      : AffineMap(map.dimension(), map.offset()), transposed_(dimension(), size()) {
+    const int count = std::min(dimension(), size());
+    Matrix units(count, lanes);
+    Matrix images(std::max(dimension(), size()), lanes);
+    for (int first = 0; first < count; first += lanes) {
+      const int width = std::min(lanes, count - first);
+      units.set_zero();
+      for (int k = 0; k < width; ++k) units(first + k, k) = 1;
+      if (dimension() <= size()) {
+        map.apply(units, images);
+        transpose(images.view().col_range(0, width), transposed_.view().row_range(first, width));
+      } else {
+        map.apply_transposed(units, images);
+        copy(images.view().col_range(0, width), transposed_.view().col_range(first, width));
+      }
     }
   }
-  return entries;
-}
+
+  void apply(ConstView z, View values) const override {
+    multiply(transposed_, Op::transposed, z, Op::plain, values);
+  }
+  void apply_transposed(ConstView weights, View z) const override {
+    multiply(transposed_, Op::plain, weights, Op::plain, z);
+  }
+  double cost() const override { return dense_product_cost(size(), dimension()); }
+
+ private:
+  Matrix transposed_;
+};
 
 }  // namespace
 
@@ -67,7 +80,7 @@ std::shared_ptr<const AffineMap> latent_field(const SquareRoot& root, SparseRows
   auto field = std::make_shared<InterpolatedField>(root, std::move(interpolation), std::move(mean));
   if (use == Use::few || dense_product_cost(field->size(), field->dimension()) > field->cost())
     return field;
-  return std::make_shared<DenseMap>(multiply_out(*field), field->offset());
+  return std::make_shared<MultipliedField>(*field);
 }
 
 }  // namespace eigenbayes::detail

@@ -64,9 +64,9 @@ MaximinOrder::MaximinOrder(std::span<const Point> points)
   build(0, 0, count);
 
   // Distances only fall, so a stale entry of the queue is renewed when it reaches the top.
-  std::vector<double> squared_distance(count, Box::far);
+  std::vector<double> squared_distance(count, infinity);
   std::priority_queue<std::pair<double, int>> farthest;
-  for (int i = 0; i < count; ++i) farthest.emplace(Box::far, -i);
+  for (int i = 0; i < count; ++i) farthest.emplace(infinity, -i);
   while (!farthest.empty()) {
     const auto [squared, negated] = farthest.top();
     const int point = -negated;
@@ -86,7 +86,7 @@ MaximinOrder::MaximinOrder(std::span<const Point> points)
 
 std::vector<int> MaximinOrder::nearest_before(int point, int count) const {
   std::priority_queue<std::pair<double, int>> best;
-  double squared_radius = Box::far;
+  double squared_radius = infinity;
   search(0, points_[point], squared_radius, rank_[point], [&](int i, double squared) {
     best.emplace(squared, i);
     if (std::ssize(best) > count) best.pop();

@@ -13,7 +13,7 @@ namespace {
 std::optional<double> mean_diffusivity(const Physics& physics, const Domain& domain,
                                        const Comm& world) {
   if (!physics.traits().has_time) return std::nullopt;
-  const Mesh mesh = domain.sketch();
+  const Mesh mesh = domain.coarse_mesh();
   double sum = 0;
   world.on_root([&] {
     const std::optional<Coefficient> diffusivity = physics.diffusivity(mesh);

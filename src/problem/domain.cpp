@@ -19,7 +19,7 @@ using Source = MeshOptions::Source;
 /// What waves must meet on the first mesh where no eigenvalue is asked for.
 constexpr double rough_tolerance = 1e-2;
 /// Enough cells for an average over the domain.
-constexpr double sketch_cells = 500;
+constexpr double coarse_cells = 500;
 /// The geometric order of a drawing's cells, unless a lower degree is given.
 constexpr int drawing_order = 4;
 
@@ -177,7 +177,7 @@ MeshPlan Domain::plan(double wavenumber) const {
                     resolvable_kh(shape_, degree, tolerance) / wavenumber);
   };
   // The size of the cells that the user fixed or that the file has.
-  double given = options_.size.value_or(Box::far);
+  double given = options_.size.value_or(infinity);
   if (loaded_cells_ > 0) {
     given = std::min(given,
                      std::pow(measure_ / loaded_cells_ / unit_cell_measure(shape_), 1.0 / dim()));
@@ -226,10 +226,10 @@ Mesh Domain::build(const MeshPlan& plan) const {
   return mesh;
 }
 
-Mesh Domain::sketch() const {
+Mesh Domain::coarse_mesh() const {
   return options_.source == Source::file
              ? loaded_
-             : build(plan_with(1, std::pow(measure_ / sketch_cells, 1.0 / dim())));
+             : build(plan_with(1, std::pow(measure_ / coarse_cells, 1.0 / dim())));
 }
 
 }  // namespace eigenbayes::detail

@@ -81,7 +81,7 @@ class Domain {
   MeshPlan plan_with(int degree, double size) const;
   Mesh build(const MeshPlan& plan) const;
   /// A mesh that is good enough for averages over the domain.
-  Mesh sketch() const;
+  Mesh coarse_mesh() const;
 
  private:
   void load_file(Log& log);

@@ -150,7 +150,7 @@ Allocation allocate(const Workload& work, const ParallelOptions& fixed, const Bl
         world.size() == 1 ? "" : "s");
   }
   const double available = memory_per_rank_bytes(world);
-  MemoryUse least{Box::far, 0, 0};
+  MemoryUse least{infinity, 0, 0};
   for (const SolverKind solver : {SolverKind::direct, SolverKind::multigrid}) {
     for (int group = 1; group <= world.size(); ++group) {
       if (world.size() % group != 0 || fixed.ranks_per_solve.value_or(group) != group ||
