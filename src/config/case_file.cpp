@@ -45,7 +45,10 @@ TruthOptions read_truth(Section& root, const Case& setup, Sign sign) {
   Section truth = root.child("truth", {"field", "points", "design", "sigma"});
   TruthOptions options;
   truth.require("field", "Give the true unknown.");
-  if (!truth.is_list("field")) {
+  if (truth.says("field", "prior")) {
+    options.is_drawn = true;
+    if (!setup.prior) truth.reject("field", "needs a [prior] table to draw from.");
+  } else if (!truth.is_list("field")) {
     options.field = truth.field_or("field", 0);
   } else if (setup.prior && setup.prior->covariance->needs(1).is_piecewise) {
     options.values = truth.numbers("field", sign == Sign::any ? Bounds() : Bounds::positive());
@@ -167,6 +170,9 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   setup.output = read_output(root, command, setup.inference);
   setup.parallel = read_parallel(root);
   require_observations(root, setup, command);
+  // A whole series is resolved for the answer, unless the case asks for its eigenvalues too.
+  if (!setup.prior || !setup.prior->covariance->needs(1).is_whole)
+    root.child("mesh", {}).number_or("tolerance", setup.mesh.tolerance);
   flatten(table, "", setup.settings);
   return setup;
 }

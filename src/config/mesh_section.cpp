@@ -93,7 +93,8 @@ MeshOptions read_mesh(Section& root) {
   }
   options.size = mesh.number("size", Bounds::positive());
   options.degree = mesh.integer("degree", 1, highest_user_degree);
-  options.tolerance = mesh.number_or("tolerance", options.tolerance, {1e-10, 0.5});
+  options.tolerance_is_given = mesh.has("tolerance");
+  options.tolerance = mesh.number("tolerance", {1e-10, 0.5}).value_or(options.tolerance);
   mesh.finish(mesh.has("file") ? "to a mesh file" : "to this shape");
   return options;
 }

@@ -53,8 +53,8 @@ StudyFile read_study(const std::filesystem::path& file, const std::vector<std::s
     std::vector<std::string> all = overrides;
     if (!vary.empty()) all.push_back(fmt::format("{}={}", result.study.key, text));
     const CaseFile read = read_case(file, all, Command::study, world);
-    Study::Value& value =
-        result.study.values.emplace_back(Study::Value{text, read.setup, {}, read.has_fixed_steps});
+    Study::Value& value = result.study.values.emplace_back(Study::Value{
+        text, read.setup, {}, read.setup->truth.value().is_drawn, read.has_fixed_steps});
     for (const FunctionalOptions& functional : read.setup->functionals)
       value.functionals.push_back(functional.name);
     if (!result.first.setup) result.first = read;

@@ -20,6 +20,8 @@ enum class Purpose : std::uint8_t {
   chain_start,
   chain_step,
   range_finder,
+  remainder,
+  true_field,
 };
 
 /// A counter-based random stream (Philox 4x64). Its numbers depend on the four arguments alone,
@@ -53,7 +55,15 @@ class Random {
 };
 
 /// The steps of a stream of Purpose::posterior_draw.
-enum DrawPart : std::uint8_t { inside_draw, importance_draw, component_draw, outside_draw };
+enum DrawPart : std::uint8_t {
+  inside_draw,
+  importance_draw,
+  component_draw,
+  outside_draw,
+  remainder_draw
+};
+/// White noise takes a step for each cell, from this one on.
+constexpr std::uint64_t first_cell_step = 16;
 
 /// The seed of one replicate of a study. Replicate 0 has the case's own.
 constexpr std::uint64_t replicate_seed(std::uint64_t seed, int replicate) {

@@ -51,16 +51,18 @@ StepPolynomial::StepPolynomial(double step, int solves) : step_(step) {
   to_coefficients_ = inverse(chebyshev_table(nodes_, solves));
 }
 
-Vector StepPolynomial::decay(double time) const {
+Vector StepPolynomial::interpolate(const std::function<double(double)>& function) const {
   Vector values = nodes_;
-  for (double& s : values) s = std::exp(-time * rate(s)) / s;
+  for (double& s : values) s = function(rate(s)) / s;
   return product(to_coefficients_, values);
 }
 
+Vector StepPolynomial::decay(double time) const {
+  return interpolate([time](double mu) { return std::exp(-time * mu); });
+}
+
 Vector StepPolynomial::forced(double time) const {
-  Vector values = nodes_;
-  for (double& s : values) s = -std::expm1(-time * rate(s)) / (rate(s) * s);
-  return product(to_coefficients_, values);
+  return interpolate([time](double mu) { return -std::expm1(-time * mu) / mu; });
 }
 
 double StepPolynomial::error(TimeWindow window) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/matrix.hpp"
 
 namespace eigenbayes::detail {
@@ -28,7 +30,9 @@ class StepPolynomial {
 
   double step() const { return step_; }
   int solves() const { return static_cast<int>(nodes_.size()); }
-  /// The Chebyshev coefficients for exp(-t mu).
+  /// The Chebyshev coefficients for a function of mu that vanishes at infinity.
+  Vector interpolate(const std::function<double(double rate)>& function) const;
+  /// The same for exp(-t mu).
   Vector decay(double time) const;
   /// The same for (1 - exp(-t mu)) / mu, the response to a constant forcing.
   Vector forced(double time) const;

@@ -12,6 +12,9 @@ struct ErrorEstimate {
   /// This rank's cells' shares of the excess. Empty if it is spread evenly.
   Vector by_cell;
 
+  /// If not empty: how many times too wide each cell is known to be, which decides instead.
+  Vector oversize;
+
   /// An excess from which on a criterion helps to decide where to refine, since it is close to
   /// failing too.
   static constexpr double notable = 0.5;

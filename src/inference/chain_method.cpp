@@ -13,9 +13,12 @@ namespace {
 
 class ChainPosterior final : public Posterior {
  public:
-  ChainPosterior(ChainResults chains, const Recorder& recorder, const ScalePriors& priors,
-                 double level, Comm world)
-      : chains_(std::move(chains)), recorder_(recorder), world_(std::move(world)) {
+  ChainPosterior(ChainResults chains, RemainderDraws last_remainders, const Recorder& recorder,
+                 const ScalePriors& priors, double level, Comm world)
+      : chains_(std::move(chains)),
+        last_remainders_(std::move(last_remainders)),
+        recorder_(recorder),
+        world_(std::move(world)) {
     report_.method = chains_.report.method;
     report_.sampler = chains_.report;
     for (const Variable& variable : std::span(chains_.variables).last(priors.unknowns())) {
@@ -33,7 +36,8 @@ class ChainPosterior final : public Posterior {
   Matrix draws(const Quantity& quantity, int count) const override {
     const Matrix& states = chains_.last_states;
     if (!has_snapshots(quantity))
-      return quantity.at(states.view().row_range(0, std::min(count, states.rows())));
+      return quantity.at(states.view().row_range(0, std::min(count, states.rows())),
+                         last_remainders_);
     const Matrix& snapshots = chains_.fields.snapshots;
     Matrix mine(std::min(count, snapshots.rows()), quantity.entries.size());
     for (int k = 0; k < mine.rows(); ++k)
@@ -116,6 +120,7 @@ class ChainPosterior final : public Posterior {
   }
 
   ChainResults chains_;
+  RemainderDraws last_remainders_;  ///< for the last states
   const Recorder& recorder_;
   Comm world_;
 };
@@ -142,14 +147,18 @@ std::unique_ptr<Posterior> ChainMethod::infer(const Vector& data, const Executio
   };
   ChainResults chains =
       run_chains(plan, potential, observer, laplace, execution.grid, execution.archive, log);
+  RemainderDraws remainders{plan.seed, Purpose::posterior_draw, 0,
+                            Vector(chains.last_states.rows(), 1.0)};
   if (hierarchy) {
     Matrix states(chains.last_states.rows(), plain.dimension());
-    for (int k = 0; k < states.rows(); ++k)
+    for (int k = 0; k < states.rows(); ++k) {
       std::ranges::copy(hierarchy->plain(chains.last_states.row(k)), states.row(k).begin());
+      remainders.factors[k] = hierarchy->prior_factor();
+    }
     chains.last_states = std::move(states);
   }
-  return std::make_unique<ChainPosterior>(std::move(chains), recorder_, priors, options_.level,
-                                          execution.grid.world);
+  return std::make_unique<ChainPosterior>(std::move(chains), std::move(remainders), recorder_,
+                                          priors, options_.level, execution.grid.world);
 }
 
 }  // namespace eigenbayes::detail

@@ -73,21 +73,22 @@ void ChainSet::start(Gaussian reference) {
   }
 }
 
-void ChainSet::record(Chain& chain, std::int64_t kept_step, bool divergent) {
+void ChainSet::record(Chain& chain, std::int64_t number, std::int64_t kept_step, bool divergent) {
   const bool stored = kept_step % thin_at(kept_step) == 0;
   const bool averaged = chain.record.wants(kept_step);
   if (!stored && !averaged) return;
   const std::span<const double> z = target_.whitened(chain.position.w);
+  Random random(plan_.seed, Purpose::remainder, number, kept_step);
   if (stored) {
     chain.draws.resize(chain.draws.size() + column_count_);
     const std::span<double> draw = std::span(chain.draws).last(column_count_);
     draw[potential_statistic] = chain.position.potential;
     draw[log_density_statistic] = -chain.position.potential - dot(z, z) / 2;
     draw[divergent_statistic] = divergent ? 1 : 0;
-    observer_.observe(z, draw.subspan(statistic_count));
+    observer_.observe({z, random}, draw.subspan(statistic_count));
   }
   if (averaged) {
-    observer_.observe_fields(z, field_);
+    observer_.observe_fields({z, random}, field_);
     chain.record.add(kept_step, field_);
   }
 }
@@ -106,7 +107,7 @@ void ChainSet::run(Chain& chain, std::int64_t number, std::int64_t end, bool gat
     chain.tally.acceptance += transition.acceptance;
     chain.tally.moves += transition.moved ? 1 : 0;
     chain.tally.divergences += transition.divergent ? 1 : 0;
-    record(chain, step - plan_.warmup, transition.divergent);
+    record(chain, number, step - plan_.warmup, transition.divergent);
   }
 }
 

@@ -72,7 +72,7 @@ class ChainSet {
 
   Chain make_chain() const;
   void run(Chain& chain, std::int64_t number, std::int64_t end, bool gathers_moments);
-  void record(Chain& chain, std::int64_t kept_step, bool divergent);
+  void record(Chain& chain, std::int64_t number, std::int64_t kept_step, bool divergent);
   int tuned_directions() const;
   void pool_steps();
   void pool_reference();

@@ -63,8 +63,8 @@ void GaussianPosterior::remove_inside(View rows) const {
 }
 
 /// A row of z for each draw.
-Matrix GaussianPosterior::coordinate_draws(int first, int count) const {
-  Mixture::Draws drawn = inside_.draw(seed_, first, count);
+Matrix GaussianPosterior::coordinate_draws(Mixture::Draws drawn, int first) const {
+  const int count = drawn.inside.rows();
   if (!directions_) return std::move(drawn.inside);
   Matrix z(count, dimension());
   for (int k = 0; k < count; ++k)
@@ -80,7 +80,10 @@ Matrix GaussianPosterior::draws(const Quantity& quantity, int count) const {
   Matrix all(count, quantity.entries.size());
   for (int first = 0; first < count; first += draws_at_once) {
     const int part = std::min(draws_at_once, count - first);
-    copy(quantity.at(coordinate_draws(first, part)), all.view().row_range(first, part));
+    Mixture::Draws drawn = inside_.draw(seed_, first, part);
+    const RemainderDraws remainder{seed_, Purpose::posterior_draw, first, drawn.outside_sd};
+    copy(quantity.at(coordinate_draws(std::move(drawn), first), remainder),
+         all.view().row_range(first, part));
   }
   return all;
 }
@@ -94,20 +97,25 @@ Vector GaussianPosterior::mean(const Quantity& quantity) const {
 }
 
 /// The posterior of A z, less the part that the mean outside the subspace adds.
-Intervals GaussianPosterior::of_dense(const DenseMap& map, std::optional<double> level) const {
+Intervals GaussianPosterior::of_dense(const DenseMap& map, std::span<const double> remainder,
+                                      std::optional<double> level) const {
   Intervals all;
   Matrix work(std::min(rows_at_once, map.rows_here()), dimension());
   for (int first = 0; first < map.rows_here(); first += rows_at_once) {
     const View rows = work.view().row_range(0, std::min(rows_at_once, map.rows_here() - first));
     map.copy_rows(first, rows);
-    Intervals part;
+    Vector outside(rows.rows);
+    if (!remainder.empty())
+      std::ranges::copy(
+          remainder.subspan(map.ensemble().share(map.size()).begin + first, rows.rows),
+          outside.begin());
+    Matrix loadings;
     if (directions_) {
-      const Matrix loadings = product(rows, *directions_, Op::plain, Op::transposed);
+      loadings = product(rows, *directions_, Op::plain, Op::transposed);
       multiply(loadings, Op::plain, *directions_, Op::plain, rows, -1, 1);
-      part = inside_.marginals(loadings, row_squares(rows), level);
-    } else {
-      part = inside_.marginals(rows, {}, level);
+      add_scaled(1, row_squares(rows), outside);
     }
+    const Intervals part = inside_.marginals(directions_ ? loadings.view() : rows, outside, level);
     for (const auto member : Intervals::members) append(all.*member, part.*member);
   }
   for (const auto member : Intervals::members)
@@ -115,7 +123,8 @@ Intervals GaussianPosterior::of_dense(const DenseMap& map, std::optional<double>
   return all;
 }
 
-Intervals GaussianPosterior::of_operator(const AffineMap& map, std::optional<double> level) const {
+Intervals GaussianPosterior::of_operator(const AffineMap& map, std::span<const double> remainder,
+                                         std::optional<double> level) const {
   const int rank = directions_ ? directions_->rows() : dimension();
   Matrix loadings(map.size(), rank);
   for_each_image(
@@ -127,8 +136,9 @@ Intervals GaussianPosterior::of_operator(const AffineMap& map, std::optional<dou
       [&](int first, ConstView images) {
         copy(images, loadings.view().col_range(first, images.cols));
       });
-  return inside_.marginals(loadings,
-                           rank < dimension() ? outside_variances(map, loadings) : Vector(), level);
+  Vector outside = rank < dimension() ? outside_variances(map, loadings) : Vector(map.size());
+  add_scaled(1, remainder, outside);
+  return inside_.marginals(loadings, outside, level);
 }
 
 /// The prior's variance of each entry that lies outside the subspace: |row of A|^2 - |loadings|^2.
@@ -189,7 +199,10 @@ Marginals GaussianPosterior::marginals(const Quantity& quantity,
   if (!quantity.affine) return from_draws(quantity, level);
   const AffineMap& map = *quantity.affine;
   const DenseMap* dense = map.as_dense();
-  Intervals found = dense != nullptr ? of_dense(*dense, level) : of_operator(map, level);
+  const std::span<const double> remainder =
+      quantity.remainder ? quantity.remainder->variances : std::span<const double>();
+  Intervals found =
+      dense != nullptr ? of_dense(*dense, remainder, level) : of_operator(map, remainder, level);
   const Vector offset = directions_ ? map(outside_mean_) : map.offset();
   add_scaled(1, offset, found.mean);
 

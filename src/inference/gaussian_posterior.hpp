@@ -24,9 +24,11 @@ class GaussianPosterior final : public Posterior {
  private:
   int dimension() const { return static_cast<int>(mean_.size()); }
   void remove_inside(View rows) const;
-  Matrix coordinate_draws(int first, int count) const;
-  Intervals of_dense(const DenseMap& map, std::optional<double> level) const;
-  Intervals of_operator(const AffineMap& map, std::optional<double> level) const;
+  Matrix coordinate_draws(Mixture::Draws drawn, int first) const;
+  Intervals of_dense(const DenseMap& map, std::span<const double> remainder,
+                     std::optional<double> level) const;
+  Intervals of_operator(const AffineMap& map, std::span<const double> remainder,
+                        std::optional<double> level) const;
   Vector outside_variances(const AffineMap& map, const Matrix& loadings) const;
   Marginals from_draws(const Quantity& quantity, std::optional<double> level) const;
 

@@ -97,9 +97,9 @@ std::vector<Variable> Hierarchy::variables() const {
   return all;
 }
 
-void Hierarchy::observe(std::span<const double> z, std::span<double> values) {
+void Hierarchy::observe(const ObservedState& state, std::span<double> values) {
   const std::size_t own = values.size() - priors_.unknowns();
-  observer_.observe(plain(z), values.first(own));
+  observer_.observe(for_plain(state), values.first(own));
   if (priors_.noise.unknown) values[own] = priors_.noise.unit * noise_;
   if (priors_.prior.unknown) values.back() = priors_.prior.unit * prior_;
 }

@@ -20,19 +20,27 @@ class Hierarchy final : public Potential, public Observer {
   /// The plain problem's coordinates, valid until the next call.
   std::span<const double> plain(std::span<const double> z);
 
+  /// The factor on the prior at the last z.
+  double prior_factor() const { return prior_; }
+
   int dimension() const override { return priors_.unknowns() + potential_.dimension(); }
   double cost() const override { return potential_.cost(); }
   double evaluate(std::span<const double> z, std::span<double> gradient) override;
 
   std::vector<Variable> variables() const override;
-  void observe(std::span<const double> z, std::span<double> values) override;
+  void observe(const ObservedState& state, std::span<double> values) override;
   int field_size() const override { return observer_.field_size(); }
   int snapshot_size() const override { return observer_.snapshot_size(); }
-  void observe_fields(std::span<const double> z, std::span<double> values) override {
-    observer_.observe_fields(plain(z), values);
+  void observe_fields(const ObservedState& state, std::span<double> values) override {
+    observer_.observe_fields(for_plain(state), values);
   }
 
  private:
+  ObservedState for_plain(const ObservedState& state) {
+    const std::span<const double> z = plain(state.z);
+    return {z, state.random, prior_};
+  }
+
   Potential& potential_;
   Observer& observer_;
   ScalePriors priors_;

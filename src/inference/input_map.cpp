@@ -2,8 +2,9 @@
 
 namespace eigenbayes::detail {
 
-void InputMap::add(std::shared_ptr<const AffineMap> latent, Link link) {
-  const Part& part = parts_.emplace_back(Part{std::move(latent), link, dimension_, size_});
+void InputMap::add(std::shared_ptr<const AffineMap> latent, Link link, const Vector& remainder) {
+  const Part& part =
+      parts_.emplace_back(Part{std::move(latent), {link, remainder}, dimension_, size_});
   dimension_ += part.latent->dimension();
   size_ += part.latent->size();
 }
@@ -15,14 +16,14 @@ double InputMap::cost() const {
 }
 
 bool InputMap::is_affine() const {
-  return std::ranges::all_of(parts_, [](const Part& part) { return part.link == Link::identity; });
+  return std::ranges::all_of(parts_, [](const Part& part) { return part.link.is_identity(); });
 }
 
 void InputMap::evaluate(std::span<const double> z, std::span<double> inputs) const {
   for (const Part& part : parts_) {
     const View values = part.inputs(as_writable_column(inputs));
     part.latent->evaluate(part.coordinates(as_column(z)), values);
-    apply_link(part.link, values.values());
+    part.link.apply(values.values());
   }
 }
 
@@ -34,8 +35,8 @@ Vector InputMap::operator()(std::span<const double> z) const {
 
 void InputMap::slopes(std::span<const double> inputs, std::span<double> result) const {
   for (const Part& part : parts_) {
-    link_slopes(part.link, part.inputs(as_column(inputs)).values(),
-                part.inputs(as_writable_column(result)).values());
+    part.link.slopes(part.inputs(as_column(inputs)).values(),
+                     part.inputs(as_writable_column(result)).values());
   }
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "inference/affine_map.hpp"
-#include "inference/link.hpp"
+#include "inference/averaged_link.hpp"
 
 namespace eigenbayes::detail {
 
@@ -12,7 +12,8 @@ namespace eigenbayes::detail {
 /// and gives the next inputs, link(latent(z)).
 class InputMap {
  public:
-  void add(std::shared_ptr<const AffineMap> latent, Link link);
+  /// The link is averaged over a `remainder` of these variances.
+  void add(std::shared_ptr<const AffineMap> latent, Link link, const Vector& remainder = {});
 
   int dimension() const { return dimension_; }
   int size() const { return size_; }
@@ -30,7 +31,7 @@ class InputMap {
  private:
   struct Part {
     std::shared_ptr<const AffineMap> latent;
-    Link link;
+    AveragedLink link;
     int first_coordinate;
     int first_input;
 

@@ -26,10 +26,13 @@ double apply_link(Link link, double latent) {
   return latent;
 }
 
+void bound_latent(Link link, std::span<double> values) {
+  if (link != Link::exp) return;
+  for (double& value : values) value = std::min(value, largest_exponent);
+}
+
 void apply_bounded_link(Link link, std::span<double> values) {
-  if (link == Link::exp) {
-    for (double& value : values) value = std::min(value, largest_exponent);
-  }
+  bound_latent(link, values);
   apply_link(link, values);
 }
 
@@ -37,7 +40,7 @@ void link_slopes(Link link, std::span<const double> unknown, std::span<double> s
   if (link == Link::identity) {
     std::fill(slopes.begin(), slopes.end(), 1.0);
   } else if (link == Link::exp) {
-    std::copy(unknown.begin(), unknown.end(), slopes.begin());
+    if (slopes.data() != unknown.data()) std::ranges::copy(unknown, slopes.begin());
   } else {  // The logistic function is 1 - exp(-softplus).
     std::transform(unknown.begin(), unknown.end(), slopes.begin(), std::negate());
     apply_link(Link::exp, slopes);

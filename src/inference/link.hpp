@@ -13,6 +13,8 @@ double apply_link(Link link, double latent);
 
 /// For reporting: capped where a square would overflow, so that moments stay finite.
 void apply_bounded_link(Link link, std::span<double> values);
+/// That cap alone.
+void bound_latent(Link link, std::span<double> values);
 
 /// The link's derivative, from the values that it gave.
 void link_slopes(Link link, std::span<const double> unknown, std::span<double> slopes);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/matrix.hpp"
+#include "core/random.hpp"
 
 namespace eigenbayes::detail {
 
@@ -42,19 +43,26 @@ struct Variable {
   int first = 0;      ///< its first column in a draw, which the chains decide
 };
 
+/// A chain's state, as it is recorded.
+struct ObservedState {
+  std::span<const double> z;
+  Random& random;           ///< for what the coordinates leave open
+  double prior_factor = 1;  ///< the unknown factor on the prior, which z includes already
+};
+
 /// What is recorded of a chain's states. Called like a Potential.
 class Observer {
  public:
   virtual ~Observer() = default;
 
   virtual std::vector<Variable> variables() const = 0;
-  virtual void observe(std::span<const double> z, std::span<double> values) = 0;
+  virtual void observe(const ObservedState& state, std::span<double> values) = 0;
 
   /// Fields are too long to store: only their running means and variances are kept.
   virtual int field_size() const = 0;
   /// For this many of the first entries some draws are kept as well.
   virtual int snapshot_size() const { return 0; }
-  virtual void observe_fields(std::span<const double> z, std::span<double> values) = 0;
+  virtual void observe_fields(const ObservedState& state, std::span<double> values) = 0;
 };
 
 }  // namespace eigenbayes::detail

@@ -5,10 +5,30 @@
 #include <optional>
 
 #include "core/partition.hpp"
+#include "core/random.hpp"
 #include "inference/affine_map.hpp"
 #include "inference/link.hpp"
 
 namespace eigenbayes::detail {
+
+/// The part of a latent field that no coordinate describes. It is a centred Gaussian that the data
+/// do not see, independent of z. An unknown factor on the prior scales it too.
+struct Remainder {
+  Vector variances;  ///< of this rank's entries
+  /// If not empty, a row for each of them, whose products are their covariances. Otherwise a chain
+  /// takes the entries as independent.
+  Matrix features;
+  /// If given, makes the draws that are shown, a row each. Collective over the posterior's ranks.
+  std::function<Matrix(std::uint64_t seed, Purpose purpose, int first, int count)> joint_draws;
+};
+
+/// Which draws of a remainder go with some rows of z.
+struct RemainderDraws {
+  std::uint64_t seed;
+  Purpose purpose;
+  int first;
+  Vector factors;  ///< on the prior, one for each row
+};
 
 /// A vector function of the coordinates z whose posterior may be asked for: a field at some points,
 /// some functionals, the readings. Evaluating it is collective over the space group.
@@ -28,19 +48,23 @@ struct Quantity {
   /// Either of these gives this rank's entries. A Gaussian posterior is exact for the first.
   std::shared_ptr<const AffineMap> affine;
   Function function;
-  /// For a field: what they give is then the latent field, and the quantity is its link.
+  /// For a field: what they give, plus any remainder, is then the latent field, and the quantity is
+  /// its link.
   std::optional<Link> link;
+  std::shared_ptr<const Remainder> remainder;
 
-  /// This rank's entries, before the link.
+  /// This rank's entries, before the remainder and the link.
   void evaluate_latent(std::span<const double> z, std::span<double> values) const {
     affine ? affine->evaluate(as_column(z), as_writable_column(values)) : function(z, values);
   }
+  /// Adds a draw of the remainder, if there is one. It does not depend on the partition.
+  void add_remainder(Random& random, double factor, std::span<double> values) const;
   void apply_link(std::span<double> values) const {
     apply_bounded_link(link.value_or(Link::identity), values);
   }
 
   /// This rank's entries, with a row for each row of z.
-  Matrix at(ConstView z) const;
+  Matrix at(ConstView z, const RemainderDraws& draws) const;
 };
 
 }  // namespace eigenbayes::detail

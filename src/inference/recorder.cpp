@@ -26,17 +26,18 @@ std::vector<Variable> Recorder::variables() const {
   return all;
 }
 
-void Recorder::evaluate(const Quantity& quantity, std::span<const double> z,
+void Recorder::evaluate(const Quantity& quantity, const ObservedState& state,
                         std::span<double> all) {
   if (all.empty()) return;
   const auto count = static_cast<std::size_t>(quantity.entries.size());
   if (mine_.size() < count) mine_.resize(count);
-  quantity.evaluate_latent(z, std::span(mine_).first(count));
+  quantity.evaluate_latent(state.z, std::span(mine_).first(count));
+  quantity.add_remainder(state.random, state.prior_factor, std::span(mine_).first(count));
   quantity.entries.gather(mine_, all);
 }
 
-void Recorder::observe(std::span<const double> z, std::span<double> values) {
-  for (Buffer& buffer : buffers_) evaluate(*buffer.quantity, z, buffer.values);
+void Recorder::observe(const ObservedState& state, std::span<double> values) {
+  for (Buffer& buffer : buffers_) evaluate(*buffer.quantity, state, buffer.values);
   auto next = values.begin();
   for (std::size_t k = 0; k < buffer_of_.size(); ++k) {
     const Recording::Stored& stored = recording_.stored[k];
@@ -45,12 +46,12 @@ void Recorder::observe(std::span<const double> z, std::span<double> values) {
   }
 }
 
-void Recorder::observe_fields(std::span<const double> z, std::span<double> values) {
+void Recorder::observe_fields(const ObservedState& state, std::span<double> values) {
   for (std::size_t k = 0; k < recording_.averaged.size(); ++k) {
     const Quantity& quantity = *recording_.averaged[k];
     const int count = quantity.entries.total;
     const std::span<double> field = values.subspan(field_starts_[k], count);
-    evaluate(quantity, z, field);
+    evaluate(quantity, state, field);
     if (!quantity.link) continue;
     std::ranges::copy(field, values.begin() + field_starts_[k] + count);
     quantity.apply_link(field);

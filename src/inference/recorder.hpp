@@ -34,15 +34,15 @@ class Recorder final : public Observer {
   std::optional<int> first_field(const Quantity& quantity) const;
 
   std::vector<Variable> variables() const override;
-  void observe(std::span<const double> z, std::span<double> values) override;
+  void observe(const ObservedState& state, std::span<double> values) override;
   int field_size() const override { return field_starts_.back(); }
   int snapshot_size() const override {
     return recording_.has_snapshots ? recording_.averaged[0]->entries.total : 0;
   }
-  void observe_fields(std::span<const double> z, std::span<double> values) override;
+  void observe_fields(const ObservedState& state, std::span<double> values) override;
 
  private:
-  void evaluate(const Quantity& quantity, std::span<const double> z, std::span<double> all);
+  void evaluate(const Quantity& quantity, const ObservedState& state, std::span<double> all);
 
   Recording recording_;
   std::vector<int> field_starts_{0};

@@ -87,9 +87,9 @@ struct Kernels {
 /// ones.
 const Kernels& kernels();
 
-/// The narrowest block that holds `columns` vectors.
-constexpr int block_width(int columns) {
-  return columns == 1 ? 1 : (columns + lanes - 1) / lanes * lanes;
-}
+/// The narrowest multiple of `lanes` that holds `columns` vectors.
+constexpr int padded_width(int columns) { return (columns + lanes - 1) / lanes * lanes; }
+/// The narrowest block that does.
+constexpr int block_width(int columns) { return columns == 1 ? 1 : padded_width(columns); }
 
 }  // namespace eigenbayes::detail

@@ -11,6 +11,14 @@ void Pattern::find_twins() {
   }
 }
 
+void SparseRows::append(const SparseRows& more) {
+  for (int i = 0; i < more.rows(); ++i) {
+    for (std::int64_t k = more.pattern.row_start[i]; k < more.pattern.row_start[i + 1]; ++k)
+      add(more.pattern.columns[k], more.values[k]);
+    end_row();
+  }
+}
+
 void SparseRows::add_transposed(ConstView y, View x) const {
   for (int i = 0; i < rows(); ++i) add_row(i, y.row(i), x);
 }

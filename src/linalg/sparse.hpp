@@ -41,6 +41,7 @@ struct SparseRows {
     values.push_back(value);
   }
   void end_row() { pattern.end_row(); }
+  void append(const SparseRows& more);
 
   /// y = A x, for a contiguous block of a width that block_width() gives.
   void apply(ConstView x, View y) const {

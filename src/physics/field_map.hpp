@@ -13,6 +13,8 @@ class FieldMap : public ForwardMap {
   FieldMap(const DistributedMesh& mesh, int readings) : mesh_(mesh), outputs_(readings) {}
 
   const std::vector<Site>& sites(int unknown) const { return sites_[unknown]; }
+  /// The last of them, at which the unknown's very value is read.
+  Range pointwise(int unknown) const { return pointwise_[unknown]; }
   int inputs() const final;
   int outputs() const final { return outputs_; }
 
@@ -22,6 +24,8 @@ class FieldMap : public ForwardMap {
 
   /// For a map that steps in time: the error that apply() may make, relative to its input.
   virtual void set_tolerance(double /*tolerance*/) {}
+  /// Says that about this many columns will be applied, which may pay for a set-up. Collective.
+  virtual void expect_columns(int /*count*/) {}
   struct TimeStepping {
     int solves;    ///< for one column
     double error;  ///< a bound, relative to the input
@@ -40,7 +44,10 @@ class FieldMap : public ForwardMap {
 
  protected:
   /// The constructor of a map calls this for each unknown in turn.
-  void add_sites(std::vector<Site> sites) { sites_.push_back(std::move(sites)); }
+  void add_sites(std::vector<Site> sites, int pointwise = 0) {
+    pointwise_.push_back({std::ssize(sites) - pointwise, std::ssize(sites)});
+    sites_.push_back(std::move(sites));
+  }
   /// The inputs for these unknowns.
   Vector sample(std::span<const Coefficient> unknowns) const;
 
@@ -48,6 +55,7 @@ class FieldMap : public ForwardMap {
   const DistributedMesh& mesh_;
   int outputs_;
   std::vector<std::vector<Site>> sites_;
+  std::vector<Range> pointwise_;
 };
 
 /// A FieldMap that is written for one vector at a time. Blocks are loops.

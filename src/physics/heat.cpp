@@ -36,7 +36,8 @@ class HeatMap final : public FieldMap {
       }
       initial_forms_.end_row();
     }
-    add_sites(std::move(sites));
+    const auto points = static_cast<int>(sites.size() - rule_.sites().size());
+    add_sites(std::move(sites), points);
   }
 
   void evaluate(ConstView unknowns, View readings) override {
@@ -88,6 +89,8 @@ class HeatMap final : public FieldMap {
   void set_tolerance(double tolerance) override {
     if (std::exchange(tolerance_, tolerance) != tolerance) flow_.reset();
   }
+
+  void expect_columns(int count) override { flow().expect_columns(count); }
 
   std::optional<TimeStepping> time_stepping() override {
     return TimeStepping{flow().solves_per_column(), flow().error_bound()};
@@ -159,6 +162,8 @@ class Heat final : public Physics {
   Coefficient default_mean(const Level& level, Link link) const override {
     return harmonic_extension(level.space, level.boundary, level.solver(), link);
   }
+
+  bool reads_unknown(double time) const override { return time == 0; }
 
   std::vector<Coefficient> materials(const Mesh& mesh) const override {
     return {conductivity(mesh), Coefficient::constant(1) / conductivity(mesh), capacity(mesh)};

@@ -10,6 +10,8 @@ constexpr double full_precision = 1e-12;
 
 /// With more times than this, a state for each takes too much memory.
 constexpr int most_summed_states = 4;
+/// The stepped forms may take 800 MB.
+constexpr double most_stored_entries = 1e8;
 
 template <class T>
 void keep_distinct(std::vector<T>& values) {
@@ -119,14 +121,88 @@ void HeatFlow::read(Window& window, ConstView loads, const Matrix& coefficients,
   });
 }
 
+void HeatFlow::expect_columns(int count) {
+  const Layout& layout = equation_.space.layout();
+  double stored = 0;
+  for (Window& window : windows_) {
+    const auto forms = static_cast<int>(layout.comm().sum(std::int64_t{window.forms.rows()}));
+    const double entries = static_cast<double>(layout.total()) * forms * window.decay.cols();
+    const int solves = window.decay.cols();
+    // In the time of one solve, a dense product does this many multiplications for each node.
+    const double dense_per_solve =
+        std::array{50.0, 300.0, 1500.0}[equation_.space.mesh().dim() - 1];
+    const double stored_cost = solves * (forms + count * forms / dense_per_solve);
+    if (window.adjoints || stored_cost > 0.7 * count * solves ||
+        stored + entries > most_stored_entries)
+      continue;
+    stored += entries;
+    step_forms(window, forms);
+  }
+}
+
+// Each term is a symmetric matrix, so a form's term is also the form's product with it.
+void HeatFlow::step_forms(Window& window, int all_forms) const {
+  const Layout& layout = equation_.space.layout();
+  const int terms = window.decay.cols();
+  window.first_form = static_cast<int>(layout.comm().offset(window.forms.rows()));
+  Matrix& adjoints = window.adjoints.emplace(layout.owned(), all_forms * terms);
+  for (int first = 0; first < all_forms; first += 2 * lanes) {
+    const int count = std::min(2 * lanes, all_forms - first);
+    Matrix units(window.forms.rows(), block_width(count));
+    for (int k = 0; k < count; ++k) {
+      const int form = first + k - window.first_form;
+      if (form >= 0 && form < units.rows()) units(form, k) = 1;
+    }
+    Matrix loads(layout.local(), units.cols());
+    window.forms.add_transposed(units, loads);
+    layout.sum_shared(loads);
+    window.stepper.for_each_term(loads, terms, [&](int term, const Matrix& values) {
+      copy(values.view().row_range(0, layout.owned()).col_range(0, count),
+           adjoints.view().col_range(term * all_forms + first, count));
+    });
+  }
+}
+
+void HeatFlow::read_stored(const Window& window, const Matrix& loads, View readings) const {
+  const Matrix& adjoints = window.adjoints.value();
+  const int all_forms = adjoints.cols() / window.decay.cols();
+  Matrix terms = product(adjoints, loads.view().row_range(0, adjoints.rows()), Op::transposed);
+  equation_.space.comm().sum_in_place(terms.values());
+  for (const auto [row, form, time] : window.readings) {
+    for (int k = 0; k < window.decay.cols(); ++k)
+      add_scaled(window.decay(time, k), terms.row(k * all_forms + window.first_form + form),
+                 readings.row(row));
+  }
+}
+
+void HeatFlow::add_stored_transposed(const Window& window, ConstView readings, Matrix& sum) const {
+  const Matrix& adjoints = window.adjoints.value();
+  const int all_forms = adjoints.cols() / window.decay.cols();
+  Matrix terms(adjoints.cols(), readings.cols);
+  for (const auto [row, form, time] : window.readings) {
+    for (int k = 0; k < window.decay.cols(); ++k)
+      add_scaled(window.decay(time, k), readings.row(row),
+                 terms.row(k * all_forms + window.first_form + form));
+  }
+  equation_.space.comm().sum_in_place(terms.values());
+  multiply(adjoints, Op::plain, terms, Op::plain, sum.view().row_range(0, adjoints.rows()), 1, 1);
+  equation_.space.layout().update_ghosts(sum);
+}
+
 void HeatFlow::respond(const Matrix& loads, View readings) {
   set_zero(readings);
-  for (Window& window : windows_) read(window, loads, window.decay, readings);
+  for (Window& window : windows_)
+    window.adjoints ? read_stored(window, loads, readings)
+                    : read(window, loads, window.decay, readings);
 }
 
 Matrix HeatFlow::respond_transposed(ConstView readings) {
   Matrix sum(equation_.space.size(), readings.cols);
   for (Window& window : windows_) {
+    if (window.adjoints) {
+      add_stored_transposed(window, readings, sum);
+      continue;
+    }
     Matrix on_forms(window.forms.rows(), readings.cols);
     const Matrix part =
         window.stepper.sum_terms(readings.cols, window.decay.cols(), [&](int k, View load) {

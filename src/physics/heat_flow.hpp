@@ -22,6 +22,9 @@ class HeatFlow {
   /// A few times that span the readings'.
   Vector typical_times() const;
 
+  /// Where few forms are read many times, it is cheaper to step each of them backwards once than
+  /// this many columns forwards. The two products below then take no solve.
+  void expect_columns(int count);
   /// The linear part: the readings for a block of loads M u(0), without sources or boundary values.
   void respond(const Matrix& loads, View readings);
   Matrix respond_transposed(ConstView readings);
@@ -52,8 +55,15 @@ class HeatFlow {
     };
     std::vector<Reading> readings;
     Matrix decay;  ///< a row of coefficients for each distinct time
+    /// If stored: every rank's forms stepped backwards, over the owned nodes, a column for each
+    /// term of each form. This rank's begin at `first_form`.
+    std::optional<Matrix> adjoints;
+    int first_form = 0;
   };
 
+  void step_forms(Window& window, int all_forms) const;
+  void read_stored(const Window& window, const Matrix& loads, View readings) const;
+  void add_stored_transposed(const Window& window, ConstView readings, Matrix& sum) const;
   Window& window_at(double time);
   static void read(Window& window, ConstView loads, const Matrix& coefficients, View readings);
 

@@ -56,6 +56,10 @@ class Physics {
   virtual Coefficient default_mean(const Level& /*level*/, Link /*link*/) const {
     return Coefficient::constant(0);
   }
+  /// Whether a point's reading at this time is the unknown's own value there.
+  virtual bool reads_unknown(double /*time*/) const { return false; }
+  /// The p for which the equation feels fine detail of the unknown u as the mean of u^p.
+  virtual double averaging_power(int /*dim*/) const { return 1; }
   /// Positive fields whose thin layers the mesh must resolve.
   virtual std::vector<Coefficient> materials(const Mesh& /*mesh*/) const { return {}; }
   /// The diffusivity at a site, if readings at time t see a mode as exp(-diffusivity lambda t).

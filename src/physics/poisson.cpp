@@ -126,6 +126,10 @@ class Poisson final : public Physics {
     return {.bytes_per_matrix_entry = 60.0 * dim};
   }
 
+  // The harmonic mean in 1D and the geometric in 2D are exact for a log-normal conductivity, and
+  // the formula holds to second order in 3D (Landau, Lifshitz and Matheron).
+  double averaging_power(int dim) const override { return 1 - 2.0 / dim; }
+
   void validate(const Level& level, std::span<const Site> sites) const override {
     values_at(level.mesh(), detail::bind(source_, level.mesh().local()), sites);
     require_unique_steady_state(level, boundary_origin_);

@@ -4,6 +4,7 @@
 #include "core/log.hpp"
 #include "fem/error_estimate.hpp"
 #include "priors/prior.hpp"
+#include "priors/spectrum.hpp"
 #include "priors/support.hpp"
 #include "spectral/weyl.hpp"
 
@@ -13,6 +14,8 @@ namespace eigenbayes::detail {
 struct MeshNeeds {
   /// Whether it is made of eigenfunctions, which are smooth and must meet mesh.tolerance.
   bool is_spectral = false;
+  /// Whether the eigenfunctions are only a means, since the answer includes all the others too.
+  bool is_whole = false;
   bool is_piecewise = false;       ///< whether it is constant on regions or blocks
   double node_spacing = infinity;  ///< the largest that resolves it
   /// Boxes along each axis, whose sides should be sides of cells. One count stands for all axes.
@@ -30,6 +33,7 @@ struct ReadingBatch {
 struct DataOutlook {
   WeylLaw weyl;
   int observations = 0;
+  int sensors = 0;  ///< distinct points
   std::vector<ReadingBatch> batches;
   /// The kappa with which readings at time t see a mode as exp(-kappa lambda t), if they do.
   /// Collective.
@@ -46,12 +50,18 @@ struct PriorRequest {
   bool on_every_group = true;
   /// The share of the variance that may be left out anywhere.
   double neglected_variance = 0;
+  /// The distinct points at which the field itself is read, on every rank.
+  std::vector<Point> read_points;
   /// Where to keep a basis with this key.
   std::function<std::unique_ptr<ColumnStore>(std::uint64_t key)> store = [](std::uint64_t /*key*/) {
     return std::make_unique<ColumnStore>();
   };
   bool keep_basis = true;
 };
+
+/// Gives the centred field at some sites for a seed and the number of a draw. Collective over the
+/// ranks that share the prior.
+using FieldSampler = std::function<Vector(std::uint64_t seed, int number)>;
 
 /// A kind of Gaussian prior with its options, before there is a mesh.
 class Covariance {
@@ -71,10 +81,23 @@ class Covariance {
   /// About how many coordinates it has on a mesh of this many nodes, for the memory estimate.
   virtual double coordinates(double nodes, int modes) const = 0;
 
+  /// Nothing unless it has detail at every scale.
+  virtual std::optional<Spectrum> spectrum(const WeylLaw& /*weyl*/,
+                                           std::optional<double> /*sd*/) const {
+    return std::nullopt;
+  }
+  /// For such a prior, its coordinates alone, as stored chains of format 1 sampled it.
+  virtual std::shared_ptr<const Covariance> without_remainder(int /*modes*/) const {
+    return nullptr;
+  }
+
   /// Adds its own discretisation error to `error`. Null if the mesh is too small to hold it.
   /// Collective over the whole grid.
   virtual std::unique_ptr<Prior> discretise(const Support& support, const PriorRequest& request,
                                             ErrorEstimate& error, Log& log) const = 0;
+  /// For truths that owe nothing to the way in which `prior` was discretised. `finer` is a higher
+  /// degree on its mesh, and both must outlive the result. By default the prior is exact already.
+  virtual FieldSampler sampler(const Prior& prior, const Level& finer, const SiteList& list) const;
 };
 
 }  // namespace eigenbayes::detail

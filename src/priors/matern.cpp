@@ -1,11 +1,13 @@
 #include "priors/matern.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "mesh/cell_map.hpp"
 #include "priors/latent_field.hpp"
 #include "priors/matern_kernel.hpp"
 #include "priors/matern_root.hpp"
+#include "priors/maximin_order.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -13,13 +15,35 @@ namespace {
 /// Later coordinates are fine detail, and mean little alone.
 constexpr int shown_coordinates = 20;
 
+/// Points closer than this share of the diameter differ by rounding.
+constexpr double same_point = 1e-12;
+/// A point's value is kriged once, so from this many times the neighbours that a node has.
+constexpr int wider_for_results = 3;
+/// The variance that a truth may leave out.
+constexpr double neglected_by_truths = 1e-7;
+
+std::vector<Point> nodes_of(const Space& space) {
+  std::vector<Point> nodes;
+  for (const Site& site : space.owned_sites()) nodes.push_back(site.x);
+  return space.comm().all_gather<Point>(nodes);
+}
+
 class MaternPrior final : public Prior {
  public:
-  MaternPrior(const Space& space, const MaternOptions& options, double neglected_variance)
-      : space_(space), kernel_(options.nu, options.length) {
-    std::vector<Point> nodes;
-    for (const Site& site : space.owned_sites()) nodes.push_back(site.x);
-    root_ = matern_root(space.comm().all_gather<Point>(nodes), options, neglected_variance);
+  MaternPrior(const Space& space, const MaternOptions& options, const PriorRequest& request,
+              bool has_remainder)
+      : space_(space),
+        kernel_(options.nu, options.length),
+        carrier_(nodes_of(space)),
+        neighbours_(wider_for_results * kriging_neighbours(space.mesh().dim(), options.nu)),
+        nugget_(kriging_nugget(request.neglected_variance)) {
+    if (has_remainder) {
+      const std::set<Point> nodes(carrier_.begin(), carrier_.end());
+      std::ranges::copy_if(request.read_points, std::back_inserter(carrier_),
+                           [&](const Point& x) { return !nodes.contains(x); });
+      tree_.emplace(carrier_);
+    }
+    root_ = matern_root(carrier_, options, request.neglected_variance);
     const int shown = std::min(root_->dimension(), shown_coordinates);
     properties_ = {.coefficient_scales = Vector(root_->dimension(), 1.0),
                    .shown = shown,
@@ -28,12 +52,40 @@ class MaternPrior final : public Prior {
                    .scale = options.sd};
   }
 
-  std::shared_ptr<const AffineMap> at(std::span<const Site> sites, Vector mean,
-                                      Use use) const override {
-    return latent_field(*root_, interpolation(sites), std::move(mean), use);
+  LatentValues at(const SiteList& list, Vector mean, Use use) const override {
+    if (!tree_) return {latent_field(*root_, interpolation(list.sites), std::move(mean), use)};
+    SparseRows rows = interpolation(list.sites.first(list.pointwise.begin));
+    Vector remainder(list.sites.size());
+    for (std::int64_t s = list.pointwise.begin; s < list.pointwise.end; ++s)
+      remainder[s] = add_kriging(list.sites[s].x, rows);
+    rows.append(interpolation(list.sites.subspan(list.pointwise.end)));
+    return {latent_field(*root_, std::move(rows), std::move(mean), use),
+            list.remainder == SiteList::Remainder::ignored ? Vector() : std::move(remainder)};
   }
 
  private:
+  /// Adds the row for the value at x, and returns the variance that it leaves out.
+  double add_kriging(const Point& x, SparseRows& rows) const {
+    const auto all = static_cast<int>(carrier_.size());
+    const int nearest = tree_->nearest(x, 1, all)[0];
+    const double diameter = space_.mesh().bounds().diameter();
+    if (norm(carrier_[nearest] - x) <= same_point * diameter) {
+      rows.add(nearest, 1);
+      rows.end_row();
+      return 0;
+    }
+    // Between equally near nodes, rounding that differs with the layout must not decide.
+    const double unit = std::ldexp(1, std::ilogb(diameter) - 24);
+    Point rounded = x;
+    for (double& coordinate : rounded) coordinate = unit * std::round(coordinate / unit);
+    std::vector<int> group = tree_->nearest(rounded, neighbours_, all);
+    std::ranges::sort(group);
+    const Kriging found = krige(x, carrier_, group, kernel_, nugget_);
+    for (std::size_t k = 0; k < group.size(); ++k) rows.add(group[k], found.weights[k]);
+    rows.end_row();
+    return std::pow(properties_.sd * found.sd, 2);
+  }
+
   /// Interpolation between nodes loses variance, the more so the rougher the field. Each row is
   /// scaled to restore it, and is then put on the nodes' global numbers.
   SparseRows interpolation(std::span<const Site> sites) const {
@@ -67,6 +119,10 @@ class MaternPrior final : public Prior {
 
   const Space& space_;
   MaternKernel kernel_;
+  std::vector<Point> carrier_;        ///< the nodes, and then the points that are read
+  std::optional<MaximinOrder> tree_;  ///< of those; absent without a remainder
+  int neighbours_;
+  double nugget_;
   std::unique_ptr<SquareRoot> root_;
 };
 
@@ -90,8 +146,51 @@ std::unique_ptr<Prior> MaternCovariance::discretise(const Support& support,
                                                     ErrorEstimate& /*error*/, Log& log) const {
   const Log::Stage stage(log, "prior");
   return std::make_unique<MaternPrior>(support.space(),
-                                       MaternOptions{nu_, length_, request.sd.value_or(1)},
-                                       request.neglected_variance);
+                                       MaternOptions{nu_, length_, request.sd.value_or(1)}, request,
+                                       has_remainder_);
+}
+
+std::optional<Spectrum> MaternCovariance::spectrum(const WeylLaw& weyl,
+                                                   std::optional<double> sd) const {
+  if (!has_remainder_) return std::nullopt;
+  // Values at the nodes fold finer waves onto those that they resolve. Up to this phase they add
+  // about a percent to the roughest field.
+  constexpr double resolved_phase = 1.2;
+  const double half = weyl.dim / 2.0;
+  const double shift = 2 * nu_ / (length_ * length_);
+  return Spectrum{weyl.dim, nu_ + half, shift,
+                  2 * std::log(sd.value_or(1)) + half * std::log(4 * std::numbers::pi) +
+                      std::lgamma(nu_ + half) - std::lgamma(nu_) + nu_ * std::log(shift),
+                  resolved_phase};
+}
+
+std::shared_ptr<const Covariance> MaternCovariance::without_remainder(int /*modes*/) const {
+  auto plain = std::make_shared<MaternCovariance>(*this);
+  plain->has_remainder_ = false;
+  return plain;
+}
+
+// The covariance is factored between the very sites, so no mesh comes into it.
+FieldSampler MaternCovariance::sampler(const Prior& prior, const Level& finer,
+                                       const SiteList& list) const {
+  std::vector<Point> mine;
+  for (const Site& site : list.sites) mine.push_back(site.x);
+  std::vector<Point> points = finer.space.comm().all_gather<Point>(mine);
+  std::ranges::sort(points);
+  points.erase(std::unique(points.begin(), points.end()), points.end());
+  Partition entries;
+  for (const Point& x : mine)
+    entries.positions.push_back(
+        static_cast<int>(std::ranges::lower_bound(points, x) - points.begin()));
+  const std::shared_ptr<const SquareRoot> root =
+      matern_root(points, {nu_, length_, prior.properties().sd}, neglected_by_truths);
+  return [root, entries](std::uint64_t seed, int number) {
+    Vector values(root->size());
+    root->apply(
+        as_column(standard_draws(seed, Purpose::true_field, 1, root->dimension(), number).values()),
+        as_writable_column(values));
+    return entries.select(values);
+  };
 }
 
 }  // namespace eigenbayes::detail

@@ -20,6 +20,10 @@ constexpr int trial_points = 1500;
 constexpr std::array usual_neighbours{12, 30, 50};
 /// Smoother fields are screened less by their nearest neighbours, and get half as many again.
 constexpr double smooth_nu = 3;
+/// A trace of independent noise keeps the smoothest kernels' systems solvable. It must exceed the
+/// error of the kernel's table.
+constexpr double usual_nugget = 1e-6;
+constexpr double least_nugget = 2e-8;
 
 /// The transposed factor, if `most` coordinates are enough.
 std::optional<Matrix> pivoted_cholesky(std::span<const Point> points, const MaternKernel& kernel,
@@ -52,34 +56,18 @@ std::optional<Matrix> pivoted_cholesky(std::span<const Point> points, const Mate
 class VecchiaRoot final : public SquareRoot {
  public:
   VecchiaRoot(std::span<const Point> points, const MaximinOrder& maximin,
-              const MaternKernel& kernel, double sd, int neighbours)
+              const MaternKernel& kernel, double sd, int neighbours, double nugget)
       : order_(maximin.order()) {
-    // A trace of independent noise keeps the smoothest kernels' systems solvable.
-    constexpr double nugget = 1e-6;
     for (int k = 0; k < size(); ++k) {
       // Errors at the first, coarse points would spread to all others, so these look further.
       constexpr int coarse_points = 300;
       std::vector<int> group =
           maximin.nearest_before(order_[k], k < coarse_points ? 4 * neighbours : neighbours);
       std::sort(group.begin(), group.end());
-      group.push_back(order_[k]);
-      const auto count = static_cast<int>(group.size());
-      Matrix factor(count, count);
-      for (int i = 0; i < count; ++i) {
-        for (int j = 0; j < i; ++j) factor(i, j) = kernel(points[group[i]], points[group[j]]);
-        factor(i, i) = 1 + nugget;
-      }
-      if (!cholesky(factor))
-        fail("the Matérn covariance is not positive definite. Check prior.nu and prior.length.");
-      // With this point last, the factor's last row is L^-1 times its covariances with the rest.
-      const std::span<double> weights = factor.row(count - 1).first(count - 1);
-      for (int i = count - 2; i >= 0; --i) {
-        weights[i] /= factor(i, i);
-        add_scaled(-weights[i], factor.row(i).first(i), weights);
-      }
-      for (int i = 0; i < count - 1; ++i) weights_.add(group[i], weights[i]);
+      const Kriging found = krige(points[order_[k]], points, group, kernel, nugget);
+      for (std::size_t i = 0; i < group.size(); ++i) weights_.add(group[i], found.weights[i]);
       weights_.end_row();
-      conditional_sd_.push_back(sd * factor(count - 1, count - 1));
+      conditional_sd_.push_back(sd * found.sd);
     }
   }
 
@@ -134,8 +122,37 @@ std::unique_ptr<SquareRoot> matern_root(std::span<const Point> points, const Mat
   Box box;
   for (const Point& point : points) box.include(point);
   const int dim = box.extent()[2] > 0 ? 3 : box.extent()[1] > 0 ? 2 : 1;
-  const int neighbours = usual_neighbours[dim - 1] * (options.nu > smooth_nu ? 3 : 2) / 2;
-  return std::make_unique<VecchiaRoot>(points, maximin, kernel, options.sd, neighbours);
+  return std::make_unique<VecchiaRoot>(points, maximin, kernel, options.sd,
+                                       kriging_neighbours(dim, options.nu),
+                                       kriging_nugget(neglected));
+}
+
+int kriging_neighbours(int dim, double nu) {
+  return usual_neighbours[dim - 1] * (nu > smooth_nu ? 3 : 2) / 2;
+}
+
+double kriging_nugget(double neglected) {
+  return std::clamp(neglected, least_nugget, usual_nugget);
+}
+
+Kriging krige(const Point& x, std::span<const Point> points, std::span<const int> group,
+              const MaternKernel& kernel, double nugget) {
+  const auto count = static_cast<int>(group.size());
+  Matrix factor(count + 1, count + 1);
+  for (int i = 0; i <= count; ++i) {
+    for (int j = 0; j < i; ++j)
+      factor(i, j) = kernel(i < count ? points[group[i]] : x, points[group[j]]);
+    factor(i, i) = 1 + nugget;
+  }
+  if (!cholesky(factor))
+    fail("the Matérn covariance is not positive definite. Check prior.nu and prior.length.");
+  // With x last, the factor's last row is L^-1 times its covariances with the rest.
+  const std::span<double> weights = factor.row(count).first(count);
+  for (int i = count - 1; i >= 0; --i) {
+    weights[i] /= factor(i, i);
+    add_scaled(-weights[i], factor.row(i).first(i), weights);
+  }
+  return {{weights.begin(), weights.end()}, factor(count, count)};
 }
 
 }  // namespace eigenbayes::detail

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "mesh/point.hpp"
+#include "priors/matern_kernel.hpp"
 #include "priors/square_root.hpp"
 
 namespace eigenbayes::detail {
@@ -21,5 +22,17 @@ struct MaternOptions {
 /// predecessors in maximin order (Vecchia), which takes time and memory linear in the points.
 std::unique_ptr<SquareRoot> matern_root(std::span<const Point> points, const MaternOptions& options,
                                         double neglected);
+
+/// The best linear prediction of a field of unit variance at one point, from some others.
+struct Kriging {
+  Vector weights;
+  double sd;  ///< of what is left
+};
+/// From the `group` of the `points`. Each value has the variance `nugget` of its own.
+Kriging krige(const Point& x, std::span<const Point> points, std::span<const int> group,
+              const MaternKernel& kernel, double nugget);
+/// How many of the nearest points screen off the rest.
+int kriging_neighbours(int dim, double nu);
+double kriging_nugget(double neglected);
 
 }  // namespace eigenbayes::detail

@@ -84,17 +84,17 @@ MaximinOrder::MaximinOrder(std::span<const Point> points)
   note_ranks(0);
 }
 
-std::vector<int> MaximinOrder::nearest_before(int point, int count) const {
+std::vector<int> MaximinOrder::nearest(const Point& x, int count, int before) const {
   std::priority_queue<std::pair<double, int>> best;
   double squared_radius = infinity;
-  search(0, points_[point], squared_radius, rank_[point], [&](int i, double squared) {
+  search(0, x, squared_radius, before, [&](int i, double squared) {
     best.emplace(squared, i);
     if (std::ssize(best) > count) best.pop();
     if (std::ssize(best) == count) squared_radius = best.top().first;
   });
-  std::vector<int> nearest;
-  for (; !best.empty(); best.pop()) nearest.push_back(best.top().second);
-  return nearest;
+  std::vector<int> found;
+  for (; !best.empty(); best.pop()) found.push_back(best.top().second);
+  return found;
 }
 
 }  // namespace eigenbayes::detail

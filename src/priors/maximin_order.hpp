@@ -15,7 +15,11 @@ class MaximinOrder {
   /// Each point is the farthest from all those before it.
   const std::vector<int>& order() const { return order_; }
   /// Up to `count` points that come before this one, the nearest to it.
-  std::vector<int> nearest_before(int point, int count) const;
+  std::vector<int> nearest_before(int point, int count) const {
+    return nearest(points_[point], count, rank_[point]);
+  }
+  /// The same for any place, among the first `before` points.
+  std::vector<int> nearest(const Point& x, int count, int before) const;
 
  private:
   /// A box of a k-d tree, whose children are 2k + 1 and 2k + 2.

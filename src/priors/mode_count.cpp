@@ -15,13 +15,18 @@ constexpr int nonlinear_discount = 5;
 /// A mode counts as informed while its squared signal-to-noise ratio is at least this.
 constexpr double least_information = 0.01;
 
+/// By dimension: the fewest modes that give the tail's pointwise variance to a percent or two, and
+/// the most that are cheaper than the same directions from the tail.
+constexpr std::array least_computed{24, 40, 48};
+constexpr std::array most_computed{4000, 4000, 1000};
+/// Beyond this many modes for each sensor, the data see a small part of each.
+constexpr int modes_per_sensor = 2;
+
 /// How many modes the readings inform, by Weyl's law, up to `most`.
 int informed_modes(const SeriesOptions& options, std::optional<double> sd,
-                   const DataOutlook& outlook, double diffusivity, int most) {
+                   const DataOutlook& outlook, double diffusivity, int most, bool is_whole) {
   const WeylLaw& weyl = outlook.weyl;
-  Vector eigenvalues;
-  for (int j = 1; j <= most; ++j) eigenvalues.push_back(std::pow(weyl.wavenumber(j), 2));
-  const SeriesWeights weights(options, sd, eigenvalues, most, weyl.measure);
+  const SeriesWeights weights = weights_by_weyl(options, sd, weyl, most, is_whole);
   for (int j = 0; j < most; ++j) {
     // A normalised eigenfunction's mean square is 1 / measure.
     double information = 0;
@@ -34,7 +39,20 @@ int informed_modes(const SeriesOptions& options, std::optional<double> sd,
   return most;
 }
 
+int nonlinear_modes(const DataOutlook& outlook) {
+  return std::min(modes_per_sensor * outlook.observations,
+                  most_modes_unasked[outlook.weyl.dim - 1] / nonlinear_discount);
+}
+
 }  // namespace
+
+SeriesWeights weights_by_weyl(const SeriesOptions& options, std::optional<double> sd,
+                              const WeylLaw& weyl, int modes, bool is_whole) {
+  Vector eigenvalues;
+  for (int j = 1; j <= modes; ++j) eigenvalues.push_back(std::pow(weyl.wavenumber(j), 2));
+  const double tail = is_whole ? modes / (2 * options.alpha / weyl.dim - 1) : 0;
+  return {options, sd, eigenvalues, modes, weyl.measure, tail};
+}
 
 int default_mode_count(const SeriesOptions& options, std::optional<double> sd,
                        const DataOutlook& outlook, Log& log) {
@@ -44,16 +62,28 @@ int default_mode_count(const SeriesOptions& options, std::optional<double> sd,
   const double by_rate =
       std::ceil(std::pow(outlook.observations, dim / (2 * options.alpha + dim)) - 1e-9);
   const std::optional<double> diffusivity = outlook.diffusivity();
-  const int informed = diffusivity ? informed_modes(options, sd, outlook, *diffusivity, most + 1)
-                                   : std::min(2 * outlook.observations, most / nonlinear_discount);
+  const int informed = diffusivity
+                           ? informed_modes(options, sd, outlook, *diffusivity, most + 1, false)
+                           : nonlinear_modes(outlook);
   const double wanted = std::max<double>(by_rate, informed);
   if (wanted > most) {
     log.warn(fmt::format(
-        "The data call for more than the {} modes that are chosen unasked. Set prior.modes higher "
-        "to resolve finer detail.",
-        most));
+        "The data call for more than the {} modes at which a series this rough is cut unasked. Set "
+        "prior.modes, or raise prior.alpha above {} to have the whole series.",
+        most, dim / 2.0));
   }
   return static_cast<int>(std::min<double>(wanted, most));
+}
+
+int computed_mode_count(const SeriesOptions& options, std::optional<double> sd,
+                        const DataOutlook& outlook) {
+  if (outlook.observations == 0) return modes_without_data;
+  const int dim = outlook.weyl.dim;
+  const std::optional<double> diffusivity = outlook.diffusivity();
+  const int informed =
+      diffusivity ? informed_modes(options, sd, outlook, *diffusivity, most_computed[dim - 1], true)
+                  : nonlinear_modes(outlook);
+  return std::max(least_computed[dim - 1], std::min(informed, modes_per_sensor * outlook.sensors));
 }
 
 }  // namespace eigenbayes::detail

@@ -20,14 +20,13 @@ class RegionsPrior final : public Prior {
                    .is_continuous = false};
   }
 
-  std::shared_ptr<const AffineMap> at(std::span<const Site> sites, Vector mean,
-                                      Use use) const override {
+  LatentValues at(const SiteList& list, Vector mean, Use use) const override {
     SparseRows rows;
-    for (const Site& site : sites) {
+    for (const Site& site : list.sites) {
       rows.add(index_(site), 1);
       rows.end_row();
     }
-    return latent_field(root_, std::move(rows), std::move(mean), use);
+    return {latent_field(root_, std::move(rows), std::move(mean), use)};
   }
 
   std::optional<int> piece_at(const Site& site) const override { return index_(site); }

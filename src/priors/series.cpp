@@ -5,8 +5,10 @@
 #include <cmath>
 
 #include "core/checksum.hpp"
-#include "priors/latent_field.hpp"
 #include "priors/mode_count.hpp"
+#include "priors/series_prior.hpp"
+#include "priors/series_sampler.hpp"
+#include "priors/tail_variance.hpp"
 #include "spectral/eigenvalue_error.hpp"
 
 namespace eigenbayes::detail {
@@ -18,72 +20,8 @@ constexpr double least_gap = 1e-8;
 constexpr double rounding_error = 1e-11;
 /// The excess of a mesh with too few unknowns: large enough for the strongest refinement.
 constexpr double hopeless_excess = 1e6;
-
-class SeriesPrior final : public Prior {
- public:
-  SeriesPrior(const Support& support, Series series, std::unique_ptr<ColumnStore> store,
-              bool on_every_group)
-      : space_(support.space()),
-        grid_(support.grid),
-        series_(std::move(series)),
-        store_(std::move(store)) {
-    const int shown = on_every_group ? std::min(series_.modes, most_shown) : series_.modes;
-    properties_ = {.coefficient_scales = series_.weights.values,
-                   .shown = shown,
-                   .monitored = std::min(shown, usually_monitored),
-                   .sd = series_.weights.field_sd,
-                   .scale = series_.weights.scale};
-    if (on_every_group) replicate();
-  }
-
-  std::shared_ptr<const AffineMap> at(std::span<const Site> sites, Vector mean,
-                                      Use use) const override {
-    if (root_) return latent_field(*root_, space_.evaluation(sites), std::move(mean), use);
-    const auto spread = [&](ConstView rows, std::shared_ptr<const void> owner) {
-      return std::make_shared<DenseMap>(rows, series_.weights.values, std::move(mean),
-                                        grid_.ensemble, std::move(owner));
-    };
-    if (are_the_nodes(sites))
-      return spread(series_.basis.vectors.local().view().col_range(0, series_.modes), nullptr);
-    const SparseRows evaluation = space_.evaluation(sites);
-    ColumnStore unsaved;
-    const auto rows = std::make_shared<const TallMatrix>(map_basis(
-        series_.basis, series_.modes, space_, grid_, evaluation.rows(), unsaved,
-        [&](const Matrix& modes, View values) { evaluation.apply(modes, values); },
-        [](int /*done*/) {}));
-    return spread(rows->local(), rows);
-  }
-
-  const Series* series() const override { return &series_; }
-
-  void save() const override {
-    store_->save(series_.basis.vectors, series_.basis.values, series_.basis.size());
-  }
-
- private:
-  void replicate() {
-    Matrix fields(series_.modes, space_.size());
-    for (int j = 0; j < series_.modes; ++j) {
-      const Vector column =
-          grid_.ensemble.all_gather<double>(series_.basis.vectors.local().column(j));
-      add_scaled(series_.weights.values[j], column, fields.row(j));
-      space_.layout().update_ghosts(as_writable_column(fields.row(j)));
-    }
-    root_.emplace(std::move(fields));
-  }
-
-  bool are_the_nodes(std::span<const Site> sites) const {
-    const bool here = std::ssize(sites) == space_.layout().owned() &&
-                      std::ranges::equal(sites, space_.owned_sites(), {}, &Site::x, &Site::x);
-    return !space_.comm().any(!here);
-  }
-
-  const Space& space_;
-  const ProcessGrid& grid_;
-  Series series_;
-  std::unique_ptr<ColumnStore> store_;
-  std::optional<DenseRoot> root_;  ///< absent while the basis stays spread over all ranks
-};
+/// A whole series computes at most one mode for this many unknowns.
+constexpr int unknowns_per_mode = 4;
 
 std::uint64_t basis_key(const Support& support, const SystemFamily& family) {
   const Layout& layout = family.layout();
@@ -140,6 +78,7 @@ CutBasis compute_and_cut(const Support& support, FixedNodes fixed, const PriorRe
 
 int SeriesCovariance::choose_modes(const DataOutlook& outlook, std::optional<double> sd,
                                    Log& log) const {
+  if (is_whole(outlook.weyl.dim)) return computed_mode_count(options_, sd, outlook);
   if (const double half = outlook.weyl.dim / 2.0; options_.alpha <= half) {
     log.warn(fmt::format(
         "prior.alpha = {} is at most d/2 = {}, so the prior's variance depends on where the series "
@@ -147,6 +86,32 @@ int SeriesCovariance::choose_modes(const DataOutlook& outlook, std::optional<dou
         options_.alpha, half));
   }
   return options_.modes ? *options_.modes : default_mode_count(options_, sd, outlook, log);
+}
+
+std::optional<Spectrum> SeriesCovariance::spectrum(const WeylLaw& weyl,
+                                                   std::optional<double> sd) const {
+  if (!is_whole(weyl.dim)) return std::nullopt;
+  constexpr int enough_modes = 100;
+  // Galerkin's modes are good to a few percent up to here, and the rest are merely too stiff.
+  constexpr double resolved_phase = 2;
+  const SeriesWeights weights = weights_by_weyl(options_, sd, weyl, enough_modes, true);
+  const double last = std::pow(weyl.wavenumber(enough_modes), 2) + weights.shift;
+  return Spectrum{weyl.dim, options_.alpha, weights.shift,
+                  2 * std::log(weights.values.back()) + options_.alpha * std::log(last),
+                  resolved_phase};
+}
+
+std::shared_ptr<const Covariance> SeriesCovariance::without_remainder(int modes) const {
+  SeriesOptions cut = options_;
+  cut.modes = modes;
+  return std::make_shared<SeriesCovariance>(cut);
+}
+
+FieldSampler SeriesCovariance::sampler(const Prior& prior, const Level& finer,
+                                       const SiteList& list) const {
+  const Series& series = *prior.series();
+  if (!series.tail_variance) return Covariance::sampler(prior, finer, list);
+  return whole_series_sampler(series, finer.space, finer.family(options_.boundary), list);
 }
 
 std::unique_ptr<Prior> SeriesCovariance::discretise(const Support& support,
@@ -158,7 +123,13 @@ std::unique_ptr<Prior> SeriesCovariance::discretise(const Support& support,
     error.excess = hopeless_excess;
     return nullptr;
   }
-  const auto modes = static_cast<int>(std::min<std::int64_t>(request.modes, unknowns));
+  const DistributedMesh& mesh = support.level.mesh();
+  const bool whole = is_whole(mesh.dim());
+  // The top of a mesh's spectrum is far from the true one, and serves the tail's variance badly.
+  const std::int64_t most = whole ? std::max<std::int64_t>(unknowns / unknowns_per_mode,
+                                                           std::min<std::int64_t>(unknowns, 2))
+                                  : unknowns;
+  const auto modes = static_cast<int>(std::min<std::int64_t>(request.modes, most));
   CutBasis cut = compute_and_cut(support, options_.boundary, request, modes, 1, log);
   // The end of a cluster shows only in the next eigenvalue.
   for (int spare = 8; cut.modes == cut.basis.size() && cut.modes < unknowns; spare *= 2) {
@@ -167,16 +138,23 @@ std::unique_ptr<Prior> SeriesCovariance::discretise(const Support& support,
     cut = compute_and_cut(support, options_.boundary, request, modes, spare, log);
   }
 
-  const DistributedMesh& mesh = support.level.mesh();
   error.include(cut.error.largest / request.tolerance, cut.error.by_cell, mesh.comm());
-  SeriesWeights weights(options_, request.sd, cut.basis.values, cut.modes, mesh.measure());
   const double relative = cut.error.largest + mesh.local().geometry_error + rounding_error;
   log.say(fmt::format("eigenbasis: {} modes, relative error about {:.1e}", cut.modes, relative));
   const Log::Stage stage(log, "prior");
-  return std::make_unique<SeriesPrior>(
-      support,
-      Series{std::move(cut.basis), cut.modes, std::move(weights), relative,
-             basis_key(support, family)},
+  SeriesWeights weights(options_, request.sd, cut.basis.values, cut.modes, mesh.measure(), 0);
+  std::shared_ptr<TailVariance> tail;
+  if (whole) {
+    tail = std::make_shared<TailVariance>(support.space(), family.fixed(),
+                                          std::span(cut.basis.values).first(cut.modes),
+                                          options_.alpha, weights.shift);
+    weights = {options_,  request.sd,     cut.basis.values,
+               cut.modes, mesh.measure(), tail->integral(support.space())};
+  }
+  return make_series_prior(
+      support, family,
+      {std::move(cut.basis), cut.modes, std::move(weights), relative, basis_key(support, family),
+       tail},
       request.keep_basis ? std::move(cut.store) : std::make_unique<ColumnStore>(),
       request.on_every_group);
 }

@@ -6,7 +6,8 @@
 namespace eigenbayes::detail {
 
 SeriesWeights::SeriesWeights(const SeriesOptions& options, std::optional<double> sd,
-                             std::span<const double> eigenvalues, int modes, double measure) {
+                             std::span<const double> eigenvalues, int modes, double measure,
+                             double tail) {
   const auto first_positive = std::upper_bound(eigenvalues.begin(), eigenvalues.end(), 0.0);
   const bool needs_shift = eigenvalues[0] == 0 && first_positive != eigenvalues.end();
   shift = options.shift.value_or(needs_shift ? *first_positive : 0);
@@ -21,7 +22,8 @@ SeriesWeights::SeriesWeights(const SeriesOptions& options, std::optional<double>
   for (int j = 0; j < modes; ++j) {
     values.push_back(std::pow((eigenvalues[j] + shift) / lowest, -options.alpha / 2));
   }
-  const double spread = std::sqrt(dot(values, values) / measure);
+  const double spread =
+      std::sqrt((dot(values, values) + tail * values.back() * values.back()) / measure);
   const double first_power = std::pow(lowest, -options.alpha / 2);
   const double first = sd ? *sd / spread : options.scale * first_power;
   for (double& value : values) value *= first;

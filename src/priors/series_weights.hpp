@@ -19,8 +19,10 @@ struct SeriesOptions {
 /// The prior standard deviations of the series' coefficients, scale (lambda + shift)^(-alpha / 2).
 struct SeriesWeights {
   /// Takes the first `modes` eigenvalues; later ones may decide the shift. An `sd` sets the scale.
+  /// `tail` is the variance of all the modes beyond, in units of the last one's, or 0 if they are
+  /// cut.
   SeriesWeights(const SeriesOptions& options, std::optional<double> sd,
-                std::span<const double> eigenvalues, int modes, double measure);
+                std::span<const double> eigenvalues, int modes, double measure, double tail);
 
   Vector values;
   double shift = 0;

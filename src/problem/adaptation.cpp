@@ -70,11 +70,48 @@ Mesh refine(const Mesh& mesh, const std::vector<int>& times) {
   return bisect(simplices, parents);
 }
 
+/// For cells that are known to be too wide. A grid stays a grid if most of its cells are.
+Candidate shrink_cells(const Domain& domain, const Discretisation& present, const MeshPlan& plan,
+                       const Vector& on_this_rank) {
+  const Vector oversize = present.grid.space.gather<double>(on_this_rank);
+  const Comm& world = present.grid.world;
+  double factor = 0;
+  world.on_root([&] {
+    Vector sorted = oversize;
+    std::ranges::sort(sorted);
+    // Grading costs some three times the nodes of the cells that need it.
+    if (sorted[sorted.size() / 2] > 1 || std::pow(sorted.back(), plan.dim()) < 3)
+      factor = std::clamp(sorted.back(), least_regrid_factor, most_regrid_factor);
+  });
+  world.broadcast(factor);
+  Candidate next{.plan = plan};
+  if (factor > 0 && domain.is_box() && !ReferenceCell::of(plan.shape).is_simplex) {
+    next.plan = domain.plan_with(
+        plan.degree, std::pow(domain.weyl().measure / plan.cells, 1.0 / plan.dim()) / factor);
+    next.mesh = domain.build(next.plan);
+    return next;
+  }
+  world.on_root([&] {
+    std::vector<int> times;
+    for (const double ratio : oversize)
+      times.push_back(
+          std::clamp(static_cast<int>(std::ceil(plan.dim() * std::log2(std::max(ratio, 0.5)))), 0,
+                     plan.dim() > 1 ? plan.dim() : 4));
+    next.mesh = refine(present.whole, times);
+    next.plan.shape = next.mesh.shape;
+    next.plan.cells = next.mesh.cell_count();
+  });
+  world.broadcast(next.plan);
+  return next;
+}
+
 }  // namespace
 
 std::optional<Candidate> improve(const Domain& domain, const Discretisation& present,
                                  const MeshPlan& plan, const ErrorEstimate& error) {
   const ProcessGrid& grid = present.grid;
+  if (domain.mesh_is_free() && grid.space.any(!error.oversize.empty()))
+    return shrink_cells(domain, present, plan, error.oversize);
   Vector shares = error.by_cell;
   shares.resize(present.mesh.local().cell_count(),
                 error.excess / static_cast<double>(present.mesh.total_cells()));

@@ -10,8 +10,11 @@
 #include "problem/case.hpp"
 #include "problem/data_outlook.hpp"
 #include "problem/design.hpp"
+#include "problem/informed_tail.hpp"
 #include "problem/matrix_keys.hpp"
 #include "problem/mesh_warnings.hpp"
+#include "problem/prior_resolution.hpp"
+#include "problem/prior_truth.hpp"
 #include "problem/scale_priors.hpp"
 #include "problem/sections.hpp"
 
@@ -30,6 +33,15 @@ constexpr int typical_parameters = 100;
 /// the fine scales away.
 constexpr double neglected_linear_variance = 1e-6;
 constexpr double neglected_nonlinear_variance = 1e-4;
+/// Where it is, that variance must also be below this share of the noise's.
+constexpr double neglected_noise_share = 0.01;
+
+/// About how many directions of a tail the readings see, unless they are fewer themselves.
+constexpr int expected_directions = 300;
+/// The points at which a study compares its bands with truths from the prior.
+constexpr int coverage_points = 256;
+/// The key that tells this version's identities from those of format 1.
+constexpr const char* generation_key = "generation";
 
 /// Keys that may change between a stop and a resume. A study's chains are not continued, so the
 /// length of those is part of its identity.
@@ -52,11 +64,14 @@ class Builder final : public CaseBuilder {
         log_(context.log),
         physics_(setup.model.physics.get()),
         traits_(physics_ == nullptr ? PhysicsTraits{.is_linear = true} : physics_->traits()),
-        prior_(setup.prior && command != Command::simulate ? &*setup.prior : nullptr),
+        prior_(setup.prior && (command != Command::simulate || draws_truth()) ? &*setup.prior
+                                                                              : nullptr),
+        covariance_(prior_ == nullptr ? nullptr : prior_->covariance),
         inference_(setup.inference),
         domain_(load_domain(setup, context)) {
     const Log::Stage stage(log_, "mesh");
     read_tables();
+    look_at_released_run();
     plan_work();
     allocation_ = allocate(work_, setup.parallel, blamed_keys(), setup.origin, context.world);
     mesh_.emplace(domain_, work_, allocation_, setup.model.boundary, context.world, log_);
@@ -81,12 +96,17 @@ class Builder final : public CaseBuilder {
   const Discretisation& present() const { return *mesh_->present(); }
   bool has_model() const { return physics_ != nullptr && command_ != Command::basis; }
   bool samples() const { return inference_.method == MethodKind::chains; }
+  bool draws_truth() const { return setup_.truth && setup_.truth->is_drawn; }
+  double state_time() const {
+    return setup_.model.time.value_or(*std::ranges::max_element(data_->times));
+  }
   /// Whether the posterior comes from G, on a basis that no group holds whole.
   bool uses_matrix() const {
     return inference_.method == MethodKind::conjugate && domain_.goal().needs.is_spectral;
   }
 
   void read_tables();
+  void look_at_released_run();
   void plan_work();
   BlamedKeys blamed_keys() const;
   void validate_fields() const;
@@ -95,9 +115,13 @@ class Builder final : public CaseBuilder {
   std::optional<Coefficient> truth() const;
   bool add_unknown(InverseProblem& problem, ErrorEstimate& error) const;
   void add_model(InverseProblem& problem) const;
-  std::optional<PredictionError> adapt(InverseProblem& problem);
+  Vector oversize() const;
+  void assess(InverseProblem& problem, ErrorEstimate& error);
+  void adapt(InverseProblem& problem);
+  std::shared_ptr<PriorTruth> add_simulation(InverseProblem& problem) const;
   FittedModel fit(InverseProblem& problem) const;
-  void add_outputs(InverseProblem& problem) const;
+  void add_outputs(InverseProblem& problem, const FunctionalWeights& functionals) const;
+  std::vector<Point> coverage_design() const;
   void add_report(InverseProblem& problem) const;
 
   const Case& setup_;
@@ -107,23 +131,29 @@ class Builder final : public CaseBuilder {
   const Physics* physics_;
   PhysicsTraits traits_;
   const PriorOptions* prior_;  ///< null where none is wanted
+  std::shared_ptr<const Covariance> covariance_;
+  Identity released_;  ///< of a run of format 1 that is being resumed
   InferenceOptions inference_;
   Domain domain_;
   std::shared_ptr<Measurements> data_ = std::make_shared<Measurements>();
   PointList probes_;
   UnknownScales scales_;
   std::optional<double> sd_;  ///< of the prior, with a working value for an unknown scale
+  DataOutlook outlook_;
+  std::optional<Spectrum> spectrum_;
   Workload work_;
   Allocation allocation_;
   std::optional<AdaptiveMesh> mesh_;
+  // Of the present mesh:
+  std::optional<PredictionError> prediction_error_;
+  double detail_oversize_ = 0;
 };
 
 // The steps of the constructor.
 
 void Builder::read_tables() {
   const bool is_synthetic = command_ == Command::simulate || command_ == Command::study;
-  const bool sizes_series =
-      prior_ != nullptr && !prior_->covariance->given_modes() && physics_ != nullptr;
+  const bool sizes_series = prior_ != nullptr && !covariance_->given_modes() && physics_ != nullptr;
   if (command_ == Command::basis && !sizes_series) return;
   const DataDefaults defaults{setup_.data, traits_.has_time, setup_.model.time,
                               setup_.truth ? setup_.truth->sigma : std::nullopt, setup_.origin};
@@ -146,29 +176,50 @@ void Builder::read_tables() {
   }
 }
 
+// Format 1 gave no prior a remainder. Its chains and studies must go on as they began, whereas a
+// Gaussian posterior is simply computed anew.
+void Builder::look_at_released_run() {
+  if (context_.store != nullptr) released_ = context_.store->resumed_identity();
+  if (released_.contains(generation_key)) released_.clear();
+  const bool must_go_on = samples() || command_ == Command::study;
+  if (released_.empty() || !must_go_on || !covariance_->spectrum(domain_.weyl(), 1)) return;
+  covariance_ = covariance_->without_remainder(
+      released_.contains("prior.modes") ? std::stoi(released_["prior.modes"]) : 1);
+  log_.warn(
+      "This run was begun by version 0.1, and goes on with its prior, which leaves out the detail "
+      "beyond the last mode or between the nodes. Pointwise bands are then too narrow. Start it "
+      "afresh to have the whole prior.");
+}
+
 void Builder::plan_work() {
   MeshGoal goal;
   if (setup_.prior) goal.needs.blocks = setup_.prior->covariance->needs(domain_.dim()).blocks;
   scales_.noise = setup_.data.infer_sigma;
   if (prior_ != nullptr) {
-    goal = {prior_->covariance->needs(domain_.dim()), !traits_.is_linear};
+    goal = {covariance_->needs(domain_.dim()), !traits_.is_linear, command_ == Command::basis};
     scales_.prior = prior_->infer_scale;
     scales_.prior_follows_data = scales_.prior && !prior_->sd &&
                                  traits_.shares_units_with_readings && prior_->link != Link::exp;
     sd_ = scales_.prior && !prior_->sd ? scales_.working_sd(*data_) : prior_->sd;
-    work_.modes =
-        prior_->covariance->choose_modes(data_outlook(*data_, static_cast<int>(work_.observations),
-                                                      physics_, domain_, context_.world),
-                                         sd_, log_);
+    outlook_ = data_outlook(*data_, static_cast<int>(work_.observations), physics_, domain_,
+                            context_.world);
+    work_.modes = covariance_->choose_modes(outlook_, sd_, log_);
+    spectrum_ = covariance_->spectrum(domain_.weyl(), sd_);
   }
   domain_.set_goal(goal);
   work_.mesh = domain_.plan(domain_.weyl().wavenumber(std::max(work_.modes, least_resolved_modes)));
   if (!has_model()) return;
   work_.checks_readings = domain_.can_adapt();
   work_.is_linear = traits_.is_linear;
+  if (goal.needs.is_whole) {
+    const auto read = std::ssize(points_read(*data_, *physics_).points);
+    work_.added_modes = static_cast<int>(std::ssize(setup_.functionals) +
+                                         std::min<std::int64_t>(read, few_read_points)) +
+                        std::min(outlook_.observations, expected_directions);
+  }
   work_.map = physics_->footprint(domain_.dim(), data_->times);
   if (prior_ == nullptr || uses_matrix()) return;
-  work_.replicated_parameters = prior_->covariance->coordinates(work_.mesh.nodes(), work_.modes);
+  work_.replicated_parameters = covariance_->coordinates(work_.mesh.nodes(), work_.modes);
   if (samples())
     work_.chains = inference_.sampler.chains.value_or(default_chains(context_.world.size()));
 }
@@ -199,8 +250,8 @@ void Builder::validate_fields() const {
   level.boundary.values_on({BoundaryKind::dirichlet});
   level.boundary.flux_load();
 
-  if (prior_ == nullptr || domain_.can_adapt() || !prior_->covariance->given_modes()) return;
-  if (const std::int64_t unknowns = level.family(prior_->covariance->fixed_nodes()).unknowns();
+  if (prior_ == nullptr || domain_.can_adapt() || !covariance_->given_modes()) return;
+  if (const std::int64_t unknowns = level.family(covariance_->fixed_nodes()).unknowns();
       unknowns < work_.modes) {
     refuse(
         "{} = {} exceeds the {} unknowns of this mesh. Ask for fewer modes, or leave out "
@@ -246,7 +297,12 @@ Identity Builder::identity() const {
 
   // The resolved case spells out these defaults, and is the same case.
   const SamplerOptions& sampler = inference_.sampler;
-  if (work_.modes > 0) identity["prior.modes"] = std::to_string(work_.modes);
+  const bool is_whole = domain_.goal().needs.is_whole;
+  if (work_.modes > 0 && !is_whole) identity["prior.modes"] = std::to_string(work_.modes);
+  if (is_whole && released_.contains("prior.modes"))
+    identity["prior.modes"] = released_.at("prior.modes");
+  identity.try_emplace("mesh.tolerance", fmt::format("{}", domain_.tolerance()));
+  if (released_.empty()) identity.emplace(generation_key, "2");
   if (sampler.method && sampler.reference && sampler.chains) {
     identity["inference.chains"] = std::to_string(*sampler.chains);
     identity["inference.warmup"] = std::to_string(
@@ -258,7 +314,7 @@ Identity Builder::identity() const {
 // The steps of build().
 
 std::optional<Coefficient> Builder::truth() const {
-  if (!setup_.truth) return std::nullopt;
+  if (!setup_.truth || draws_truth()) return std::nullopt;
   return true_field(*setup_.truth, present().mesh, traits_.sign, domain_.goal().needs.blocks,
                     setup_.origin);
 }
@@ -267,20 +323,28 @@ std::optional<Coefficient> Builder::truth() const {
 bool Builder::add_unknown(InverseProblem& problem, ErrorEstimate& error) const {
   PriorRequest request{.sd = sd_,
                        .modes = work_.modes,
-                       .tolerance = domain_.tolerance(),
+                       .tolerance = domain_.eigenvalue_tolerance(),
                        .can_refine = domain_.can_adapt(),
                        .on_every_group = has_model() && !uses_matrix(),
                        .neglected_variance = traits_.shares_units_with_readings
                                                  ? neglected_linear_variance
                                                  : neglected_nonlinear_variance,
                        .keep_basis = setup_.output.keep_basis};
+  if (has_model()) {
+    ReadPoints read = points_read(*data_, *physics_);
+    request.read_points = std::move(read.points);
+    if (spectrum_) {
+      request.neglected_variance =
+          std::min(request.neglected_variance,
+                   neglected_noise_share * read.least_variance / std::pow(sd_.value_or(1), 2));
+    }
+  }
   if (Checkpoint* checkpoint = context_.checkpoint()) {
     request.store = [&, checkpoint](std::uint64_t key) {
       return std::make_unique<ColumnFiles>(*checkpoint, "basis-", ColumnTerms{key}, context_.world);
     };
   }
-  std::unique_ptr<Prior> prior =
-      prior_->covariance->discretise(present().support(), request, error, log_);
+  std::unique_ptr<Prior> prior = covariance_->discretise(present().support(), request, error, log_);
   if (!prior) return false;
 
   const Level& level = present().level;
@@ -292,7 +356,7 @@ bool Builder::add_unknown(InverseProblem& problem, ErrorEstimate& error) const {
                               mean                  ? bind(*mean, level.mesh().local())
                               : physics_ != nullptr ? physics_->default_mean(level, prior_->link)
                                                     : Coefficient::constant(0),
-                              is_continuous});
+                              is_continuous, spectrum_});
   return true;
 }
 
@@ -300,43 +364,108 @@ void Builder::add_model(InverseProblem& problem) const {
   const Log::Stage stage(log_, "forward");
   problem.model = std::make_unique<ForwardModel>(
       *physics_, present(), *data_, problem.unknowns,
-      ForwardModel::Setting{data_->values.empty() ? truth() : std::nullopt, scales_.any(),
-                            setup_.origin});
+      ForwardModel::Setting{data_->values.empty() ? truth() : std::nullopt,
+                            data_->values.empty() && draws_truth(), scales_.any(), setup_.origin});
+}
+
+/// How many times too wide each cell is for the prior's detail, as far as that is known beforehand.
+Vector Builder::oversize() const {
+  if (!has_model() || !spectrum_) return {};
+  const Space& space = present().level.space;
+  const std::optional<Coefficient> diffusivity = physics_->diffusivity(space.mesh().local());
+  Vector factors;
+  if (diffusivity)
+    factors = oversize_at_sensors(present(), *spectrum_, outlook_, *diffusivity, data_->times);
+  const double seen = domain_.weyl().wavenumber(
+      std::max(work_.modes, std::min(outlook_.sensors, typical_parameters)));
+  add_oversize_at_weights(space, *spectrum_, seen, setup_.functionals, factors);
+  return factors;
+}
+
+/// Builds the unknown and the model on the present mesh, as far as it takes to find it wanting.
+void Builder::assess(InverseProblem& problem, ErrorEstimate& error) {
+  if (prior_ != nullptr && !add_unknown(problem, error)) return;
+  if (!has_model() || (error.excess > far_off_excess && domain_.mesh_is_free())) return;
+  add_model(problem);
+  const Log::Stage stage(log_, "error_estimate");
+  // Like the variance above the nodes' wavenumber, times their volume.
+  if (spectrum_ && !traits_.is_linear) {
+    detail_oversize_ =
+        std::max(detail_oversize_,
+                 std::pow(add_unresolved_detail(*problem.model, error), 0.5 / spectrum_->alpha));
+  }
+  // On a large mesh that the user fixed, the next degree would cost more than the run.
+  if (!domain_.can_adapt() && !finer_solve_is_cheap(mesh_->workload().mesh)) return;
+  const int dimension = problem.unknowns.empty() ? 0 : problem.unknowns[0].prior->dimension();
+  prediction_error_ = estimate_prediction_error(
+      *problem.model,
+      {domain_.tolerance(), uses_matrix() ? dimension : std::min(dimension, typical_parameters),
+       domain_.can_adapt()},
+      error);
 }
 
 /// Gives the problem its unknowns and its model, on a mesh that suits them.
-std::optional<PredictionError> Builder::adapt(InverseProblem& problem) {
-  std::optional<PredictionError> found;
-  const auto assess = [&] {
+void Builder::adapt(InverseProblem& problem) {
+  bool assessed = false;
+  const auto look = [&] {
     ErrorEstimate error;
-    if (prior_ != nullptr && !add_unknown(problem, error)) return error;
-    if (!has_model() || (error.excess > far_off_excess && domain_.mesh_is_free())) return error;
-    add_model(problem);
-    // On a large mesh that the user fixed, the next degree would cost more than the run.
-    if (!domain_.can_adapt() && !finer_solve_is_cheap(mesh_->workload().mesh)) return error;
-    const Log::Stage stage(log_, "error_estimate");
-    const int dimension = problem.unknowns.empty() ? 0 : problem.unknowns[0].prior->dimension();
-    found = estimate_prediction_error(
-        *problem.model,
-        {domain_.tolerance(), uses_matrix() ? dimension : std::min(dimension, typical_parameters),
-         domain_.can_adapt()},
-        error);
+    Vector factors = oversize();
+    detail_oversize_ = context_.world.max(factors.empty() ? 0 : std::ranges::max(factors));
+    if (detail_oversize_ > 1 && domain_.can_adapt()) {
+      error.excess = std::pow(detail_oversize_, 2 * present().level.space.degree());
+      error.oversize = std::move(factors);
+      return error;
+    }
+    assess(problem, error);
+    assessed = true;
     return error;
   };
-  mesh_->adapt(assess, [&] {
-    found.reset();
+  mesh_->adapt(look, [&] {
+    assessed = false;
+    prediction_error_.reset();
     problem.model.reset();
     problem.unknowns.clear();
   });
+  if (ErrorEstimate unused; !assessed) assess(problem, unused);
 
   if (prior_ != nullptr && problem.unknowns.empty()) {
     refuse("{} needs {} unknowns at the least, and this mesh has {}. Give a finer mesh.",
            setup_.origin("prior.modes"), work_.modes,
-           present().level.family(prior_->covariance->fixed_nodes()).unknowns());
+           present().level.family(covariance_->fixed_nodes()).unknowns());
   }
   for (const Unknown& unknown : problem.unknowns) unknown.prior->save();
   if (has_model() && !problem.model) add_model(problem);
-  return found;
+}
+
+std::vector<Point> Builder::coverage_design() const {
+  // The seed differs from that of a random design, whose points these should not be.
+  return design_points(present().mesh, Design::random, coverage_points, ~inference_.seed,
+                       setup_.origin("truth.field"));
+}
+
+/// Returns what draws the truths, if they come from the prior.
+std::shared_ptr<PriorTruth> Builder::add_simulation(InverseProblem& problem) const {
+  std::shared_ptr<PriorTruth> drawn;
+  std::function<Replicate(int)> exact;
+  if (draws_truth()) {
+    const Located points =
+        Locator(present().mesh)
+            .locate(command_ == Command::study ? coverage_design() : std::vector<Point>(), {});
+    drawn = std::make_shared<PriorTruth>(*problem.model, *covariance_, setup_.functionals,
+                                         state_time(), points, inference_.seed);
+    exact = [drawn](int number) { return drawn->draw(number); };
+  } else {
+    exact = [values = present().sensors.entries.gather(problem.model->true_readings())](
+                int /*number*/) { return Replicate{values}; };
+  }
+  const std::optional<double> sigma = setup_.truth.value().sigma;
+  problem.simulate = [exact, noise = sigma ? Vector(data_->size(), *sigma) : data_->sigma,
+                      seed = inference_.seed](int number) {
+    Replicate replicate = exact(number);
+    add_noise(replicate.values, noise, seed, number);
+    return replicate;
+  };
+  return drawn;
 }
 
 FittedModel Builder::fit(InverseProblem& problem) const {
@@ -356,17 +485,16 @@ FittedModel Builder::fit(InverseProblem& problem) const {
   return matrix_likelihood(model, *store, setup_.output.keep_basis, log_);
 }
 
-void Builder::add_outputs(InverseProblem& problem) const {
+void Builder::add_outputs(InverseProblem& problem, const FunctionalWeights& functionals) const {
   const Unknown& unknown = problem.unknowns[0];
   const Use use = samples() ? Use::many : Use::few;
   Outputs& outputs = problem.outputs;
   outputs.is_brief = command_ == Command::study;
-  outputs.functionals = make_functionals(
-      setup_.functionals, *problem.model,
-      setup_.model.time.value_or(*std::ranges::max_element(data_->times)), problem.truth);
-  outputs.body = on_body(unknown, use);
+  outputs.functionals = functionals.quantities();
+  const bool only_means = outputs.is_brief && unknown.link == Link::identity;
+  outputs.body = on_body(
+      unknown, use, only_means ? SiteList::Remainder::ignored : SiteList::Remainder::for_a_map);
   add_coefficients_and_error(outputs, unknown, problem.truth, context_.world);
-  if (outputs.is_brief) return;
 
   const Locator locator(present().mesh);
   const auto at = [&](std::vector<Point> points, const std::optional<Coefficient>& truth, Use how) {
@@ -374,6 +502,9 @@ void Builder::add_outputs(InverseProblem& problem) const {
     const Located located = locator.locate(points, {.distance = 1.01 * domain_.reach()});
     return at_points(unknown, std::move(points), located, truth, how);
   };
+  if (outputs.is_brief && draws_truth())
+    outputs.probes = at(coverage_design(), std::nullopt, Use::many);
+  if (outputs.is_brief) return;
   if (probes_.size() > 0) outputs.probes = at(probes_.points, std::nullopt, use);
   outputs.sections =
       at(section_points(setup_.output.sections, present().mesh, locator), problem.truth, Use::many);
@@ -387,8 +518,8 @@ void Builder::add_report(InverseProblem& problem) const {
       .dimension = domain_.dim(),
       .cells = level.mesh().total_cells(),
       .degree = level.space.degree(),
-      .unknowns = (has_model() ? level.family() : level.family(prior_->covariance->fixed_nodes()))
-                      .unknowns()};
+      .unknowns =
+          (has_model() ? level.family() : level.family(covariance_->fixed_nodes())).unknowns()};
   if (data_->size() > 0) {
     report.observations = data_->size();
     report.missing_observations = data_->missing;
@@ -398,50 +529,61 @@ void Builder::add_report(InverseProblem& problem) const {
     report.time_stepping_error = stepping->error;
   }
   for (const Unknown& unknown : problem.unknowns) {
-    if (has_model()) report.parameters = report.parameters.value_or(0) + unknown.prior->dimension();
     const Series* series = unknown.prior->series();
     if (series == nullptr) continue;
     report.eigenvalues.assign(series->basis.values.begin(),
                               series->basis.values.begin() + series->modes);
     report.eigenvalue_error = series->eigenvalue_error;
-    report.chosen["prior.modes"] =
-        prior_->covariance->given_modes().value_or(std::min(work_.modes, series->modes));
+    report.is_whole_series = series->tail_variance != nullptr;
+    if (!series->tail_variance)
+      report.chosen["prior.modes"] =
+          covariance_->given_modes().value_or(std::min(work_.modes, series->modes));
     warn_of_basis(*series, level, domain_, log_);
   }
 }
 
 std::unique_ptr<const InverseProblem> Builder::build() {
-  if (Checkpoint* checkpoint = context_.checkpoint())
-    mesh_->continue_from(*checkpoint, context_.store->is_resumed() && command_ != Command::study);
+  if (Checkpoint* checkpoint = context_.checkpoint()) {
+    const bool is_same_run = context_.store->is_resumed() && command_ != Command::study;
+    // Another run's mesh is worth having only for its basis.
+    if (!is_same_run && !domain_.goal().needs.is_spectral) checkpoint->remove("mesh.");
+    mesh_->continue_from(*checkpoint, is_same_run && (released_.empty() || !spectrum_));
+  }
   auto problem = std::make_unique<InverseProblem>(present().grid);
-  const std::optional<PredictionError> error = adapt(*problem);
+  adapt(*problem);
   problem->discretisation = mesh_->present();
   problem->data = data_;
   problem->physics = setup_.model.physics;
   problem->truth = truth();
   add_report(*problem);
+  Prior* prior = prior_ == nullptr ? nullptr : problem->unknowns[0].prior.get();
+  OpenPrior* open = prior == nullptr ? nullptr : prior->open();
   if (!has_model()) return problem;
 
-  if (error) {
-    problem->report.prediction_error = error->value;
-    warn_of_readings(*error, present().level, domain_, log_);
+  warn_of_detail(detail_oversize_, domain_, log_);
+  if (prediction_error_) {
+    problem->report.prediction_error = prediction_error_->value;
+    warn_of_readings(*prediction_error_, present().level, domain_, log_);
   }
-  if (data_->values.empty()) {
-    const std::optional<double> sigma = setup_.truth.value().sigma;
-    problem->synthetic = {present().sensors.entries.gather(problem->model->true_readings()),
-                          sigma ? Vector(data_->size(), *sigma) : data_->sigma, inference_.seed};
-  }
-  if (prior_ == nullptr) return problem;
-
   const Log::Stage stage(log_, "forward");
+  const std::shared_ptr<PriorTruth> drawn =
+      data_->values.empty() ? add_simulation(*problem) : nullptr;
+  if (command_ == Command::simulate) return problem;
+  if (drawn && command_ == Command::run) problem->truth = drawn->field(0);
+
+  const FunctionalWeights functionals(setup_.functionals, *problem->model, state_time(),
+                                      problem->truth);
+  if (spectrum_) problem->model->map().expect_columns(work_.modes + expected_directions);
+  if (open != nullptr) add_informed_directions(*open, *problem->model, functionals, log_);
+  problem->report.parameters = prior->dimension();
   FittedModel fitted = fit(*problem);
-  const Prior& prior = *problem->unknowns[0].prior;
   problem->likelihood = std::move(fitted.likelihood);
-  problem->likelihood.scale_priors = scale_priors(scales_, *data_, prior.properties(), [&] {
-    return fitted.readings.at(Vector(prior.dimension()));
+  problem->likelihood.scale_priors = scale_priors(scales_, *data_, prior->properties(), [&] {
+    return fitted.readings.at(Vector(prior->dimension()));
   });
   problem->outputs.readings = std::move(fitted.readings);
-  add_outputs(*problem);
+  const Log::Stage asking(log_, "posterior");
+  add_outputs(*problem, functionals);
   return problem;
 }
 

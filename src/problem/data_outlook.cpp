@@ -49,8 +49,12 @@ std::vector<ReadingBatch> batches_of(const Measurements& data, int observations)
 
 DataOutlook data_outlook(const Measurements& data, int observations, const Physics* physics,
                          const Domain& domain, const Comm& world) {
-  return {domain.weyl(), observations, batches_of(data, observations),
-          [physics, &domain, world]() -> std::optional<double> {
+  std::vector<Point> places = data.points;
+  std::ranges::sort(places);
+  const auto distinct =
+      static_cast<int>(std::unique(places.begin(), places.end()) - places.begin());
+  return {domain.weyl(), observations, data.size() == observations ? distinct : observations,
+          batches_of(data, observations), [physics, &domain, world]() -> std::optional<double> {
             if (physics == nullptr) return std::nullopt;
             return mean_diffusivity(*physics, domain, world);
           }};

@@ -18,6 +18,8 @@ using Source = MeshOptions::Source;
 
 /// What waves must meet on the first mesh where no eigenvalue is asked for.
 constexpr double rough_tolerance = 1e-2;
+/// What gives the variance of a whole series to a percent.
+constexpr double whole_series_tolerance = 3e-3;
 /// Enough cells for an average over the domain.
 constexpr double coarse_cells = 500;
 /// The geometric order of a drawing's cells, unless a lower degree is given.
@@ -51,7 +53,15 @@ int Domain::preferred_degree(Shape shape) const {
   const bool series = goal_.needs.is_spectral;
   if (goal_.solves_every_step) return !series ? 2 : solid ? 3 : 4;
   if (!series) return solid ? 3 : 4;
+  // Cells that are graded towards sensors are many, whatever their degree.
+  if (eigenvalue_tolerance() > options_.tolerance) return solid ? 4 : 6;
   return solid ? 5 : 7;
+}
+
+double Domain::eigenvalue_tolerance() const {
+  const bool is_a_means =
+      goal_.needs.is_whole && !goal_.is_for_basis && !options_.tolerance_is_given;
+  return is_a_means ? whole_series_tolerance : options_.tolerance;
 }
 
 int Domain::highest_degree(Shape shape) const { return preferred_degree(shape) + 2; }
@@ -172,7 +182,7 @@ MeshPlan Domain::plan_with(int degree, double size) const {
 
 MeshPlan Domain::plan(double wavenumber) const {
   const auto size_for = [&](int degree) {
-    const double tolerance = goal_.needs.is_spectral ? options_.tolerance : rough_tolerance;
+    const double tolerance = goal_.needs.is_spectral ? eigenvalue_tolerance() : rough_tolerance;
     return std::min(degree * goal_.needs.node_spacing,
                     resolvable_kh(shape_, degree, tolerance) / wavenumber);
   };

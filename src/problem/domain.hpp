@@ -22,6 +22,7 @@ struct MeshOptions {
   std::optional<double> size;
   std::optional<int> degree;
   double tolerance = 1e-4;
+  bool tolerance_is_given = false;
 
   /// Equal only for equal options.
   std::string key() const;
@@ -32,6 +33,8 @@ struct MeshGoal {
   MeshNeeds needs{.is_spectral = true, .key = "mesh"};
   /// Whether every step of a chain assembles and factorises on it.
   bool solves_every_step = false;
+  /// Whether the eigenvalues are the answer.
+  bool is_for_basis = false;
 };
 
 /// A discretisation before it is built.
@@ -64,6 +67,8 @@ class Domain {
   bool degree_is_free() const { return !options_.degree; }
   bool can_adapt() const { return mesh_is_free() || degree_is_free(); }
   double tolerance() const { return options_.tolerance; }
+  /// The same for eigenvalues. Those of a whole series are only a means, and need less.
+  double eigenvalue_tolerance() const;
   /// The key whose value makes the mesh as large as it is.
   std::string size_key() const;
   /// Whether a finer mesh of the same kind can be made from scratch.

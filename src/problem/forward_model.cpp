@@ -1,6 +1,7 @@
 #include "problem/forward_model.hpp"
 
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "core/error.hpp"
@@ -22,6 +23,20 @@ constexpr double largest_field = 1e100;
 
 }  // namespace
 
+ReadPoints points_read(const Measurements& data, const Physics& physics) {
+  std::map<Point, double> precision_at;
+  for (int i = 0; i < data.size(); ++i) {
+    if (physics.reads_unknown(data.times[i]))
+      precision_at[data.points[i]] += std::pow(data.sigma[i], -2);
+  }
+  ReadPoints read;
+  for (const auto& [x, precision] : precision_at) {
+    read.points.push_back(x);
+    read.least_variance = std::min(read.least_variance, 1 / precision);
+  }
+  return read;
+}
+
 ForwardModel::ForwardModel(const Physics& equation, const Discretisation& on,
                            const Measurements& readings, std::span<const Unknown> of,
                            Setting setting)
@@ -36,7 +51,14 @@ ForwardModel::ForwardModel(const Physics& equation, const Discretisation& on,
   if (has_offset) draw_on_nodes();
   map_ = bind(on.level, sensors());
   if (truth) true_readings_ = predict_truth(*map_, *truth);
-  signal_ = truth ? true_readings_ : on.sensors.entries.select(data.values);
+  signal_ = true_readings_;
+  if (setting.draws_truth) {
+    signal_.resize(map_->outputs());
+    map_->evaluate(as_column(inputs_of(*map_, Use::few)(test_draw(0))),
+                   as_writable_column(signal_));
+  } else if (!truth) {
+    signal_ = on.sensors.entries.select(data.values);
+  }
   if (!has_offset) return;
 
   std::vector<Coefficient> centres;
@@ -49,20 +71,24 @@ ForwardModel::ForwardModel(const Physics& equation, const Discretisation& on,
   map_->set_tolerance(step_tolerance());
 }
 
-void ForwardModel::draw_on_nodes() {
+Matrix ForwardModel::draws_at(std::span<const Site> sites) const {
   const Unknown& unknown = unknowns[0];
-  const Space& space = unknown.space;
-  const Quantity nodes =
-      unknown.at(space.owned_sites(), Partition::whole(space.layout().owned()), Use::few);
-  Matrix z(lanes, unknown.prior->dimension());
-  for (int k = 0; k < lanes; ++k) std::ranges::copy(test_draw(k), z.row(k).begin());
-  nodal_draws_ = Matrix(space.size(), lanes);
-  const View owned = nodal_draws_.view().row_range(0, space.layout().owned());
-  nodes.affine->evaluate(transposed(z), owned);
-  apply_link(unknown.link, owned.values());
-  Vector centre = nodes.affine->offset();
+  const auto latent = unknown.latent_at(SiteList::integrated(sites), Use::few).map;
+  Matrix z(latent->dimension(), lanes);
+  for (int k = 0; k < lanes; ++k) z.set_column(k, test_draw(k));
+  Matrix draws(latent->size(), lanes);
+  latent->evaluate(z, draws);
+  apply_link(unknown.link, draws.values());
+  Vector centre = latent->offset();
   apply_link(unknown.link, centre);
-  add_to_columns(centre, owned, -1);
+  add_to_columns(centre, draws, -1);
+  return draws;
+}
+
+void ForwardModel::draw_on_nodes() {
+  const Space& space = unknowns[0].space;
+  nodal_draws_ = Matrix(space.size(), lanes);
+  copy(draws_at(space.owned_sites()), nodal_draws_);
   space.layout().update_ghosts(nodal_draws_);
 
   const Vector squares = space.layout().dots(nodal_draws_, nodal_draws_);
@@ -97,8 +123,16 @@ std::unique_ptr<FieldMap> ForwardModel::bind(const Level& level, Readout readout
 
 InputMap ForwardModel::inputs_of(const FieldMap& map, Use use) const {
   InputMap inputs;
-  for (int k = 0; k < std::ssize(unknowns); ++k)
-    inputs.add(unknowns[k].latent_at(map.sites(k), use), unknowns[k].link);
+  for (int k = 0; k < std::ssize(unknowns); ++k) {
+    const Link link = unknowns[k].link;
+    LatentValues values = unknowns[k].latent_at(
+        {map.sites(k), map.pointwise(k),
+         link == Link::identity ? SiteList::Remainder::ignored : SiteList::Remainder::estimated},
+        use);
+    for (double& variance : values.remainder)
+      variance *= physics.averaging_power(discretisation.mesh.dim());
+    inputs.add(std::move(values.map), link, values.remainder);
+  }
   return inputs;
 }
 
@@ -118,6 +152,20 @@ Vector ForwardModel::predict_truth(FieldMap& map, const Coefficient& field) cons
     refuse("{} cannot be solved for. Check its sign and its size.", origin_("truth.field"));
   }
   return readings;
+}
+
+double ForwardModel::scale_to_signal(Vector readings, double most) const {
+  const Comm& comm = discretisation.grid.space;
+  // About the mean, unless an offset has been taken away or there are too few readings for one.
+  const auto spread = [&](const Vector& values) {
+    const double sum = comm.sum(std::accumulate(values.begin(), values.end(), 0.0));
+    const double mean = physics.traits().is_linear || data.size() <= 2 ? 0 : sum / data.size();
+    double squares = 0;
+    for (const double value : values) squares += (value - mean) * (value - mean);
+    return std::sqrt(comm.sum(squares));
+  };
+  add_scaled(-1, offset_, readings);
+  return std::fmin(spread(signal_) / spread(readings), most);
 }
 
 double ForwardModel::step_tolerance() const {

@@ -8,6 +8,13 @@
 
 namespace eigenbayes::detail {
 
+/// The distinct points at which the unknown itself is read.
+struct ReadPoints {
+  std::vector<Point> points;
+  double least_variance = infinity;  ///< of the noise there, once repeated readings are averaged
+};
+ReadPoints points_read(const Measurements& data, const Physics& physics);
+
 /// A physics bound to the sensors on one discretisation, and stepped accurately enough for the
 /// data. All calls are collective.
 class ForwardModel {
@@ -15,6 +22,8 @@ class ForwardModel {
   struct Setting {
     /// Whose readings are simulated, since the data have no values.
     std::optional<Coefficient> truth;
+    /// Whether they are simulated from the prior instead. A test draw then stands in for the truth.
+    bool draws_truth = false;
     /// Whether sigma or the prior's scale is unknown, so that the data may prove far sharper.
     bool has_unknown_scales = false;
     Origins origin;
@@ -41,6 +50,10 @@ class ForwardModel {
   /// A map's readings of the truth, which it must be able to solve for.
   Vector predict_truth(FieldMap& map, const Coefficient& field) const;
 
+  /// The factor that gives this rank's readings of a test draw the signal's spread, up to `most`.
+  double scale_to_signal(Vector readings, double most) const;
+  bool has_unknown_scales() const { return has_unknown_scales_; }
+
   /// This rank's readings of the truth, if there is one.
   const Vector& true_readings() const { return true_readings_; }
   /// The data or the truth's readings, less the offset.
@@ -52,6 +65,8 @@ class ForwardModel {
   const Vector& offset() const { return offset_; }
   /// A block of the first test draws less the centre, on the nodes.
   const Matrix& nodal_draws() const { return nodal_draws_; }
+  /// The same at some sites.
+  Matrix draws_at(std::span<const Site> sites) const;
   /// How much larger than the prior's draws the data show the field to be; at least 1.
   double amplification() const { return amplitude_ / prior_sd_; }
   /// The time-stepping error that the readings can bear.

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "fem/field_rule.hpp"
 #include "problem/forward_model.hpp"
 
 namespace eigenbayes::detail {
@@ -26,9 +27,39 @@ struct Functionals {
   std::deque<Quantity> quantities;
 };
 
-/// The integrals of weights times the model's first unknown, its latent field, or the state at
-/// `time`. They refer to the model. Collective over the whole grid.
-Functionals make_functionals(std::span<const FunctionalOptions> options, const ForwardModel& model,
-                             double time, const std::optional<Coefficient>& truth);
+/// The integrals of weights times a model's first unknown, its latent field, or the state at one
+/// time, as far as they do not depend on the prior's coordinates. All calls are collective over the
+/// whole grid.
+class FunctionalWeights {
+ public:
+  /// `model` must outlive it and its quantities, which do not refer to this object.
+  FunctionalWeights(std::span<const FunctionalOptions> options, const ForwardModel& model,
+                    double time, const std::optional<Coefficient>& truth);
+
+  /// Visits blocks of their gradients with respect to the latent field at its mean, as loads.
+  void for_each_block(const std::function<void(Matrix loads)>& visit) const;
+  Functionals quantities() const;
+
+ private:
+  /// offsets + weights' (link(latent) - link(mean)), or else the readings of `map`.
+  struct Group {
+    Link link;
+    std::vector<Site> sites;
+    Matrix weights;  ///< a block, with a row for each site
+    Vector offsets;
+    Vector truths;
+    std::shared_ptr<FieldMap> map;
+  };
+  Group of_field(Link link, const std::vector<Coefficient>& weights,
+                 const std::optional<Coefficient>& truth) const;
+  Group of_state(std::vector<Coefficient> weights, double time,
+                 const std::optional<Coefficient>& truth) const;
+  Quantity weighted_sums(const Group& group) const;
+
+  const ForwardModel& model_;
+  const Unknown& unknown_;
+  std::vector<Functionals::Entry> entries_;
+  std::vector<Group> groups_;
+};
 
 }  // namespace eigenbayes::detail

@@ -19,6 +19,7 @@ struct ProblemReport {
   std::optional<int> observations;
   std::optional<int> missing_observations;
   Vector eigenvalues;  ///< of the series' modes
+  std::optional<bool> is_whole_series;
   std::optional<double> eigenvalue_error;
   std::optional<double> prediction_error;
   std::optional<double> time_stepping_error;
@@ -43,15 +44,14 @@ struct InverseProblem {
   std::vector<Unknown> unknowns;
   std::shared_ptr<const Physics> physics;
   std::unique_ptr<ForwardModel> model;
-  std::optional<SyntheticData> synthetic;  ///< where the data have no values
+  /// Where the data have no values. Collective over the ranks that a method needs.
+  std::function<Replicate(int number)> simulate;
   Likelihood likelihood;
   Outputs outputs;
   ProblemReport report;
 
-  /// The measured values, or else a replicate of simulated ones.
-  Vector values(int replicate = 0) const {
-    return synthetic ? synthetic->draw(replicate) : data ? data->values : Vector();
-  }
+  /// The measured values, or else the first simulated ones.
+  Vector values() const { return simulate ? simulate(0).values : data ? data->values : Vector(); }
 };
 
 /// Makes one InverseProblem in two steps. Its constructor checks all that can be checked quickly

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "fem/integration.hpp"
 #include "inference/forward_potential.hpp"
 #include "inference/linear_potential.hpp"
 #include "inference/reduced_map.hpp"
@@ -15,7 +16,8 @@ class ReducedLikelihood {
  public:
   ReducedLikelihood(const ForwardModel& model, InputMap inputs)
       : model_(model),
-        centre_(inputs(Vector(inputs.dimension()))),
+        centre_(
+            values_at(model.discretisation.mesh, model.unknowns[0].centre(), model.map().sites(0))),
         map_(
             model.map(), model.noise(), space(),
             [&](int number) { return combine(inputs(model.test_draw(number)), -1, centre_); },
@@ -72,7 +74,7 @@ class ReducedLikelihood {
   }
 
   const ForwardModel& model_;
-  Vector centre_;  ///< the inputs at z = 0
+  Vector centre_;  ///< the inputs whose readings are the offset
   ReducedMap map_;
   Vector central_readings_;
   std::optional<LinearPotential> linear_;
@@ -97,6 +99,31 @@ TallMatrix readings_of_modes(const ForwardModel& model, const Series& series, Co
       });
 }
 
+/// Appends the readings of the prior's coordinates beyond its modes.
+TallMatrix with_added_directions(const ForwardModel& model, const TallMatrix& of_modes, Log& log) {
+  const ProcessGrid& grid = model.discretisation.grid;
+  FieldMap& map = model.map();
+  const InputMap inputs = model.inputs_of(map, Use::few);
+  TallMatrix all(grid, map.outputs(), inputs.dimension());
+  copy(of_modes.local(), all.local());
+  constexpr int width = 2 * lanes;
+  Matrix units(inputs.dimension(), width * grid.ensemble.size());
+  Matrix changes(map.inputs(), units.cols());
+  Matrix readings(map.outputs(), width);
+  for (int done = of_modes.cols(); done < all.cols(); done += units.cols()) {
+    log.progress(fmt::format("time-stepping: {} of {} directions", done, all.cols()));
+    log.stopping_point();
+    units.set_zero();
+    for (int k = 0; k < std::min(units.cols(), all.cols() - done); ++k) units(done + k, k) = 1;
+    inputs.apply(units, changes);
+    const int first = std::min(done + width * grid.ensemble.rank(), all.cols());
+    const Range mine{first, std::min(first + width, all.cols())};
+    if (mine.size() > 0) map.apply(Matrix(changes.view().col_range(first - done, width)), readings);
+    all.deliver_columns(mine, readings);
+  }
+  return all;
+}
+
 }  // namespace
 
 Vector ReadingsQuantity::at(std::span<const double> z) const {
@@ -109,14 +136,14 @@ FittedModel matrix_likelihood(const ForwardModel& model, ColumnStore& store, boo
   const Series& series = *model.unknowns[0].prior->series();
   const ProcessGrid& grid = model.discretisation.grid;
   const Partition& sensors = model.discretisation.sensors.entries;
-  const auto matrix =
-      std::make_shared<const TallMatrix>(readings_of_modes(model, series, store, log));
+  const Vector& weights = model.unknowns[0].prior->properties().coefficient_scales;
+  const auto matrix = std::make_shared<TallMatrix>(readings_of_modes(model, series, store, log));
   if (keep) store.save(*matrix, series.basis.values, matrix->cols());
+  if (std::ssize(weights) > series.modes) *matrix = with_added_directions(model, *matrix, log);
 
   const auto rows_here = [share = matrix->share()](const Vector& of_space_rank) {
     return Vector(of_space_rank.begin() + share.begin, of_space_rank.begin() + share.end);
   };
-  const Vector& weights = series.weights.values;
   return {{.linear = LinearProblem{grid.world, matrix->local(), weights,
                                    rows_here(sensors.select(model.data.sigma))},
            .linear_data =

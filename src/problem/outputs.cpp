@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "fem/assembly.hpp"
 #include "fem/field_rule.hpp"
 #include "fem/integration.hpp"
 #include "priors/series.hpp"
@@ -9,21 +10,32 @@
 namespace eigenbayes::detail {
 namespace {
 
-/// From the mean on the body.
-double l2_error(const Unknown& unknown, const Coefficient& truth, const Vector& mean) {
+/// From the mean on the body. With g the mean less the centre, and t the truth less the centre, the
+/// square is |t|^2 - 2 (t, g) + |g|^2, which takes no integral of the truth each time.
+std::function<double(const Vector&)> body_error(const Unknown& unknown, const Coefficient& truth) {
   const Space& space = unknown.space;
   const FieldRule rule(space, unknown.is_continuous);
-  const std::vector<Site>& sites = rule.sites();
-  const Coefficient centre = unknown.centre();
-  Vector gap = combine(std::span(mean).last(sites.size()), -1,
-                       values_at(space.mesh(), rule.is_nodal() ? centre : truth, sites));
-  if (rule.is_nodal()) {
+  const Coefficient centre = rule.is_nodal() ? unknown.centre() : truth;
+  const Vector reference = values_at(space.mesh(), centre, rule.sites());
+  if (!rule.is_nodal()) {
+    return [&space, reference,
+            weights = rule.weights_for(Coefficient::constant(1))](const Vector& mean) {
+      Vector gap = combine(std::span(mean).last(reference.size()), -1, reference);
+      for (double& value : gap) value *= value;
+      return std::sqrt(space.comm().sum(dot(gap, weights)));
+    };
+  }
+  return [&space, reference, squared = std::pow(l2_norm(space, truth - centre), 2),
+          load = local_load(space, truth - centre),
+          mass = assemble(space, Form::mass, Coefficient::constant(1))](const Vector& mean) {
+    Vector gap = combine(mean, -1, reference);
     gap.resize(space.size());
     space.layout().update_ghosts(as_writable_column(gap));
-    return l2_distance(space, truth - centre, gap);
-  }
-  for (double& value : gap) value *= value;
-  return std::sqrt(space.comm().sum(dot(gap, rule.weights_for(Coefficient::constant(1)))));
+    Vector weighted(space.size());
+    kernels().sparse_product(space.pattern().with(mass), gap.data(), weighted.data(), 1);
+    return std::sqrt(
+        std::max(squared + space.comm().sum(dot(gap, weighted) - 2 * dot(gap, load)), 0.0));
+  };
 }
 
 /// The same from the coefficients of an orthonormal basis, which takes no integral each time.
@@ -65,12 +77,12 @@ Recording Outputs::recording() const {
 
 PointsOutput at_points(const Unknown& unknown, std::vector<Point> points, const Located& located,
                        const std::optional<Coefficient>& truth, Use use) {
-  return {std::move(points), located.outside, unknown.at(located.sites, located.entries, use),
+  return {std::move(points), located.outside, unknown.at_points(located, use),
           truth ? located.entries.gather(values_at(unknown.space.mesh(), *truth, located.sites))
                 : Vector()};
 }
 
-BodyOutput on_body(const Unknown& unknown, Use use) {
+BodyOutput on_body(const Unknown& unknown, Use use, SiteList::Remainder remainder) {
   const Layout& layout = unknown.space.layout();
   std::vector<Site> sites = unknown.space.owned_sites();
   if (!unknown.is_continuous) {
@@ -85,7 +97,7 @@ BodyOutput on_body(const Unknown& unknown, Use use) {
   std::iota(entries.positions.begin(), first_gauss_point, layout.first());
   std::iota(first_gauss_point, entries.positions.end(),
             layout.total() + layout.comm().offset(gauss_points));
-  Quantity field = unknown.at(sites, std::move(entries), use);
+  Quantity field = unknown.on_nodes(sites, std::move(entries), use, remainder);
   return {std::move(sites), std::move(field)};
 }
 
@@ -107,10 +119,7 @@ void add_coefficients_and_error(Outputs& outputs, const Unknown& unknown,
                      truth_norm};
     return;
   }
-  outputs.error = {
-      &outputs.body.value().field,
-      [&unknown, field = *truth](const Vector& mean) { return l2_error(unknown, field, mean); },
-      truth_norm};
+  outputs.error = {&outputs.body.value().field, body_error(unknown, *truth), truth_norm};
 }
 
 }  // namespace eigenbayes::detail

@@ -52,7 +52,7 @@ struct Outputs {
   std::optional<Quantity> list;
   std::optional<ReadingsQuantity> readings;
   std::optional<ErrorOutput> error;
-  /// Whether only the summary is wanted, as of a study's replicates.
+  /// Whether only the summary and the probes are wanted, as of a study's replicates.
   bool is_brief = false;
 
   /// What chains must keep to answer all this. Checkpoints depend on the order.
@@ -63,7 +63,7 @@ struct Outputs {
 
 PointsOutput at_points(const Unknown& unknown, std::vector<Point> points, const Located& located,
                        const std::optional<Coefficient>& truth, Use use);
-BodyOutput on_body(const Unknown& unknown, Use use);
+BodyOutput on_body(const Unknown& unknown, Use use, SiteList::Remainder remainder);
 /// Sets `coefficients`, and `error` if there is a truth. `outputs` must have its body, and not
 /// move.
 void add_coefficients_and_error(Outputs& outputs, const Unknown& unknown,

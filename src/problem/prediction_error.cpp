@@ -103,7 +103,7 @@ class Comparison {
     const Coefficient centre = model_.unknowns[0].centre();
     compare(fine_->predict({&centre, 1}), model_.offset(), 1);
     const auto respond = [&](FieldMap& map, Matrix& changes) {
-      changes = space_.values_at(map.sites(0), model_.nodal_draws());
+      changes = draws_at(map.sites(0));
       Matrix readings(map.outputs(), changes.cols());
       map.apply(changes, readings);
       return readings;
@@ -149,6 +149,14 @@ class Comparison {
   }
 
  private:
+  /// A field that jumps is taken at the very sites, so that a jump inside a cell shows as an error.
+  Matrix draws_at(std::span<const Site> sites) const {
+    const Unknown& unknown = model_.unknowns[0];
+    if (unknown.prior->properties().is_continuous)
+      return space_.values_at(sites, model_.nodal_draws());
+    return model_.draws_at(sites);
+  }
+
   void compare(const Vector& high, const Vector& low, double weight) {
     error_ = std::max(error_, weight * norm_(combine(high, -1, low)));
   }

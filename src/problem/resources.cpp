@@ -88,7 +88,8 @@ MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, Solve
     return plan.nodes() * row_length(plan, plan.degree) / ranks_per_solve;
   };
   const double nodes = mesh.nodes() / ranks_per_solve;
-  const double modes = work.modes;
+  // A tail keeps a load and a function for each of its directions, and copies all when it closes.
+  const double modes = work.added_modes > 0 ? 2 * work.modes + 3 * work.added_modes : work.modes;
 
   const double factor = solver_bytes(mesh, ranks_per_solve, solver);
   const int slice =

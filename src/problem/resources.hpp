@@ -14,6 +14,7 @@ struct ParallelOptions {
 struct Workload {
   MeshPlan mesh;
   int modes = 0;
+  int added_modes = 0;  ///< about how many directions of a whole series' tail will join them
   double observations = 0;
   double probes = 0;
   bool checks_readings = false;  ///< whether the model is also solved at the next degree

@@ -18,11 +18,9 @@ Coefficient true_field(const TruthOptions& truth, const DistributedMesh& mesh, S
           blocks.empty()};
 }
 
-Vector SyntheticData::draw(int replicate) const {
-  Vector values = exact;
+void add_noise(Vector& values, const Vector& sigma, std::uint64_t seed, int replicate) {
   Random random(seed, Purpose::noise, replicate);
   for (std::size_t i = 0; i < values.size(); ++i) values[i] += sigma[i] * random.normal();
-  return values;
 }
 
 }  // namespace eigenbayes::detail

@@ -5,6 +5,7 @@
 
 #include "core/random.hpp"
 #include "fem/integration.hpp"
+#include "priors/fourier_features.hpp"
 
 namespace eigenbayes::detail {
 
@@ -34,12 +35,39 @@ std::vector<int> Unknown::classes(std::span<const Site> sites) const {
   return numbers;
 }
 
-std::shared_ptr<const AffineMap> Unknown::latent_at(std::span<const Site> sites, Use use) const {
-  return prior->at(sites, values_at(space.mesh(), mean, sites), use);
+LatentValues Unknown::latent_at(const SiteList& list, Use use) const {
+  return prior->at(list, values_at(space.mesh(), mean, list.sites), use);
 }
 
-Quantity Unknown::at(std::span<const Site> sites, Partition entries, Use use) const {
-  return {.entries = std::move(entries), .affine = latent_at(sites, use), .link = link};
+Quantity Unknown::at_points(const Located& points, Use use) const {
+  const std::span<const Site> sites = points.sites;
+  LatentValues values =
+      latent_at({sites, {0, std::ssize(sites)}, SiteList::Remainder::for_each_point}, use);
+  Quantity quantity{.entries = points.entries, .affine = std::move(values.map), .link = link};
+  if (!spectrum) return quantity;
+  const double total =
+      space.comm().sum(std::accumulate(values.remainder.begin(), values.remainder.end(), 0.0));
+  Matrix features =
+      fourier_features(*spectrum, total / points.entries.total, sites, values.remainder);
+  quantity.remainder =
+      std::make_shared<Remainder>(Remainder{std::move(values.remainder), std::move(features)});
+  return quantity;
+}
+
+Quantity Unknown::on_nodes(std::span<const Site> sites, Partition entries, Use use,
+                           SiteList::Remainder remainder) const {
+  LatentValues values = latent_at({sites, {0, space.layout().owned()}, remainder}, use);
+  Quantity quantity{.entries = std::move(entries), .affine = std::move(values.map), .link = link};
+  if (!spectrum || prior->series() == nullptr) return quantity;
+  values.remainder.resize(sites.size());
+  const auto joint_draws = [this, all = std::vector(sites.begin(), sites.end())](
+                               std::uint64_t seed, Purpose purpose, int first, int count) {
+    const Matrix draws = prior->remainder_draws(seed, purpose, first, count).value();
+    return transposed(space.values_at(all, draws).view().col_range(0, count));
+  };
+  quantity.remainder =
+      std::make_shared<Remainder>(Remainder{std::move(values.remainder), {}, joint_draws});
+  return quantity;
 }
 
 Vector Unknown::test_draw(int number, bool narrowed) const {

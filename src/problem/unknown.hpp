@@ -24,6 +24,7 @@ struct Unknown {
   Link link;
   Coefficient mean;  ///< of the latent field
   bool is_continuous;
+  std::optional<Spectrum> spectrum;  ///< if it has detail at every scale
 
   /// link(mean)
   Coefficient centre() const;
@@ -31,8 +32,12 @@ struct Unknown {
   /// The classes of sites at which it is always equal, counted from 0 by first appearance.
   std::vector<int> classes(std::span<const Site> sites) const;
 
-  std::shared_ptr<const AffineMap> latent_at(std::span<const Site> sites, Use use) const;
-  Quantity at(std::span<const Site> sites, Partition entries, Use use) const;
+  LatentValues latent_at(const SiteList& list, Use use) const;
+  /// At points, which may lie close together.
+  Quantity at_points(const Located& points, Use use) const;
+  /// At this rank's nodes, followed by any further sites, which stand for their surroundings.
+  Quantity on_nodes(std::span<const Site> sites, Partition entries, Use use,
+                    SiteList::Remainder remainder) const;
 
   /// The coordinates of a field on which to try a discretisation. With `narrowed`, its sd is at
   /// most 1, since the data will rule out the wildest draws of a logarithm.

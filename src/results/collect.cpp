@@ -29,9 +29,9 @@ void add_series(const InverseProblem& problem, const Series& series, MeshFields&
   results.arrays.push_back({"coefficient_prior_sd", series.weights.values});
   for (const int j :
        std::set{1, std::min(2, series.modes), std::min(3, series.modes), series.modes}) {
-    fields.on_nodes.push_back(
-        {fmt::format("eigenfunction_{}", j),
-         problem.grid.ensemble.gather<double>(series.basis.vectors.local().column(j - 1))});
+    Vector values = series.basis.vectors.local().column(j - 1);
+    if (!series.is_on_every_group) values = problem.grid.ensemble.gather<double>(values);
+    fields.on_nodes.push_back({fmt::format("eigenfunction_{}", j), std::move(values)});
   }
 }
 
@@ -42,8 +42,11 @@ void finish_fields(const InverseProblem& problem, std::uint64_t seed, MeshFields
   const Space& space = unknown.space;
   if (const Series* series = unknown.prior->series()) add_series(problem, *series, fields, results);
   const Matrix draws =
-      unknown.at(space.owned_sites(), Partition::whole(space.layout().owned()), Use::few)
-          .at(standard_draws(seed, Purpose::prior_draw, fields_shown, unknown.prior->dimension()));
+      unknown
+          .on_nodes(space.owned_sites(), Partition::whole(space.layout().owned()), Use::few,
+                    SiteList::Remainder::ignored)
+          .at(standard_draws(seed, Purpose::prior_draw, fields_shown, unknown.prior->dimension()),
+              {seed, Purpose::prior_draw, 0, Vector(fields_shown, 1.0)});
   for (int k = 0; k < draws.rows(); ++k)
     fields.add(space, fmt::format("prior_draw_{}", k + 1), draws.row(k));
 
@@ -168,6 +171,8 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
                   .level = options.level,
                   .functionals = estimate(outputs.functionals, posterior, options.level)}};
   Summary& summary = results.summary;
+  const int dim = problem.report.dimension.value_or(0);
+  if (outputs.probes) add_probes(*outputs.probes, posterior, options.level, dim, results);
   if (outputs.is_brief) {
     if (const auto& error = outputs.error)
       summary.error = error->from_mean(posterior.mean(*error->of));
@@ -175,8 +180,6 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
   }
 
   const Comm& world = problem.grid.world;
-  const int dim = problem.report.dimension.value_or(0);
-  if (outputs.probes) add_probes(*outputs.probes, posterior, options.level, dim, results);
   if (outputs.sections) add_sections(*outputs.sections, posterior, options, dim, results);
   if (outputs.body)
     finish_fields(problem, options.seed, body_fields(problem, posterior, summary), results);

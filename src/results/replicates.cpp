@@ -10,14 +10,39 @@ namespace {
 /// Where all ranks share each replicate, this many pass between two looks at the clock.
 constexpr int shared_batch = 20;
 
-void record(const Summary& found, std::span<double> row) {
+/// The probes are spread evenly, so their mean squares give the norms.
+void record_own_truth(const Columns& probes, const Vector& truth, double measure,
+                      std::span<double> row) {
+  const auto column = [&](const char* name) -> const Vector& {
+    return std::ranges::find(probes, name, &Columns::value_type::first)->second;
+  };
+  const auto count = static_cast<double>(truth.size());
+  const Vector gap = combine(column("mean"), -1, truth);
+  double covered = 0;
+  for (std::size_t k = 0; k < truth.size(); ++k)
+    covered += column("lower")[k] <= truth[k] && truth[k] <= column("upper")[k] ? 1 : 0;
+  row[Replicates::error] = std::sqrt(measure * dot(gap, gap) / count);
+  row[row.size() - Replicates::own_norm] = std::sqrt(measure * dot(truth, truth) / count);
+  row[row.size() - Replicates::pointwise_coverage] = covered / count;
+}
+
+void record(const InverseProblem& problem, const Replicate& replicate, const Results& results,
+            std::span<double> row) {
+  const Summary& found = results.summary;
   const std::optional<SamplerReport>& sampler = found.posterior.sampler;
-  row[Replicates::error] = found.error.value().l2;
+  if (found.error) {
+    row[Replicates::error] = found.error->l2;
+  } else {
+    record_own_truth(results.probes, replicate.at_points, problem.discretisation->mesh.measure(),
+                     row);
+  }
   row[Replicates::acceptance] = sampler ? sampler->acceptance : NAN;
   row[Replicates::converged] = !sampler || sampler->converged ? 1 : 0;
   auto next = row.begin() + Replicates::first_functional;
-  for (const Estimate& estimate : found.functionals) {
-    *next++ = estimate.lower <= estimate.truth && estimate.truth <= estimate.upper ? 1 : 0;
+  for (std::size_t k = 0; k < found.functionals.size(); ++k) {
+    const Estimate& estimate = found.functionals[k];
+    const double truth = estimate.truth ? *estimate.truth : replicate.functionals[k];
+    *next++ = estimate.lower <= truth && truth <= estimate.upper ? 1 : 0;
     *next++ = (estimate.upper - estimate.lower) / 2;
   }
 }
@@ -49,7 +74,8 @@ class Teams {
         for (int k = teams_.rank(); k < rows.rows; k += teams_.size()) {
           const Execution execution{team_, quiet_, std::make_shared<MemoryArchive>(team_.ensemble),
                                     first + k};
-          record(inversion_.solve(inversion_.problem().values(first + k), execution).summary,
+          const Replicate replicate = inversion_.problem().simulate(first + k);
+          record(inversion_.problem(), replicate, inversion_.solve(replicate.values, execution),
                  found.row(k));
         }
       } catch (const Interrupted&) {
@@ -104,7 +130,7 @@ void Replicates::complete(Inversion& inversion, const std::string& label, const 
                           Context& context) {
   Log& log = context.log;
   warnings = fmt::to_string(fmt::join(log.warnings(), "\n"));
-  truth_norm = inversion.problem().outputs.error.value().truth_norm;
+  if (const auto& distance = inversion.problem().outputs.error) truth_norm = distance->truth_norm;
   observations = inversion.problem().data->size();
   const Log::Stage stage(log, inversion.samples() ? "sampling" : "posterior");
   Teams teams(inversion, context);

@@ -10,7 +10,12 @@ struct Replicates {
   /// interval's radius.
   enum Column { error, acceptance, converged, first_functional };
 
-  Replicates(int wanted, int functionals) : rows(wanted, first_functional + 2 * functionals) {}
+  /// Where each has a truth of its own, two last ones follow, counted from the end: that truth's
+  /// norm, and the share of the probes at which the band holds it.
+  enum LastColumn { pointwise_coverage = 1, own_norm };
+
+  Replicates(int wanted, int functionals, bool own_truths)
+      : rows(wanted, first_functional + 2 * functionals + (own_truths ? own_norm : 0)) {}
 
   Matrix rows;
   int done = 0;

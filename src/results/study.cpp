@@ -30,7 +30,10 @@ std::string tabulate(const Study::Value& value, const Replicates& replicates, in
   put("replicates", replicates.done);
   put("error_mean", error.mean);
   put("error_sd", error.sd);
-  put("relative_error", error.mean / replicates.truth_norm);
+  const int end = replicates.rows.cols();
+  put("relative_error",
+      error.mean / (value.draws_truths ? over_replicates(end - Replicates::own_norm).mean
+                                       : replicates.truth_norm));
   put("acceptance", acceptance.mean);
   std::string words = fmt::format("error {:.4g}", error.mean);
   if (!std::isnan(acceptance.mean)) words += fmt::format(", acceptance {:.3f}", acceptance.mean);
@@ -46,6 +49,12 @@ std::string tabulate(const Study::Value& value, const Replicates& replicates, in
     put(name + "_coverage_mcse", std::sqrt(share * (1 - share)) / root);
     put(name + "_radius_mcse", radius.sd < rounding * radius.mean ? 0 : radius.sd / root);
     words += fmt::format(", {} radius {:.3g} coverage {:.3f}", name, radius.mean, coverage.mean);
+  }
+  if (value.draws_truths) {
+    const Estimate coverage = over_replicates(end - Replicates::pointwise_coverage);
+    put("pointwise_coverage", coverage.mean);
+    put("pointwise_coverage_mcse", coverage.sd / root);
+    words += fmt::format(", pointwise coverage {:.3f}", coverage.mean);
   }
   put("error_mcse", error.sd / root);
   put("acceptance_mcse", acceptance.sd / root);
@@ -89,7 +98,8 @@ StudyResults run_study(const Study& study, Context& context) {
     const std::string label =
         study.key.empty() ? "study" : fmt::format("{} = {}", study.key, value.text);
     const std::string file = fmt::format("study-{:04}.h5", k);
-    Replicates replicates(study.replicates, static_cast<int>(value.functionals.size()));
+    Replicates replicates(study.replicates, static_cast<int>(value.functionals.size()),
+                          value.draws_truths);
     if (checkpoint != nullptr) replicates.load(*checkpoint, file, context.world);
     if (replicates.done < study.replicates) {
       log.say(label);

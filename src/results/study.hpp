@@ -11,7 +11,8 @@ struct Study {
     std::string text;
     std::shared_ptr<const Case> setup;
     std::vector<std::string> functionals;  ///< their names
-    bool has_fixed_steps = false;          ///< so that chains need not converge
+    bool draws_truths = false;
+    bool has_fixed_steps = false;  ///< so that chains need not converge
   };
   std::vector<Value> values;
   int replicates = 1;

@@ -100,6 +100,7 @@ void write_summary(const std::filesystem::path& file, const Summary& summary) {
   put(json, "degree", problem.degree);
   put(json, "unknowns", problem.unknowns);
   if (!problem.eigenvalues.empty()) json["modes"] = problem.eigenvalues.size();
+  put(json, "whole_series", problem.is_whole_series);
   put(json, "parameters", problem.parameters);
   put(json, "eigenvalue_error", problem.eigenvalue_error);
   put(json, "prediction_error", problem.prediction_error);

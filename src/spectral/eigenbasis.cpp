@@ -178,7 +178,8 @@ TallMatrix map_basis(const Eigenbasis& basis, int modes, const Space& space,
                      const std::function<void(const Matrix&, View)>& map,
                      const std::function<void(int)>& progress) {
   TallMatrix result(grid, rows, modes);
-  Vector eigenvalues(basis.values.begin(), basis.values.begin() + modes);
+  Vector eigenvalues = basis.values;
+  eigenvalues.resize(modes);
   const int groups = grid.ensemble.size();
   const int width = modes > lanes * groups ? 2 * lanes : lanes;
   Matrix block(space.size(), width);

@@ -25,7 +25,7 @@ Eigenbasis compute_eigenbasis(const Eigenproblem& problem, int count, const Proc
                               ColumnStore& store, Log& log);
 
 /// Applies a linear map with `rows` results on this space rank to each of the first `modes`
-/// eigenfunctions, a block at a time. The groups divide the columns. Collective over the grid.
+/// columns, a block at a time. The groups divide the columns. Collective over the grid.
 TallMatrix map_basis(const Eigenbasis& basis, int modes, const Space& space,
                      const ProcessGrid& grid, int rows, ColumnStore& store,
                      const std::function<void(const Matrix& block, View results)>& map,

@@ -16,7 +16,7 @@ def test_heat_sink(work):
     require_gmsh()
     result = work.run(ROOT / "examples/heat_sink/case.toml", timeout=60)
     assert result.warnings == ""
-    assert result.summary["eigenvalue_error"] <= 1e-4
+    assert result.summary["prediction_error"] <= 0.05
     assert len(result.summary["functionals"]) == 2
     for functional in result.summary["functionals"].values():
         assert abs(functional["mean"] - functional["truth"]) < 4 * functional["sd"]

@@ -127,6 +127,7 @@ class BoundMap {
         [&](int number) { return local_random(full_->inputs(), 1, number).column(0); }, 1e-6);
   }
 
+  void expect_columns(int count) { full_->expect_columns(count); }
   PhysicsTraits traits() const { return model_.physics->traits(); }
   ForwardMap& map() { return reduced_ ? static_cast<ForwardMap&>(*reduced_) : *full_; }
 
@@ -224,6 +225,17 @@ TEST_P(EveryMap, BlockOfDifferentPointsEqualsALoop) {
     EXPECT_LT(relative_error(column(images, k), apply(column(in, k))), rounding);
     EXPECT_LT(relative_error(column(gradients, k), apply_transposed(column(out, k))), rounding);
   }
+}
+
+// The heat equation then steps its few sensors backwards, in place of each column forwards.
+TEST_P(EveryMap, GivesTheSameWhenPreparedForManyColumns) {
+  const Matrix values = evaluate(points(1));
+  const Matrix images = apply(changes(lanes));
+  const Matrix gradients = apply_transposed(weights(lanes));
+  expect_columns(1000000);
+  EXPECT_LT(relative_error(evaluate(points(1)), values), rounding);
+  EXPECT_LT(relative_error(apply(changes(lanes)), images), rounding);
+  EXPECT_LT(relative_error(apply_transposed(weights(lanes)), gradients), rounding);
 }
 
 INSTANTIATE_TEST_SUITE_P(Maps, EveryMap, testing::ValuesIn(all_maps()), by_name);

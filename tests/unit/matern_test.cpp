@@ -73,7 +73,7 @@ TEST(Matern, FieldAtAnyPointsHasItsTranspose) {
         MaternCovariance(1.5, 0.5).discretise({level, grid}, {.sd = 0.5}, error, log);
     const std::vector<Site> sites = conduction_sites(level.space);
     for (const Use use : {Use::few, Use::many}) {
-      const auto field = prior->at(sites, Vector(sites.size()), use);
+      const auto field = prior->at(SiteList::integrated(sites), Vector(sites.size()), use).map;
       const Matrix z = random_matrix(field->dimension(), 1, 1);
       const Matrix weights = random_matrix(field->size(), 1, 2 + world().rank());
       Matrix pulled(z.rows(), 1);

@@ -1,0 +1,152 @@
+#include "problem/informed_tail.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace eigenbayes::detail {
+namespace {
+
+/// How much information the remainder may hold. With E its covariance in the whitened readings,
+/// ignoring it moves a posterior mean by about sqrt(tr E^2 / tr E) of the remainder's sd, and the
+/// log evidence by sqrt(tr E^2 / 2).
+struct Negligible {
+  double mean_information;  ///< tr E^2 / tr E
+  double squared_norm;      ///< tr E^2
+};
+constexpr Negligible for_exact_methods{1e-3, 5e-3};
+/// Chains have a Monte Carlo error of 0.05 sd, and pay for each direction at every step.
+constexpr Negligible for_nonlinear_problems{1e-2, 5e-2};
+constexpr int most_nonlinear_directions = 1000;
+/// With an unknown scale, the data may prove this many times as sharp as the working values say.
+constexpr double sharpness_in_reserve = 30;
+/// A draw that the readings hardly see is scaled up to the signal, by at most this factor.
+constexpr double most_scaling = 100;
+
+/// More than `few_read_points` get it if it has at least this share of the noise's variance.
+constexpr double notable_detail = 0.03;
+
+/// A randomised range finder. Each round looks along some random combinations of the whitened
+/// readings, and measures what is still missing on them before they are added.
+class RangeFinder {
+ public:
+  RangeFinder(OpenPrior& prior, const ForwardModel& model, bool skips_read_points)
+      : prior_(prior),
+        model_(model),
+        map_(model.map()),
+        space_(model.discretisation.level.space),
+        evaluation_(space_.evaluation(map_.sites(0))),
+        skips_read_points_(skips_read_points) {
+    if (!model.physics.traits().is_linear || model.unknowns[0].link != Link::identity)
+      inputs_ = model.inputs_of(map_, Use::few);
+  }
+
+  void run(Log& log) {
+    const Negligible limit = inputs_ ? for_nonlinear_problems : for_exact_methods;
+    // A nonlinear map has other directions at each point, so one quiet round shows little.
+    for (int round = 0, quiet = 0; quiet < (inputs_ ? 2 : 1); ++round) {
+      log.progress(fmt::format("whole series: {} directions beyond the modes", prior_.added()));
+      log.stopping_point();
+      const int width = (round < 2 ? 2 : 4) * lanes;
+      const int before = prior_.added();
+      const Matrix gram =
+          prior_.add_loads(loads(round, width), width * limit.mean_information / 10);
+      // For normal combinations, the diagonal's mean is tr E, and the other entries' variance tr
+      // E^2.
+      double trace = 0;
+      double squared_norm = 0;
+      for (int i = 0; i < width; ++i) {
+        trace += gram(i, i) / width;
+        for (int j = 0; j < i; ++j)
+          squared_norm += 2 * gram(i, j) * gram(i, j) / (width * (width - 1));
+      }
+      const bool is_negligible =
+          squared_norm <= std::min(limit.mean_information * trace, limit.squared_norm);
+      quiet = is_negligible || prior_.added() == before ? quiet + 1 : 0;
+      if (!inputs_ || prior_.added() < most_nonlinear_directions) continue;
+      if (squared_norm > trace) {
+        log.warn(fmt::format(
+            "The readings see more than the {} directions of the prior that were kept beyond its "
+            "modes, so the error bars may be too narrow. Give a smoother prior, or prior.modes.",
+            prior_.added()));
+      }
+      return;
+    }
+  }
+
+ private:
+  Matrix loads(int round, int width) {
+    const Partition& sensors = model_.discretisation.sensors.entries;
+    Matrix weights(sensors.size(), width);
+    for (int i = 0; i < sensors.size(); ++i) {
+      const int row = sensors.positions[i];
+      if (!skips_read_points_ || !model_.physics.reads_unknown(model_.data.times[row]))
+        Random(0, Purpose::range_finder, row, round).fill_normal(weights.row(i));
+    }
+    model_.noise().whiten_transposed(weights);
+    Vector slopes = inputs_ ? linearise(round) : Vector(map_.inputs(), 1.0);
+    for (double& slope : slopes) slope *= model_.has_unknown_scales() ? sharpness_in_reserve : 1;
+    Matrix gradients(map_.inputs(), width);
+    map_.apply_transposed(weights, gradients);
+    scale_rows(gradients, slopes);
+    Matrix result(space_.size(), width);
+    if (std::isfinite(space_.comm().sum(dot(gradients.values(), gradients.values()))))
+      evaluation_.add_transposed(gradients, result);
+    space_.layout().sum_shared(result);
+    return result;
+  }
+
+  /// Evaluates the map at a test draw. Returns the link's slopes there, scaled as the draw's
+  /// readings must be to match the signal.
+  Vector linearise(int number) {
+    const Vector values = (*inputs_)(model_.test_draw(number));
+    Vector readings(map_.outputs());
+    map_.evaluate(as_column(values), as_writable_column(readings));
+    Vector slopes(values.size());
+    inputs_->slopes(values, slopes);
+    const double scale = model_.scale_to_signal(std::move(readings), most_scaling);
+    for (double& slope : slopes) slope *= scale;
+    return slopes;
+  }
+
+  OpenPrior& prior_;
+  const ForwardModel& model_;
+  FieldMap& map_;
+  const Space& space_;
+  SparseRows evaluation_;
+  bool skips_read_points_;
+  std::optional<InputMap> inputs_;  ///< absent for a linear problem
+};
+
+/// Whether the points at which the unknown itself is read need coordinates of their own.
+bool needs_detail(const ForwardModel& model, const ReadPoints& read) {
+  if (std::ssize(read.points) <= few_read_points) return !read.points.empty();
+  const Space& space = model.discretisation.level.space;
+  const double spacing =
+      std::pow(space.mesh().measure() / static_cast<double>(space.layout().total()),
+               1.0 / space.mesh().dim());
+  const Spectrum& spectrum = model.unknowns[0].spectrum.value();
+  return model.has_unknown_scales() || spectrum.variance_above(spectrum.resolved_phase / spacing) >
+                                           notable_detail * read.least_variance;
+}
+
+}  // namespace
+
+void add_informed_directions(OpenPrior& prior, const ForwardModel& model,
+                             const FunctionalWeights& functionals, Log& log) {
+  const ReadPoints read = points_read(model.data, model.physics);
+  const bool with_detail = needs_detail(model, read);
+  RangeFinder(prior, model, with_detail).run(log);
+  functionals.for_each_block([&](Matrix loads) { prior.add_functionals(std::move(loads)); });
+  if (with_detail) {
+    const DistributedMesh& mesh = model.discretisation.mesh;
+    const double reserve = model.has_unknown_scales() ? sharpness_in_reserve : 1;
+    prior.add_points(
+        read.points, Locator(mesh).locate(read.points, {.distance = mesh.bounds().diameter()}),
+        for_exact_methods.mean_information / 10 * read.least_variance / (reserve * reserve));
+  }
+  log.say(fmt::format("whole series: {} directions beyond the modes", prior.added()));
+  prior.close();
+}
+
+}  // namespace eigenbayes::detail

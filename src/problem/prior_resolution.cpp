@@ -1,0 +1,178 @@
+#include "problem/prior_resolution.hpp"
+
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "fem/integration.hpp"
+#include "mesh/cell_map.hpp"
+#include "spectral/fractional_power.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// A sensor sees a wavenumber while the field above it gives this squared signal-to-noise ratio.
+constexpr double least_information = 0.3;
+/// Away from a sensor its later, wider readings take over, and the nodes may be this share of the
+/// distance apart.
+constexpr double grading = 0.3;
+/// With more sensors than this in different cells, the cells between them need no grading.
+constexpr std::size_t most_graded_sensors = 2000;
+
+/// The share of a functional's variance that the mesh may miss.
+constexpr double missed_share = 0.03;
+/// A weight is resolved by this many nodes across its width.
+constexpr double nodes_across_weight = 3;
+
+/// The detail that the nodes miss may add this share of the noise's variance to a reading.
+constexpr double allowed_detail = 0.04;
+/// With this many nodes from one sensor to the next it is small beside what lies between them,
+/// however sharp the readings are.
+constexpr double nodes_between_sensors = 4;
+constexpr double most_scaling = 100;
+
+double node_spacing(const Space& space, int cell) {
+  return cell_width(space.mesh(), cell) / space.degree();
+}
+
+/// The finest wavenumber that a typical sensor sees after t = 0.
+double finest_seen(const Spectrum& spectrum, const DataOutlook& outlook, double diffusivity) {
+  const auto information = [&](double k) {
+    double precision = 0;
+    for (const auto [time, of_all] : outlook.batches)
+      precision += time > 0 ? of_all * std::exp(-2 * diffusivity * k * k * time) : 0;
+    // Sensors closer than a wavelength pool what they see.
+    return spectrum.density(k) * precision *
+           std::max(spectrum.modes_below(k) / outlook.sensors, 1 / outlook.weyl.measure);
+  };
+  constexpr double factor = 1.05;
+  constexpr int most_steps = 400;
+  double k = outlook.weyl.spacing();
+  // Under a large shift the information rises with k at first.
+  for (int step = 0; step < most_steps; ++step, k *= factor) {
+    if (information(k) < least_information && information(factor * k) <= information(k)) break;
+  }
+  return k;
+}
+
+}  // namespace
+
+Vector oversize_at_sensors(const Discretisation& on, const Spectrum& spectrum,
+                           const DataOutlook& outlook, const Coefficient& diffusivity,
+                           std::span<const double> times) {
+  const Space& space = on.level.space;
+  const Mesh& mesh = on.mesh.local();
+  struct Need {
+    Point x;
+    double spacing;
+  };
+  std::vector<Need> needs;
+  Vector oversize(mesh.cell_count());
+  std::map<int, double> spacing_for;  // by the diffusivity, in steps of a tenth
+  on.grid.space.together([&] {
+    for (int i = 0, cell = -1; i < on.sensors.entries.size(); ++i) {
+      const Site& site = on.sensors.sites[i];
+      if (times[on.sensors.entries.positions[i]] == 0 ||
+          (!needs.empty() && needs.back().x == site.x))
+        continue;
+      const auto step = static_cast<int>(std::floor(10 * std::log(diffusivity.at(site))));
+      const auto [entry, is_new] = spacing_for.try_emplace(step);
+      if (is_new)
+        entry->second =
+            spectrum.resolved_phase / finest_seen(spectrum, outlook, std::exp(step / 10.0));
+      oversize[site.cell] =
+          std::max(oversize[site.cell], node_spacing(space, site.cell) / entry->second);
+      if (std::exchange(cell, site.cell) != site.cell) needs.push_back({site.x, entry->second});
+    }
+  });
+  needs = on.grid.space.all_gather<Need>(needs);
+  if (needs.size() > most_graded_sensors) return oversize;
+
+  CellMap map(mesh);
+  for (int cell = 0; cell < mesh.cell_count(); ++cell) {
+    map.select(cell);
+    const Point centre = map(mesh.reference().centre()).x;
+    const double spacing = node_spacing(space, cell);
+    for (const Need& need : needs)
+      oversize[cell] = std::max(oversize[cell],
+                                spacing / std::max(need.spacing, grading * norm(need.x - centre)));
+  }
+  return oversize;
+}
+
+// The posterior variance of a narrow weight is at least the prior's above what the data see.
+void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, double wavenumber,
+                             std::span<const FunctionalOptions> functionals, Vector& oversize) {
+  const Mesh& mesh = space.mesh().local();
+  oversize.resize(mesh.cell_count());
+  const double harmless =
+      spectrum.resolved_phase /
+      spectrum.wavenumber_with(missed_share * spectrum.variance_above(wavenumber));
+  double widest = 0;
+  for (int cell = 0; cell < mesh.cell_count(); ++cell)
+    widest = std::max(widest, node_spacing(space, cell));
+  if (space.comm().max(widest) <= harmless) return;
+
+  for (const FunctionalOptions& functional : functionals) {
+    const Coefficient weight = bind(functional.weight, mesh);
+    if (functional.subject == Subject::state || weight.constant_by_region) continue;
+    Vector squares(mesh.cell_count());
+    double sum = 0;
+    sample_field(space, weight, [&](const FieldSamples& samples) {
+      for (std::size_t q = 0; q < samples.values.size(); ++q) {
+        sum += samples.weights[q] * std::abs(samples.values[q]);
+        squares[samples.sites[q].cell] +=
+            samples.weights[q] * samples.values[q] * samples.values[q];
+      }
+    });
+    const double total = space.comm().sum(std::accumulate(squares.begin(), squares.end(), 0.0));
+    const double width = std::pow(std::pow(space.comm().sum(sum), 2) / total, 1.0 / mesh.dim());
+    const double needed = std::max(harmless, width / nodes_across_weight);
+    for (int cell = 0; cell < mesh.cell_count(); ++cell) {
+      if (squares[cell] > missed_share * total)
+        oversize[cell] = std::max(oversize[cell], node_spacing(space, cell) / needed);
+    }
+  }
+}
+
+// The detail is nearly independent from node to node, so each site adds its variance times the
+// square of its part in a reading. Random combinations of the whitened readings estimate that for
+// them all.
+double add_unresolved_detail(const ForwardModel& model, ErrorEstimate& error) {
+  const Space& space = model.discretisation.level.space;
+  const Spectrum& spectrum = model.unknowns[0].spectrum.value();
+  FieldMap& map = model.map();
+  const InputMap inputs = model.inputs_of(map, Use::few);
+  const Vector values = inputs(Vector(inputs.dimension()));
+  Vector readings(map.outputs());
+  map.evaluate(as_column(values), as_writable_column(readings));
+  const double scale = model.scale_to_signal(std::move(readings), most_scaling);
+  const Partition& sensors = model.discretisation.sensors.entries;
+  Matrix weights(sensors.size(), lanes);
+  for (int i = 0; i < sensors.size(); ++i)
+    Random(0, Purpose::test_field, sensors.positions[i], 1).fill_normal(weights.row(i));
+  model.noise().whiten_transposed(weights);
+  Matrix gradients(map.inputs(), lanes);
+  map.apply_transposed(weights, gradients);
+  Vector slopes(values.size());
+  inputs.slopes(values, slopes);
+  scale_rows(gradients, slopes);
+
+  const int dim = space.mesh().dim();
+  const double between = std::pow(space.mesh().measure() / model.data.size(), 1.0 / dim);
+  const Vector squares = row_squares(gradients);
+  Vector indicators(space.mesh().local().cell_count());
+  for (std::size_t s = 0; s < squares.size(); ++s) {
+    const int cell = map.sites(0)[s].cell;
+    const double spacing = node_spacing(space, cell);
+    if (spacing * nodes_between_sensors > between && std::isfinite(squares[s]))
+      indicators[cell] += squares[s] * spectrum.variance_above(std::numbers::pi / spacing);
+  }
+  const double excess =
+      scale * scale * space.comm().sum(std::accumulate(indicators.begin(), indicators.end(), 0.0)) /
+      lanes / model.data.size() / allowed_detail;
+  error.include(excess, indicators, space.comm());
+  return excess;
+}
+
+}  // namespace eigenbayes::detail

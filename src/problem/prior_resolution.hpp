@@ -1,0 +1,26 @@
+#pragma once
+
+#include "fem/error_estimate.hpp"
+#include "problem/forward_model.hpp"
+#include "problem/functionals.hpp"
+
+namespace eigenbayes::detail {
+
+// A prior with a spectrum has detail finer than any mesh. These say where the mesh misses detail
+// that matters. All are collective over the space group.
+
+/// How many times too wide each cell is to carry what the readings around it see, where they see a
+/// mode as exp(-diffusivity lambda t). It needs no solve.
+Vector oversize_at_sensors(const Discretisation& on, const Spectrum& spectrum,
+                           const DataOutlook& outlook, const Coefficient& diffusivity,
+                           std::span<const double> times);
+
+/// The same for weights so narrow that they feel such detail, raising the factors in `oversize`.
+void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, double wavenumber,
+                             std::span<const FunctionalOptions> functionals, Vector& oversize);
+
+/// For a model that is not linear: adds the effect on the readings of the detail that the nodes
+/// miss. Returns it as a multiple of what is allowed.
+double add_unresolved_detail(const ForwardModel& model, ErrorEstimate& error);
+
+}  // namespace eigenbayes::detail
