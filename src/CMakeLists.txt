@@ -18,7 +18,7 @@ add_layer(linalg ON core USES OpenBLAS LAPACKE ScaLAPACK PkgConfig::SLEPC CHOLMO
 add_layer(io ON core USES hdf5::hdf5 hdf5::hdf5_hl)
 add_layer(inference ON linalg USES BoostHeaders)
 add_layer(mesh ON linalg USES PkgConfig::SLEPC)
-add_layer(fem ON mesh USES muparser)
+add_layer(fem ON mesh)
 add_layer(evolution ON linalg)
 add_layer(spectral ON evolution fem USES BoostHeaders)
 add_layer(priors ON inference spectral USES BoostHeaders)

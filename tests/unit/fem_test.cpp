@@ -126,13 +126,5 @@ TEST(Gmsh, CurvedTetrahedraInterpolateTheirOwnCoordinates) {
   EXPECT_LT(l2_distance(ball.space, formula(x), ball.interpolate(x)), 1e-14);
 }
 
-TEST(Expression, FollowsTheUsualPrecedenceAndRefusesSlips) {
-  EXPECT_EQ(Expression("-x^2 + 2**3 + (y < 1 ? 10 : 20)", "here")({3, 0, 0}), 9);
-  EXPECT_DOUBLE_EQ(Expression("log(e) + sin(pi / 2)", "here")({}), 2);
-  for (const char* slip : {"1,5", "x = 1 ? 2 : 3", "2x", "exp(", "", "t"}) {
-    EXPECT_THROW(Expression(slip, "here"), InputError) << slip;
-  }
-}
-
 }  // namespace
 }  // namespace eigenbayes::detail
