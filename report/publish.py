@@ -1,19 +1,16 @@
 """Puts a report together and writes its files."""
 
 import os
+import shutil
 from pathlib import Path
 
+import record
 from drawing import render
 from page import figure_html, page_html
-from results import read_study, read_summary, reading
+from results import BadFolder, read_study, read_summary, reading
 from run_figures import run_plots
 from study_figures import study_plots
 from words import basis_answer, details, run_answer, study_answer
-
-# Every figure that a report can have. Other files in figures/ are the user's.
-FIGURES = ("data", "posterior", "sections", "residuals", "eigenvalues", "eigenfunctions",
-           "prior_draws", "time", "traces", "ranks", "autocorrelation", "study_error",
-           "study_coverage", "study_radius", "study_acceptance")
 
 
 class WriteError(Exception):
@@ -38,29 +35,48 @@ def compose(folder: Path) -> tuple[str, dict[str, bytes]]:
     return page_html(name, summary["warnings"], answer, figures, details(summary)), files
 
 
-def replace(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, never a part."""
-    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+def replace_report(folder: Path, files: dict[str, bytes]) -> None:
+    """Replaces the last report's files and no others, once all the new ones are written."""
+    old = record.owned(folder)
+    for name in files:
+        if name not in old and os.path.lexists(folder / name):
+            raise BadFolder(f"{folder / name} is not as eigenbayes wrote it, and the report would "
+                            "replace it. Move it away.")
+    draft = folder / record.PRIVATE / "figures"
     try:
-        temporary.write_bytes(content)
-        temporary.replace(path)
+        draft.mkdir(exist_ok=True)
+        for name, content in files.items():
+            (draft / Path(name).name).write_bytes(content)
+        (folder / "figures").mkdir(exist_ok=True)
+        new = [record.entry(name, content) for name, content in files.items()]
+        # Both reports are listed meanwhile, so that a kill leaves no file unknown.
+        record.save(folder, [*old.values(), *new])
+        for name in old.keys() - files.keys():
+            (folder / name).unlink()
+        for name in files:
+            shutil.move(draft / Path(name).name, folder / name)
+        record.save(folder, new)
     finally:
-        temporary.unlink(missing_ok=True)
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def publish(folder: Path) -> Path:
     """Returns the page's path. Nothing is written unless all of the result can be read."""
+    being_replaced = folder / record.PRIVATE / "ready"
+    replaced = BadFolder(f"a run was replacing the results in {folder}. Repeat the report with "
+                         "the command eigenbayes report.")
     with reading(folder):
-        page, files = compose(folder)
-    figures, target = folder / "figures", folder / "report.html"
+        if being_replaced.exists():
+            raise replaced
+        summary = record.content_of(folder / "summary.json")
+        page, figures = compose(folder)
+    files = {f"figures/{name}": content for name, content in figures.items()}
+    files["report.html"] = page.encode(errors="replace")
     try:
-        figures.mkdir(exist_ok=True)
-        for name in (f"{stem}.{suffix}" for stem in FIGURES for suffix in ("png", "pdf")):
-            if name in files:
-                replace(figures / name, files[name])
-            else:
-                (figures / name).unlink(missing_ok=True)
-        replace(target, page.encode(errors="replace"))
+        with record.locked(folder):
+            if being_replaced.exists() or record.content_of(folder / "summary.json") != summary:
+                raise replaced
+            replace_report(folder, files)
     except OSError as cause:
-        raise WriteError(f"cannot write {cause.filename or target}: {cause.strerror}.") from cause
-    return target
+        raise WriteError(f"cannot write {cause.filename or folder}: {cause.strerror}.") from cause
+    return folder / "report.html"

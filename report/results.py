@@ -35,7 +35,8 @@ def reading(path: Path) -> Iterator[None]:
         raise BadFolder(f"{path} cannot be read: permission denied.") from None
     except (OSError, LookupError, ValueError, TypeError, AttributeError, ArithmeticError,
             RuntimeError, csv.Error) as cause:
-        raise BadFolder(f"{path} is damaged ({cause}). Repeat the run with --overwrite.") from cause
+        raise BadFolder(f"{path} is damaged ({cause}). Move it away, and repeat the run with "
+                        "--overwrite.") from cause
 
 
 def read_summary(folder: Path) -> Summary:
@@ -60,7 +61,8 @@ class Arrays:
     def __init__(self, path: Path, group: Any = None) -> None:
         self._path = path
         with reading(path):
-            self._group = h5py.File(path, "r") if group is None else group
+            # Finished files never change, and NFS and DVS may have no locks.
+            self._group = h5py.File(path, "r", locking=False) if group is None else group
 
     def __contains__(self, name: str) -> bool:
         with reading(self._path):

@@ -31,6 +31,13 @@ endforeach()
 add_executable(api_run formats/api_run.cpp)
 target_link_libraries(api_run PRIVATE eigenbayes::eigenbayes)
 
+add_executable(throwing_model cli/throwing_model.cpp)
+target_link_libraries(throwing_model PRIVATE eigenbayes::eigenbayes)
+
+add_library(faulty_system MODULE cli/faulty_system.cpp)
+set_target_properties(faulty_system PROPERTIES PREFIX ""
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
 file(GLOB command_line_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(file ${command_line_tests})
   get_filename_component(name ${file} NAME_WE)
@@ -45,4 +52,5 @@ set_tests_properties(unit_on_2_ranks unit_on_3_ranks cli_docs PROPERTIES COST 50
 set_tests_properties(unit_on_1_ranks cli_closed_forms cli_eigenvalues cli_ellipse cli_meshes
                      PROPERTIES COST 40)
 set_tests_properties(cli_chains cli_formats cli_informed cli_posteriors cli_slurm PROPERTIES COST 30)
+set_tests_properties(cli_own_files cli_replacing PROPERTIES COST 40)
 set_tests_properties(cli_install cli_parallel cli_study cli_unknown_scales PROPERTIES COST 20)

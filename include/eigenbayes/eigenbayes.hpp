@@ -74,7 +74,9 @@ struct Posterior {
 };
 
 /// Runs chains on all ranks of the communicator, each of which gets the result. It starts MPI if
-/// that is not running. Throws InputError, ComputeError or Interrupted on every rank.
+/// that is not running. Throws InputError, ComputeError or Interrupted on every rank. If one of the
+/// problem's functions throws, that rank gets its exception back, and the others one of those
+/// three.
 Posterior sample(const Problem& problem, const RunOptions& options = {});
 
 /// Runs a program's work between the start and end of MPI. An exception becomes one message and

@@ -4,6 +4,7 @@
 #include "core/error.hpp"
 #include "core/memory.hpp"
 #include "core/stop_signal.hpp"
+#include "io/observations_file.hpp"
 #include "results/solve.hpp"
 #include "results/write.hpp"
 
@@ -18,27 +19,46 @@ void say_warnings(Log& log) {
 
 /// A context that saves to the request's folder, and stops on a signal.
 struct InFolder {
-  InFolder(const Request& request, const CaseFile& file, const Comm& world, Log& log)
-      : store({request.folder, request.existing, file.inputs,
-               request.reuse.empty() ? std::nullopt : std::optional(request.reuse)},
-              world),
-        context{world, log, &store, StopSignal::received} {}
-
-  void announce(const std::string& words) const {
-    context.log.say(fmt::format("{}\nResults are in {}", words, store.folder().path().string()));
+  InFolder(const Request& request, Command command, const CaseFile& file, const Comm& world,
+           Log& log)
+      : context{world, log, nullptr, StopSignal::received} {
+    Store::Options options{
+        {request.folder, request.existing, file.inputs, planned_files(*file.setup, command)}};
+    if (!request.reuse.empty()) options.reuse = request.reuse;
+    // A folder may be run from its own case.toml. That stays if it says all that is run, and
+    // otherwise it is a result like any other.
+    const std::filesystem::path stored = options.results.folder / "case.toml";
+    bool runs_stored = false;
+    world.on_root(
+        [&] { runs_stored = is_among(stored, {request.case_file}) && is_resolved_case(stored); });
+    world.broadcast(runs_stored);
+    keeps_case = runs_stored && request.overrides.empty();
+    if (keeps_case) {
+      std::erase(options.results.planned, "case.toml");
+    } else if (runs_stored) {
+      std::erase(options.results.inputs, request.case_file);
+    }
+    context.store = &store.emplace(options, world);
   }
 
-  Store store;
+  std::optional<Store> store;
   Context context;
+  bool keeps_case = false;
 };
+
+void announce(const Request& request, const std::string& words, Log& log) {
+  log.say(fmt::format("{}\nResults are in {}", words, request.folder));
+}
 
 int run(const Request& request, Command command, const CaseFile& file, const Comm& world,
         Log& log) {
-  InFolder folder(request, file, world, log);
+  InFolder folder(request, command, file, world, log);
   Results results = command == Command::basis ? solve_prior(*file.setup, folder.context)
                                               : solve(*file.setup, folder.context);
-  write_results(results, file.resolved_text(results.summary.problem.chosen), folder.context);
-  folder.announce(describe(results.summary));
+  write_results(results,
+                folder.keeps_case ? "" : file.resolved_text(results.summary.problem.chosen),
+                folder.context);
+  announce(request, describe(results.summary), log);
   const std::optional<SamplerReport>& sampler = results.summary.posterior.sampler;
   return sampler && !sampler->converged && !file.has_fixed_steps ? unconverged_status : 0;
 }
@@ -46,10 +66,10 @@ int run(const Request& request, Command command, const CaseFile& file, const Com
 int study(const Request& request, const Comm& world, Log& log) {
   const StudyFile file =
       read_study(request.case_file, request.overrides, request.vary, request.replicates, world);
-  InFolder folder(request, file.first, world, log);
+  InFolder folder(request, Command::study, file.first, world, log);
   StudyResults results = run_study(file.study, folder.context);
-  write_study(results, file.first.resolved_text({}), folder.context);
-  folder.announce(results.words + describe(results.summary));
+  write_study(results, folder.keeps_case ? "" : file.first.resolved_text({}), folder.context);
+  announce(request, results.words + describe(results.summary), log);
   return results.converged ? 0 : unconverged_status;
 }
 
@@ -75,21 +95,12 @@ void check(const Request& request, const CaseFile& file, Context context) {
 }
 
 void simulate_to_file(const Request& request, const CaseFile& file, Context context) {
-  const std::filesystem::path table = std::filesystem::path(request.folder) / "observations.csv";
-  context.world.on_root([&] {
-    refuse_if_input(table, file.inputs);
-    if (request.existing == Existing::overwrite || !exists(table)) return;
-    refuse("{} already exists. Choose another folder with -o, or replace it with --overwrite.",
-           table.string());
-  });
+  const ObservationsFile table(request.folder, request.existing, file.inputs, context.world);
   const Columns columns = simulate(*file.setup, context);
-  context.world.on_root([&] {
-    std::error_code reported_by_the_write;
-    std::filesystem::create_directories(request.folder, reported_by_the_write);
-    write_table(table, columns);
-  });
+  table.write(columns);
   say_warnings(context.log);
-  context.log.say(fmt::format("Wrote {} readings to {}", columns[0].second.size(), table.string()));
+  context.log.say(
+      fmt::format("Wrote {} readings to {}", columns[0].second.size(), table.path().string()));
 }
 
 }  // namespace

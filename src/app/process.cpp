@@ -1,10 +1,12 @@
 #include "app/process.hpp"
 
 #include <cblas.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <random>
 #include <thread>
 
 #include "core/error.hpp"
@@ -16,13 +18,21 @@ namespace {
 constexpr double seconds_to_wait_for_others = 10;
 
 /// A lone process needs neither a helper daemon nor a network, and starts 0.3 s sooner without.
-void hasten_lone_start() {
+void prepare_lone_start() {
   for (const char* sign : {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"}) {
     if (std::getenv(sign) != nullptr) return;
   }
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   setenv("OMPI_MCA_pml", "ob1", 0);
   setenv("OMPI_MCA_btl", "self", 0);
+  // By default a user's runs on one node share a session folder, which each removes if it finds it
+  // empty, even while another is starting. Open MPI makes and removes this one too.
+  const char* base = std::getenv("OMPI_MCA_orte_tmpdir_base");
+  std::error_code left_to_open_mpi;
+  const std::filesystem::path own =
+      (base == nullptr ? std::filesystem::temp_directory_path(left_to_open_mpi) : base) /
+      fmt::format("eigenbayes-mpi-{}-{:08x}", getpid(), std::random_device()());
+  if (own.has_parent_path()) setenv("OMPI_MCA_orte_top_session_dir", own.c_str(), 0);
 }
 
 void limit_blas_threads() {
@@ -48,7 +58,7 @@ Process::Process() {
   MPI_Initialized(&running);
   owns_mpi_ = running == 0;
   if (owns_mpi_) {
-    hasten_lone_start();
+    prepare_lone_start();
     MPI_Init(nullptr, nullptr);
   }
   MPI_Comm_dup(MPI_COMM_WORLD, &farewell_);
@@ -86,8 +96,11 @@ int Process::exit_status_of(const std::function<int()>& work) {
     message = "error: out of memory. Run on more nodes, or ask for less.";
   } catch (const std::exception& error) {
     message = fmt::format("error: {}", error.what());
+  } catch (...) {
+    message = "error: something was thrown that is no std::exception";
   }
   const bool shared = all_ranks_arrive(farewell_);
+  if (shared) Comm(farewell_).broadcast(status);  // Users' functions may have thrown unlike errors.
   if (!shared || world().is_root()) (void)std::fprintf(stderr, "%s\n", message.c_str());
   // MPI_Finalize makes HDF5 close its files again, which crashes after a write has failed.
   if (status == 1) owns_mpi_ = false;

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/subprocess.hpp"
+#include "io/draft.hpp"
 
 namespace eigenbayes::detail {
 
@@ -13,6 +14,7 @@ void write_report(const std::filesystem::path& folder, Log& log) {
   if (!exists(program))
     fail("{} is missing. Install eigenbayes with cmake --install, not by copying it.",
          program.string());
+  finish_publishing(folder);
   const char* chosen = std::getenv("EIGENBAYES_PYTHON");
   const std::string python = chosen == nullptr ? REPORT_PYTHON : chosen;
   std::optional<ProgramResult> result = run_program({python, "-B", program, "--", folder});

@@ -84,12 +84,20 @@ weight = 1
 void write_starter_case(const std::string& model, const std::filesystem::path& folder,
                         Existing existing, Log& log) {
   const std::filesystem::path file = folder / "case.toml";
-  if (std::filesystem::exists(file) && existing != Existing::overwrite) {
-    refuse("{} already exists. Name another folder, or replace it with --overwrite.",
-           file.string());
+  if (is_present(file)) {
+    // A starter case is meant to be edited, and is the user's from then on.
+    const std::string text = is_plain_file(file) ? read_file(file) : "";
+    if (text != heat_case && text != poisson_case) {
+      refuse(
+          "{} already exists, and is not as init writes it. Name another folder, or move it away.",
+          file.string());
+    }
+    if (existing != Existing::overwrite) {
+      refuse("{} already exists. Name another folder, or replace it with --overwrite.",
+             file.string());
+    }
   }
-  std::error_code reported_by_the_write;
-  std::filesystem::create_directories(folder, reported_by_the_write);
+  make_folder(folder);
   write_file(file, model == "heat" ? heat_case : poisson_case);
   log.say(
       fmt::format("Wrote {0}. Run it with: eigenbayes run {0}", file.lexically_normal().string()));

@@ -4,12 +4,12 @@
 
 #include "config/overrides.hpp"
 #include "config/sections.hpp"
+#include "config/toml_syntax.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
-#include "core/text.hpp"
 #include "core/version.hpp"
 #include "io/arviz.hpp"
-#include "io/result_folder.hpp"
+#include "io/own_files.hpp"
 #include "io/table.hpp"
 
 namespace eigenbayes::detail {
@@ -18,17 +18,6 @@ namespace {
 constexpr std::uintmax_t most_case_bytes = 10'000'000;
 constexpr std::size_t most_functionals = 1000;
 constexpr std::size_t most_sections = 100;
-
-toml::table parse(const std::string& text, const std::filesystem::path& file) {
-  try {
-    return toml::parse(text, file.string());
-  } catch (const toml::parse_error& error) {
-    refuse(
-        "{}:{}: this is not valid TOML in UTF-8: {}. Text and expressions need quotes, and "
-        "numbers a decimal point with digits on both sides.",
-        file.string(), error.source().begin.line, excerpt(error.description(), 200));
-  }
-}
 
 DataOptions read_data(Section& root, Command command) {
   Section data = root.child("data", {"file", "sigma"});
@@ -191,7 +180,7 @@ CaseFile read_case(const std::filesystem::path& file, const std::vector<std::str
 
 CaseFile parse_case(const std::string& text, const std::filesystem::path& file,
                     const std::vector<std::string>& overrides, Command command) {
-  const auto table = std::make_shared<toml::table>(parse(text, file));
+  const auto table = std::make_shared<toml::table>(parse_toml(text, file));
   for (const std::string& assignment : overrides) apply_override(*table, assignment);
   CaseFile parsed{.inputs = {file}};
   Case setup = interpret(*table, file, command, parsed.inputs);

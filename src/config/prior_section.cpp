@@ -12,7 +12,6 @@ namespace {
 constexpr Bounds prior_sizes{0, 1e100, true};
 
 constexpr int most_modes = 20000;
-constexpr double most_blocks = 1e6;
 
 using CovariancePointer = std::shared_ptr<const Covariance>;
 
@@ -51,14 +50,9 @@ CovariancePointer read_matern(Section& prior, PriorOptions& options) {
 CovariancePointer read_regions(Section& prior, PriorOptions& options) {
   read_sd(prior, options);
   std::vector<int> blocks;
-  double count = 1;
-  for (const double along_axis : prior.numbers("blocks", {1, most_blocks}, true)) {
-    blocks.push_back(static_cast<int>(along_axis));
-    count *= along_axis;
-  }
-  if (count > most_blocks)
-    prior.reject("blocks", fmt::format("is past the limit of {} blocks.", most_blocks));
-  return std::make_shared<RegionsCovariance>(blocks);
+  for (const double count : prior.numbers("blocks", {1, RegionsCovariance::most_blocks}, true))
+    blocks.push_back(static_cast<int>(count));
+  return std::make_shared<RegionsCovariance>(blocks, prior.origin("blocks"));
 }
 
 struct PriorKind {
@@ -82,6 +76,12 @@ PriorOptions read_prior(Section& root, const PhysicsTraits& model) {
   options.link = prior.choice_or("link", {"identity", "exp", "softplus"},
                                  model.sign == Sign::any ? Link::identity : Link::exp);
   options.mean = prior.field("mean");
+  if (options.link == Link::identity && model.sign != Sign::any) {
+    prior.require("mean",
+                  "With prior.link = \"identity\" the default of 0 is the unknown itself, which "
+                  "this model needs positive. Give a typical value, or leave out prior.link.");
+    options.mean->sign = model.sign;
+  }
   options.infer_scale = prior.says("scale", "infer");
   options.covariance = kind.read(prior, options);
   prior.finish("to this kind of prior");

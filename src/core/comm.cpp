@@ -25,16 +25,50 @@ std::vector<int> starts_of(const std::vector<int>& counts) {
   return starts;
 }
 
+enum class ErrorKind { failure, bad_input, stop };
+
+std::pair<ErrorKind, std::string> describe(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InputError& error) {
+    return {ErrorKind::bad_input, error.what()};
+  } catch (const Interrupted& stop) {
+    return {ErrorKind::stop, stop.what()};
+  } catch (const std::bad_alloc&) {
+    return {ErrorKind::failure, "out of memory; use more nodes or a smaller problem"};
+  } catch (const std::exception& error) {
+    return {ErrorKind::failure, error.what()};
+  } catch (...) {
+    return {ErrorKind::failure, "something was thrown that is no std::exception"};
+  }
+}
+
+/// Null if `work` returns.
+std::exception_ptr thrown_by(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (...) {
+    return std::current_exception();
+  }
+  return nullptr;
+}
+
 }  // namespace
+
+struct Comm::Guard {
+  Comm unguarded;
+  std::exception_ptr error;  ///< once set, the other ranks have left
+};
 
 Comm::Comm(MPI_Comm comm) : comm_(std::make_shared<MPI_Comm>(comm)) {
   MPI_Comm_rank(comm, &rank_);
   MPI_Comm_size(comm, &size_);
 }
 
-Comm Comm::adopt(MPI_Comm comm) {
-  Comm owner(comm);
-  owner.comm_.reset(new MPI_Comm(comm), [](MPI_Comm* owned) {
+Comm Comm::adopt(MPI_Comm part) const {
+  Comm owner(part);
+  if (owner.size_ == size_) owner.guard_ = guard_;
+  owner.comm_.reset(new MPI_Comm(part), [](MPI_Comm* owned) {
     int finalized = 0;
     MPI_Finalized(&finalized);
     if (finalized == 0) MPI_Comm_free(owned);
@@ -44,22 +78,26 @@ Comm Comm::adopt(MPI_Comm comm) {
 }
 
 Comm Comm::split(int colour) const {
+  meet();
   MPI_Comm part = MPI_COMM_NULL;
   MPI_Comm_split(get(), colour, rank_, &part);
   return adopt(part);
 }
 
 Comm Comm::node() const {
+  meet();
   MPI_Comm part = MPI_COMM_NULL;
   MPI_Comm_split_type(get(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &part);
   return adopt(part);
 }
 
 void Comm::sum_in_place(std::span<double> values) const {
+  meet();
   if (size_ > 1) reduce(values, MPI_SUM, get());
 }
 
 void Comm::max_in_place(std::span<double> values) const {
+  meet();
   if (size_ > 1) reduce(values, MPI_MAX, get());
 }
 
@@ -69,11 +107,13 @@ double Comm::sum(double value) const {
 }
 
 std::int64_t Comm::sum(std::int64_t value) const {
+  meet();
   MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_SUM, get());
   return value;
 }
 
 std::uint64_t Comm::sum(std::uint64_t value) const {
+  meet();
   MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_UINT64_T, MPI_SUM, get());
   return value;
 }
@@ -84,12 +124,14 @@ double Comm::max(double value) const {
 }
 
 std::int64_t Comm::offset(std::int64_t value) const {
+  meet();
   std::int64_t below = 0;
   MPI_Exscan(&value, &below, 1, MPI_INT64_T, MPI_SUM, get());
   return is_root() ? 0 : below;
 }
 
 void Comm::broadcast_bytes(void* data, std::size_t bytes, int root) const {
+  meet();
   for (std::size_t at = 0; size_ > 1 && at < bytes; at += piece) {
     const auto count = static_cast<int>(std::min(piece, bytes - at));
     MPI_Bcast(static_cast<char*>(data) + at, count, MPI_BYTE, root, get());
@@ -126,32 +168,33 @@ void Comm::scatter(std::span<const double> all, std::span<double> mine) const {
                sizes[rank_], MPI_DOUBLE, 0, get());
 }
 
-void Comm::together(const std::function<void()>& work) const {
-  bool failed = true;
-  enum class Kind { failure, bad_input, stop };
-  Kind kind = Kind::failure;
-  std::string message;
-  try {
-    work();
-    failed = false;
-  } catch (const InputError& error) {
-    kind = Kind::bad_input;
-    message = error.what();
-  } catch (const Interrupted& stop) {
-    kind = Kind::stop;
-    message = stop.what();
-  } catch (const std::bad_alloc&) {
-    message = "out of memory; use more nodes or a smaller problem";
-  } catch (const std::exception& error) {
-    message = error.what();
-  }
-  const auto first = static_cast<int>(min(failed ? rank_ : size_));
+void Comm::share_error(const std::exception_ptr& mine) const {
+  const auto first = static_cast<int>(min(mine ? rank_ : size_));
   if (first == size_) return;
+  auto [kind, message] = mine ? describe(mine) : std::pair<ErrorKind, std::string>();
   broadcast(kind, first);
   broadcast(message, first);
-  if (kind == Kind::bad_input) throw InputError(message);
-  if (kind == Kind::stop) throw Interrupted(message);
+  if (rank_ == first) std::rethrow_exception(mine);
+  if (kind == ErrorKind::bad_input) throw InputError(message);
+  if (kind == ErrorKind::stop) throw Interrupted(message);
   throw ComputeError(message);
+}
+
+void Comm::together(const std::function<void()>& work) const { share_error(thrown_by(work)); }
+
+void Comm::meet() const {
+  if (!guard_ || size_ == 1) return;
+  if (!guard_->error) guard_->error = thrown_by([&] { guard_->unguarded.share_error(nullptr); });
+  if (guard_->error) std::rethrow_exception(guard_->error);
+}
+
+// A rank that has left `work` shares its error here, and that call pairs with the others' meet().
+void Comm::guarded(const std::function<void(const Comm&)>& work) const {
+  Comm watched = *this;
+  const auto guard = watched.guard_ = std::make_shared<Guard>(Guard{*this});
+  const std::exception_ptr mine = thrown_by([&] { work(watched); });
+  if (!guard->error) guard->error = thrown_by([&] { share_error(mine); });
+  if (guard->error) std::rethrow_exception(mine ? mine : guard->error);
 }
 
 void Comm::on_root(const std::function<void()>& work) const {

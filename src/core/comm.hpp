@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <span>
@@ -95,9 +96,19 @@ class Comm {
   void together(const std::function<void()>& work) const;
   /// As together(), for work that only the root does.
   void on_root(const std::function<void()>& work) const;
+  /// As together(), for work that does communicate. It must do so through the communicator that it
+  /// is given, or through splits of that which hold all its ranks or one. Each rank that throws
+  /// keeps its own exception, and the others throw at their next collective call. That costs each
+  /// such call one more reduction.
+  void guarded(const std::function<void(const Comm&)>& work) const;
 
  private:
-  static Comm adopt(MPI_Comm comm);
+  struct Guard;
+  /// Under guarded(), throws if another rank has thrown instead of coming here.
+  void meet() const;
+  /// Throws on every rank if any has an error.
+  void share_error(const std::exception_ptr& mine) const;
+  Comm adopt(MPI_Comm part) const;
   void broadcast_bytes(void* data, std::size_t bytes, int root) const;
   std::vector<int> counts(std::size_t mine) const;
   void gather_items(const void* mine, void* all, const std::vector<int>& counts, int item_bytes,
@@ -114,6 +125,7 @@ class Comm {
   }
 
   std::shared_ptr<MPI_Comm> comm_;
+  std::shared_ptr<Guard> guard_;
   int rank_ = 0;
   int size_ = 1;
 };

@@ -1,6 +1,7 @@
 #include "core/text.hpp"
 
 #include <algorithm>
+#include <locale>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -29,10 +30,19 @@ std::string lowercase(std::string_view text) {
   return lower;
 }
 
+std::size_t valid_utf8_length(std::string_view text) {
+  std::mbstate_t state{};
+  const auto* first = reinterpret_cast<const char8_t*>(text.data());
+  return std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic())
+      .length(state, first, first + text.size(), text.size());
+}
+
 std::string excerpt(std::string_view text, std::size_t longest) {
   std::string shown(text.substr(0, longest));
   std::replace_if(
       shown.begin(), shown.end(), [](unsigned char c) { return c < ' ' || c == 127; }, ' ');
+  for (std::size_t at = 0; (at += valid_utf8_length(shown.substr(at))) < shown.size();)
+    shown[at] = '?';
   return text.size() > longest ? shown + "..." : shown;
 }
 

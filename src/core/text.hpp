@@ -8,7 +8,11 @@ namespace eigenbayes::detail {
 
 std::string lowercase(std::string_view text);
 
-/// Users' text made fit for a one-line message: shortened, and without control characters.
+/// How many of the first bytes are whole characters in UTF-8.
+std::size_t valid_utf8_length(std::string_view text);
+
+/// Users' text made fit for a one-line message: shortened, in UTF-8, and without control
+/// characters.
 std::string excerpt(std::string_view text, std::size_t longest = 60);
 
 /// The candidate that takes the fewest edits to reach from `word`, ignoring case.

@@ -54,7 +54,8 @@ Coefficient bind(const Field& field, const Mesh& mesh, Sign sign) {
   const bool constant = std::all_of(by_label.begin(), by_label.end(),
                                     [](const Expression& part) { return part.is_constant(); });
   return {
-      [by_label, sign, origin = field.origin, &mesh](const Site& site) {
+      [by_label, sign = std::max(sign, field.sign), origin = field.origin,
+       &mesh](const Site& site) {
         const double value = by_label[mesh.region[site.cell]](site.x);
         const bool sign_fits =
             sign == Sign::any || value > 0 || (sign == Sign::non_negative && value == 0);

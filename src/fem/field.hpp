@@ -11,6 +11,8 @@
 
 namespace eigenbayes::detail {
 
+enum class Sign { any, non_negative, positive };
+
 /// A function on the domain as the user states it: one expression, or one for each region.
 struct Field {
   Field() = default;
@@ -19,7 +21,8 @@ struct Field {
   Expression everywhere{0};
   /// If not empty, this replaces `everywhere`. The name `rest` covers the regions not named.
   std::vector<std::pair<std::string, Expression>> by_region;
-  std::string origin;  ///< the place in the case, for messages
+  std::string origin;     ///< the place in the case, for messages
+  Sign sign = Sign::any;  ///< that it must have, whatever it is bound for
 
   /// Equal for two fields only if they are the same function.
   std::string key() const;
@@ -42,8 +45,6 @@ struct Coefficient {
 Coefficient operator-(const Coefficient& a, const Coefficient& b);
 Coefficient operator*(const Coefficient& a, const Coefficient& b);
 Coefficient operator/(const Coefficient& a, const Coefficient& b);
-
-enum class Sign { any, non_negative, positive };
 
 /// Matches a field's regions to a mesh's. The result throws an InputError where the field is not
 /// finite or has the wrong sign.

@@ -1,73 +1,40 @@
 #include "io/checkpoint.hpp"
 
-#include <fmt/ranges.h>
-
 #include <sstream>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
-#include "core/text.hpp"
+#include "io/own_files.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view identity_file = "identity.h5";
-constexpr std::array own_prefixes{"chains.", "study-", "draws-",   "forward-",
-                                  "basis-",  "mesh.",  "identity."};
-
-/// Finished files, or with `leftovers` also those that a kill left half written.
-std::vector<std::string> names_in(const fs::path& folder, std::string_view prefix,
-                                  bool leftovers = false) {
-  std::vector<std::string> names;
-  std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
-    const std::string name = entry.path().filename();
-    if (name.starts_with(prefix) &&
-        (name.ends_with(".h5") || (leftovers && name.ends_with(".h5.unfinished")))) {
-      names.push_back(name);
-    }
-  }
-  std::sort(names.begin(), names.end());
+Names beginning_with(std::string_view prefix, const fs::path& checkpoint) {
+  Names names = state_files_in(checkpoint);
+  std::erase_if(names, [&](const std::string& name) { return !name.starts_with(prefix); });
   return names;
-}
-
-std::string describe_change(const std::string& key, const std::string& before,
-                            const std::string& now) {
-  if (before.starts_with('#') && now.starts_with('#'))
-    return fmt::format("the contents of {} changed", key);
-  const auto shown = [](const std::string& value) {
-    return value.empty() ? "absent" : value[0] == '#' ? "given" : excerpt(value);
-  };
-  return fmt::format("{} was {} and is now {}", key, shown(before), shown(now));
 }
 
 }  // namespace
 
-Checkpoint::Checkpoint(ResultFolder& folder, Identity identity, double seconds_between_saves,
-                       Comm world, Log& log, std::function<bool()> stop_requested,
-                       const std::vector<std::string>& kept)
-    : folder_(folder / "checkpoint"),
+Checkpoint::Checkpoint(const Place& place, Identity identity, double seconds_between_saves,
+                       Comm world, Log& log, std::function<bool()> stop_requested)
+    : place_(place),
+      folder_(place.folder / checkpoint_folder),
       identity_(std::move(identity)),
       period_(seconds_between_saves),
       world_(std::move(world)),
       log_(log),
-      stop_requested_(std::move(stop_requested)) {
-  folder.open(log);
-  if (folder.existing() == Existing::resume) require_same_identity(folder);
-  identity_saved_ = folder.existing() == Existing::resume && has(identity_file);
-  for (const char* prefix : own_prefixes) {
-    if (!identity_saved_ && std::find(kept.begin(), kept.end(), prefix) == kept.end())
-      remove(prefix);
-  }
-}
+      stop_requested_(std::move(stop_requested)),
+      identity_saved_(has(identity_file)) {}
 
 Identity Checkpoint::saved_identity(const fs::path& result_folder, const Comm& world) {
-  const fs::path file = result_folder / "checkpoint" / identity_file;
+  const fs::path file = result_folder / checkpoint_folder / identity_file;
   std::string text;
   world.on_root([&] {
-    if (exists(file)) text = Hdf5Reader(file).read<std::string>("settings");
+    if (is_present(file)) text = Hdf5Reader(file).read<std::string>("settings");
   });
   world.broadcast(text);
   Identity identity;
@@ -77,62 +44,41 @@ Identity Checkpoint::saved_identity(const fs::path& result_folder, const Comm& w
   return identity;
 }
 
-void Checkpoint::require_same_identity(const ResultFolder& folder) const {
-  Identity saved = saved_identity(folder.path(), world_);
-  if (saved.empty()) {
-    world_.on_root([&] {
-      if (!exists(folder / "summary.json") && !exists(folder_ / "chains.h5")) return;
-      refuse(
-          "{} holds results but lacks {}, so they cannot be continued. Choose another folder with "
-          "-o, or "
-          "replace them with --overwrite.",
-          folder.path().string(), (folder_ / identity_file).string());
-    });
-    return;
-  }
-  Identity now = identity_;
-  for (const auto& [key, value] : identity_) saved.try_emplace(key);
-  constexpr std::size_t most_changes_named = 6;
-  std::vector<std::string> changes;
-  for (const auto& [key, before] : saved) {
-    if (before != now[key] && changes.size() < most_changes_named)
-      changes.push_back(describe_change(key, before, now[key]));
-  }
-  if (changes.empty()) return;
-  refuse(
-      "cannot resume {}: {}. Undo the change, or run in another folder; --reuse there keeps what "
-      "still applies.",
-      folder.path().string(), fmt::join(changes, "; "));
-}
-
 bool Checkpoint::has(std::string_view name) const { return !list(name).empty(); }
 
 std::vector<std::string> Checkpoint::list(std::string_view prefix) const {
-  std::vector<std::string> names;
-  world_.on_root([&] { names = names_in(folder_, prefix); });
+  Names names;
+  world_.on_root([&] { names = beginning_with(prefix, folder_); });
   world_.broadcast(names);
   return names;
 }
 
-void Checkpoint::remove(std::string_view prefix) const {
+void Checkpoint::prepare_change() {
+  if (place_.copy.empty()) return;
+  const fs::path original =
+      std::exchange(folder_, std::exchange(place_.copy, {}) / checkpoint_folder);
   world_.on_root([&] {
-    for (const std::string& name : names_in(folder_, prefix, true)) fs::remove(folder_ / name);
+    for (const std::string& name : state_files_in(original)) {
+      if (name != identity_file) share_file(original / name, folder_ / name);
+    }
+    // This comes last, since a copy counts once it has an identity.
+    share_file(original / identity_file, folder_ / identity_file);
   });
 }
 
-void Checkpoint::adopt(const fs::path& result_folder, std::string_view prefix) const {
+void Checkpoint::remove(std::string_view prefix) {
+  prepare_change();
   world_.on_root([&] {
-    const fs::path source = result_folder / "checkpoint";
-    if (!names_in(folder_, prefix).empty()) return;
-    for (const std::string& name : names_in(source, prefix)) {
-      create_directories(folder_);
-      std::error_code other_disk;
-      create_hard_link(source / name, folder_ / name, other_disk);
-      if (!other_disk) continue;
-      copy_file(source / name, unfinished_name(folder_ / name),
-                fs::copy_options::overwrite_existing);
-      publish(folder_ / name);
-    }
+    for (const std::string& name : beginning_with(prefix, folder_)) fs::remove(folder_ / name);
+  });
+}
+
+void Checkpoint::adopt(const fs::path& result_folder, std::string_view prefix) {
+  prepare_change();
+  world_.on_root([&] {
+    const fs::path source = result_folder / checkpoint_folder;
+    for (const std::string& name : beginning_with(prefix, source))
+      share_file(source / name, folder_ / name);
   });
 }
 
@@ -144,12 +90,10 @@ bool Checkpoint::is_due() {
   return stopping_ || flags[1] > 0;
 }
 
-void Checkpoint::save(const std::function<void()>& write) {
-  const Log::Stage stage(log_, "checkpoint");
+void Checkpoint::save_identity() {
+  if (std::exchange(identity_saved_, true)) return;
   world_.on_root([&] {
-    if (identity_saved_) return;
-    std::error_code reported_by_the_write;
-    create_directories(folder_, reported_by_the_write);
+    make_folder(folder_);
     std::string text;
     for (const auto& [key, value] : identity_)
       text += fmt::format("{0}{2}{1}{2}", key, value, '\0');
@@ -157,7 +101,12 @@ void Checkpoint::save(const std::function<void()>& write) {
     out.write("settings", text);
     out.commit();
   });
-  identity_saved_ = true;
+}
+
+void Checkpoint::save(const std::function<void()>& write) {
+  const Log::Stage stage(log_, "checkpoint");
+  prepare_change();
+  save_identity();
   if (prerequisite_) std::exchange(prerequisite_, {})();
   write();
 }
@@ -167,10 +116,9 @@ void Checkpoint::mark_saved() {
   if (stopping_) stop();
 }
 
-void Checkpoint::stop() const {
-  throw Interrupted(
-      fmt::format("Stopped on request. Run the same command with --resume to continue in {}.",
-                  folder_.parent_path().string()));
+void Checkpoint::stop() {
+  if (place_.marks_a_stop) save_identity();
+  throw Interrupted("Stopped on request. " + place_.how_to_continue);
 }
 
 }  // namespace eigenbayes::detail

@@ -7,18 +7,15 @@ namespace {
 
 constexpr std::string_view state_file = "chains.h5";
 
+std::string segment_file(int segment) { return fmt::format("draws-{:06}.h5", segment); }
+
 }  // namespace
 
-std::filesystem::path DrawFiles::segment_file(int segment) const {
-  return checkpoint_ / fmt::format("draws-{:06}.h5", segment);
-}
-
 // Every rank of a group has the same chains, so the groups' roots write them.
-void DrawFiles::write(const std::filesystem::path& file,
-                      const std::function<void(Hdf5Writer&)>& fill) {
+void DrawFiles::write(std::string_view file, const std::function<void(Hdf5Writer&)>& fill) {
   checkpoint_.save([&] {
     grid_.space.on_root([&] {
-      Hdf5Writer out(file, grid_.ensemble, Checksums::on);
+      Hdf5Writer out(checkpoint_ / file, grid_.ensemble, Checksums::on);
       fill(out);
       out.commit();
     });
@@ -35,7 +32,7 @@ void DrawFiles::append(const DrawSegment& mine, Range chains, int all_chains) {
 }
 
 DrawSegment DrawFiles::read(int segment, Range columns) const {
-  const Hdf5Reader in(segment_file(segment));
+  const Hdf5Reader in(checkpoint_ / segment_file(segment));
   DrawSegment part{in.read<std::vector<std::int64_t>>("steps"),
                    Matrix(columns.size(), static_cast<int>(in.extents("values").back()))};
   in.read_rows("values", columns.begin, part.values);
@@ -43,7 +40,7 @@ DrawSegment DrawFiles::read(int segment, Range columns) const {
 }
 
 void DrawFiles::save(const ChainCheckpoint& state, Range chains, int all_chains) {
-  write(checkpoint_ / state_file, [&](Hdf5Writer& out) {
+  write(state_file, [&](Hdf5Writer& out) {
     out.write("segments", Extents{segments_});
     for (const auto& [name, matrix] : state.shared)
       out.write("shared/" + name, matrix.values(), {matrix.rows(), matrix.cols()});
@@ -65,7 +62,7 @@ std::optional<ChainCheckpoint> DrawFiles::restore(Range chains) {
     extents = in.extents("chains");
     // Reading a whole dataset checks it.
     for (int s = grid_.world.rank(); s < segments_; s += grid_.world.size())
-      Hdf5Reader(segment_file(s)).read("values");
+      Hdf5Reader(checkpoint_ / segment_file(s)).read("values");
   });
   state.chains = Matrix(chains.size(), static_cast<int>(extents.back()));
   Hdf5Reader::read_shared(checkpoint_ / state_file, "chains", extents, chains.begin, state.chains,

@@ -23,8 +23,7 @@ class DrawFiles final : public DrawArchive {
   std::optional<ChainCheckpoint> restore(Range chains) override;
 
  private:
-  std::filesystem::path segment_file(int segment) const;
-  void write(const std::filesystem::path& file, const std::function<void(Hdf5Writer&)>& fill);
+  void write(std::string_view file, const std::function<void(Hdf5Writer&)>& fill);
 
   Checkpoint& checkpoint_;
   ProcessGrid grid_;

@@ -7,10 +7,8 @@
 
 #include <cerrno>
 #include <cstring>
-#include <optional>
 
 #include "core/error.hpp"
-#include "core/files.hpp"
 
 #ifndef H5_HAVE_PARALLEL
 #error "eigenbayes needs HDF5 built with MPI"
@@ -80,9 +78,17 @@ Hdf5Writer::Hdf5Writer(std::filesystem::path file, Comm comm, Checksums checksum
   // The format of HDF5 1.8 has checksums on its own structures.
   H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
   H5Pset_sieve_buf_size(access, 0);  // A full disk then shows at the write, not at a close.
-  if (comm_.size() > 1) H5Pset_fapl_mpio(access, comm_.get(), MPI_INFO_NULL);
-  file_ =
-      Hdf5Id(note(H5Fcreate(unfinished_name(path_).c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access)));
+  // Nobody else opens an unfinished file, and NFS and DVS may have no locks.
+  H5Pset_file_locking(access, false, true);
+  std::filesystem::path name = unfinished_name(path_);
+  if (comm_.size() > 1) {
+    H5Pset_fapl_mpio(access, comm_.get(), MPI_INFO_NULL);
+    // ROMIO takes what precedes a colon for a kind of file system, and Open MPI's own MPI-IO copies
+    // paths to buffers of 256 bytes. So they get a short, plain name for the folder.
+    comm_.together([&] { folder_.emplace(absolute(path_).parent_path()); });
+    name = folder_->path() / name.filename();
+  }
+  file_ = Hdf5Id(note(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access)));
   const int version = format_version;
   write_attribute("/", "format_version", H5T_NATIVE_INT, Hdf5Id(H5Screate(H5S_SCALAR)), &version);
 }

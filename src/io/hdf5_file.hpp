@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "core/checksum.hpp"
 #include "core/comm.hpp"
+#include "core/files.hpp"
 #include "core/matrix.hpp"
 
 namespace eigenbayes::detail {
@@ -118,6 +120,7 @@ class Hdf5Writer {
 
   std::filesystem::path path_;
   Comm comm_;
+  std::optional<FolderAlias> folder_;
   Hdf5Id file_;
   std::string failure_;
   bool checked_;

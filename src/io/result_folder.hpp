@@ -1,10 +1,11 @@
 #pragma once
 
-#include <filesystem>
-#include <vector>
+#include <optional>
 
 #include "core/comm.hpp"
 #include "core/log.hpp"
+#include "io/draft.hpp"
+#include "io/record.hpp"
 
 namespace eigenbayes::detail {
 
@@ -12,39 +13,47 @@ namespace eigenbayes::detail {
 enum class Existing { refuse, overwrite, resume };
 
 /// The folder of one run. It guards earlier results, the run's inputs and users' own files, and
-/// keeps a second run out. Every member is collective, except path().
+/// keeps a second run out. Every member is collective, except the accessors.
 class ResultFolder {
  public:
-  /// Only looks, so that a run can still be refused with nothing changed.
-  ResultFolder(std::filesystem::path folder, Existing existing,
-               const std::vector<std::filesystem::path>& inputs, Comm world);
-  ResultFolder(const ResultFolder&) = delete;
-  ResultFolder& operator=(const ResultFolder&) = delete;
-  ~ResultFolder();
+  struct Options {
+    std::filesystem::path folder;
+    Existing existing = Existing::refuse;
+    std::vector<std::filesystem::path> inputs;  ///< which must not be replaced
+    Names planned;                              ///< the results that the run will write
+  };
+  /// Only looks, so that a run can still be refused with nothing changed. If an earlier run was
+  /// killed while it put its results in place, that is completed first.
+  ResultFolder(Options options, Comm world);
 
-  const std::filesystem::path& path() const { return path_; }
-  Existing existing() const { return existing_; }
-  std::filesystem::path operator/(std::string_view name) const { return path_ / name; }
+  const std::filesystem::path& path() const { return options_.folder; }
+  Existing existing() const { return options_.existing; }
+  /// Whether an earlier run left results, and whether it left those or a checkpoint.
+  bool has_results() const { return contents_.results; }
+  bool has_run() const { return contents_.results || contents_.state; }
 
-  /// Creates and locks the folder, and starts its log.
-  void open(Log& log);
-  /// Removes the earlier run's results, except those that this run has just written.
-  void remove_results_except(const std::vector<std::string>& written) const;
+  /// Creates and locks the folder.
+  void lock(Log& log);
+  /// Records what is there, and starts the folder's log.
+  void begin(Log& log) const;
+  /// Has `write` put new results in the draft, and replaces the old ones only if it succeeds.
+  void publish(const Draft& draft,
+               const std::function<void(const std::filesystem::path&)>& write) const;
 
  private:
-  void inspect() const;
+  void inspect();
 
-  std::filesystem::path path_;
-  Existing existing_;
+  Options options_;
   Comm world_;
-  int lock_ = -1;
+  struct Contents {
+    bool results = false;
+    bool state = false;
+  } contents_;
+  std::optional<FileLock> lock_;
+  std::optional<FileLock> log_lock_;
 };
 
-/// Refuses to write `output` if it is one of the inputs.
-void refuse_if_input(const std::filesystem::path& output,
-                     const std::vector<std::filesystem::path>& inputs);
-
-/// How the case.toml of a result folder begins.
-constexpr std::string_view resolved_case_heading = "# The case as eigenbayes ran it";
+/// Refuses a name that something other than a folder has.
+void require_folder(const std::filesystem::path& path);
 
 }  // namespace eigenbayes::detail

@@ -2,6 +2,7 @@
 
 #include <slepcsys.h>
 
+#include <cstdlib>
 #include <limits>
 
 #include "core/error.hpp"
@@ -19,7 +20,10 @@ void check(PetscErrorCode code, const char* function) {
 }
 
 PetscSession::PetscSession(const std::vector<std::string>& options)
-    : words_{"eigenbayes", "-no_signal_handler"} {
+    : words_{"eigenbayes", "-no_signal_handler", "-skip_petscrc"} {
+  // Options that a user keeps for other programs must not change a case's answer.
+  unsetenv("PETSC_OPTIONS");
+  unsetenv("PETSC_OPTIONS_YAML");
   words_.insert(words_.end(), options.begin(), options.end());
   for (std::string& word : words_) arguments_.push_back(word.data());
   auto count = static_cast<int>(arguments_.size());

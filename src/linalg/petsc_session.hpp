@@ -8,7 +8,7 @@ namespace eigenbayes::detail {
 /// Keeps PETSc and SLEPc running. MPI must have been started.
 class PetscSession {
  public:
-  /// `options` are PETSc's and SLEPc's own, as on a command line.
+  /// `options` are PETSc's and SLEPc's own, as on a command line. No others are read.
   explicit PetscSession(const std::vector<std::string>& options = {});
   PetscSession(const PetscSession&) = delete;
   PetscSession& operator=(const PetscSession&) = delete;

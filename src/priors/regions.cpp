@@ -1,5 +1,6 @@
 #include "priors/regions.hpp"
 
+#include "core/error.hpp"
 #include "priors/latent_field.hpp"
 
 namespace eigenbayes::detail {
@@ -37,6 +38,15 @@ class RegionsPrior final : public Prior {
 };
 
 }  // namespace
+
+MeshNeeds RegionsCovariance::needs(int dim) const {
+  const double count = std::pow(coordinates(0, 0), blocks_.size() == 1 ? dim : 1);
+  if (count > most_blocks) {
+    refuse("{} gives {:.0f} blocks in all, and the limit is {:.0f}. Ask for fewer along each axis.",
+           origin_, count, most_blocks);
+  }
+  return {.is_piecewise = true, .blocks = blocks_};
+}
 
 double RegionsCovariance::coordinates(double /*nodes*/, int /*modes*/) const {
   double count = 1;

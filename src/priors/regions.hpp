@@ -8,15 +8,19 @@ namespace eigenbayes::detail {
 class RegionsCovariance final : public Covariance {
  public:
   /// `blocks` is empty for the mesh's own regions.
-  explicit RegionsCovariance(std::vector<int> blocks) : blocks_(std::move(blocks)) {}
+  explicit RegionsCovariance(std::vector<int> blocks, std::string origin = "prior.blocks")
+      : blocks_(std::move(blocks)), origin_(std::move(origin)) {}
 
-  MeshNeeds needs(int /*dim*/) const override { return {.is_piecewise = true, .blocks = blocks_}; }
+  static constexpr double most_blocks = 1e6;
+  /// Refuses more, which one count for every axis gives only in some dimensions.
+  MeshNeeds needs(int dim) const override;
   double coordinates(double nodes, int modes) const override;
   std::unique_ptr<Prior> discretise(const Support& support, const PriorRequest& request,
                                     ErrorEstimate& error, Log& log) const override;
 
  private:
   std::vector<int> blocks_;
+  std::string origin_;
 };
 
 /// The number of the block, x fastest, or of the region, by ascending tag, that holds a site.

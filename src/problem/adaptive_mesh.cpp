@@ -99,9 +99,9 @@ void AdaptiveMesh::save_later() {
   if (checkpoint_ == nullptr) return;
   state_.degree = present_->level.space.degree();
   checkpoint_->set_prerequisite(
-      [file = *checkpoint_ / "mesh.h5", state = state_, weak = std::weak_ptr(present_)] {
+      [saved = checkpoint_, state = state_, weak = std::weak_ptr(present_)] {
         if (const auto mesh = weak.lock())
-          mesh->grid.world.on_root([&] { write_mesh(file, mesh->whole, state); });
+          mesh->grid.world.on_root([&] { write_mesh(*saved / "mesh.h5", mesh->whole, state); });
       });
 }
 

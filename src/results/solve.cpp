@@ -13,7 +13,7 @@ Session::Session(Context& context, const std::function<Identity()>& identity,
     context.store->open(identity(), checkpoint_seconds, log_, context.stop_requested);
   log_.set_stopping_point([&context] {
     if (!context.world.any(context.stop_requested())) return;
-    if (const Checkpoint* checkpoint = context.checkpoint()) checkpoint->stop();
+    if (Checkpoint* checkpoint = context.checkpoint()) checkpoint->stop();
     throw Interrupted("Stopped on request.");
   });
 }

@@ -3,6 +3,7 @@
 #include "core/files.hpp"
 #include "inference/chain_set.hpp"
 #include "io/arviz.hpp"
+#include "problem/case.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -28,27 +29,41 @@ void write_chains(const std::filesystem::path& file, const Results::Chains& chai
 }
 
 void write_folder(Summary& summary, const std::string& case_text, Context& context,
-                  const std::function<void(const ResultFolder&)>& write_files) {
-  const ResultFolder& folder = context.store->folder();
-  {
-    const Log::Stage stage(context.log, "output");
-    // Even a run that stored nothing leaves its identity, so that --resume can recognise it.
-    context.checkpoint()->save([] {});
-    // Without a summary the folder cannot pass for a finished run while its files are replaced.
-    folder.remove_results_except({"case.toml"});
-    write_files(folder);
-    context.world.on_root([&] {
-      if (!case_text.empty()) write_file(folder / "case.toml", case_text);
-    });
-  }
-  close_summary(summary, context.log, context.world);
-  context.world.on_root([&] { write_summary(folder / "summary.json", summary); });
+                  const std::function<void(const std::filesystem::path&)>& write_files) {
+  context.store->publish([&](const std::filesystem::path& folder) {
+    {
+      const Log::Stage stage(context.log, "output");
+      write_files(folder);
+      context.world.on_root([&] {
+        if (!case_text.empty()) write_file(folder / "case.toml", case_text);
+      });
+    }
+    close_summary(summary, context.log, context.world);
+    context.world.on_root([&] { write_summary(folder / summary_file, summary); });
+  });
 }
 
 }  // namespace
 
+Names planned_files(const Case& setup, Command command) {
+  Names names{std::string(summary_file), "case.toml"};
+  const auto add = [&](const char* name, bool is_written) {
+    if (is_written) names.emplace_back(name);
+  };
+  add("study.csv", command == Command::study);
+  add("result.h5", command != Command::study);
+  add("fields.hdf", command != Command::study);
+  add("probes.csv", command == Command::run && setup.output.probes);
+  add("chains.nc", command == Command::run && setup.inference.method == MethodKind::chains);
+  return names;
+}
+
+Names planned_files_without_a_case() {
+  return {std::string(summary_file), "result.h5", "chains.nc"};
+}
+
 void write_results(Results& results, const std::string& case_text, Context& context) {
-  write_folder(results.summary, case_text, context, [&](const ResultFolder& folder) {
+  write_folder(results.summary, case_text, context, [&](const std::filesystem::path& folder) {
     // A write fails on all the ranks that take part in it, or on none.
     context.world.together([&] {
       if (results.fields)
@@ -63,7 +78,7 @@ void write_results(Results& results, const std::string& case_text, Context& cont
 }
 
 void write_study(StudyResults& results, const std::string& case_text, Context& context) {
-  write_folder(results.summary, case_text, context, [&](const ResultFolder& folder) {
+  write_folder(results.summary, case_text, context, [&](const std::filesystem::path& folder) {
     context.world.on_root(
         [&] { write_table(folder / "study.csv", results.columns, results.key, results.values); });
   });

@@ -100,13 +100,13 @@ def test_laplace_in_three_dimensions(work):
     assert "directions informed by the data" in page
 
 
-def test_a_basis_replaces_only_the_report_s_own_figures(work):
+def test_a_basis_leaves_figures_that_no_report_wrote(work):
     figures = work.basis({"shape": "interval"}, 5).folder / "figures"
     figures.mkdir()
     for name in ("traces.pdf", "mine.pdf"):
         (figures / name).write_text("old")
     page_of(figures.parent, SERIES)
-    assert {path.stem for path in figures.iterdir()} == {*SERIES, "mine"}
+    assert {path.stem for path in figures.iterdir()} == {*SERIES, "traces", "mine"}
 
 
 def test_a_folder_of_the_api(work):

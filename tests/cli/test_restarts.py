@@ -14,6 +14,7 @@ import h5py
 import numpy as np
 import pytest
 
+from faulty_system import faulty_system
 from sampling import assert_same_draws, datasets, draws, plate_case
 from support import (ENVIRONMENT, MPIEXEC, PROGRAM, TIMEOUT, Result, Workspace, assert_posterior,
                      changed, measured_case, small_case, snapshot, toml_text)
@@ -255,14 +256,8 @@ def test_a_kill_in_the_eigenbasis_or_the_time_stepping(work, unbroken_heat, stag
 
 def test_a_kill_in_the_output(work, unbroken_heat):
     case = with_probes(work, HEAT)
-    # Nobody reads this pipe, so the run halts between two of its files.
-    pipe = work.folder / "out/summary.json.unfinished"
-    pipe.parent.mkdir()
-    os.mkfifo(pipe)
-    with Running(work, changed(case, CONSTANTLY)) as run:
-        run.wait_for("fields.hdf")
-        run.kill()
-    pipe.unlink()
+    with faulty_system(KILL_AT_PATH="summary.json"):
+        assert work.attempt(changed(case, CONSTANTLY), output="out").status == -signal.SIGKILL
     resumed = resume(work, case)
     assert columns_read(resumed, "forward") == (150, 150)
     assert_same_arrays(resumed, unbroken_heat)

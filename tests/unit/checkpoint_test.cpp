@@ -26,7 +26,7 @@ class Saved : public testing::Test {
   /// Ends the run before, if any, and begins another.
   Checkpoint& open(Existing existing, std::string_view name = "run",
                    const std::optional<std::filesystem::path>& reuse = {}) {
-    store.emplace(Store::Options{folder / name, existing, {}, reuse}, world());
+    store.emplace(Store::Options{{folder / name, existing}, reuse}, world());
     store->open(identity, period, run_log.emplace(), [this] { return stop; });
     return store->checkpoint();
   }
@@ -85,7 +85,7 @@ class Saved : public testing::Test {
   void edit(std::string_view name, const std::function<void(std::string&)>& change) {
     MPI_Barrier(world().get());
     world().on_root([&] {
-      const std::filesystem::path file = folder / "run/checkpoint" / name;
+      const std::filesystem::path file = store->checkpoint() / name;
       std::string bytes = read_file(file);
       change(bytes);
       write_file(file, bytes);
@@ -113,7 +113,7 @@ class Saved : public testing::Test {
 };
 
 TEST_F(Saved, StoreCreatesNothingUntilItIsOpened) {
-  const Store looking({folder / "run"}, world());
+  const Store looking({{folder / "run"}}, world());
   EXPECT_TRUE(is_empty(folder.path()));
 }
 
@@ -132,7 +132,7 @@ TEST_F(Saved, StateIsGuardedResumedOrReplacedAsAsked) {
 
 TEST_F(Saved, ASecondRunIsKeptOutOfAnOpenFolder) {
   open(Existing::refuse);
-  Store second({folder / "run", Existing::overwrite}, world());
+  Store second({{folder / "run", Existing::overwrite}}, world());
   Log log;
   EXPECT_TRUE(is_refused([&] { second.open(identity, period, log, {}); }, {"another run"}));
 }
@@ -160,7 +160,6 @@ TEST_F(Saved, ReuseTakesTheColumnsButNoChainsAndOnlyForTheSameMesh) {
               (std::vector<std::string>{"basis-000000.h5", "basis-000002.h5"}));
     expect_columns();
   }
-  store->checkpoint().save([] {});
   identity["mesh.size"] = "0.2";
   EXPECT_TRUE(is_refused([&] { open(Existing::refuse, "third", folder / "run"); }, {"[mesh]"}));
   EXPECT_TRUE(is_refused([&] { open(Existing::refuse, "third", folder / "none"); }, {"no run"}));
