@@ -3,10 +3,22 @@
 #include <CLI/CLI.hpp>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "core/version.hpp"
 
 namespace eigenbayes::detail {
 namespace {
+
+constexpr int most_replicates = 10'000'000;
+
+/// CLI11 takes a leading 0 for octal. Returns what is wrong, or nothing.
+std::string as_decimal(std::string& text) {
+  if (text.starts_with('+')) text.erase(0, 1);
+  if (text.empty() || text.find_first_not_of("0123456789") != std::string::npos)
+    return fmt::format("\"{}\" is not a whole number in digits", excerpt(text));
+  text.erase(0, std::min(text.find_first_not_of('0'), text.size() - 1));
+  return {};
+}
 
 /// The commands and their flags.
 class CommandLine {
@@ -26,7 +38,8 @@ class CommandLine {
     study->add_option("--vary", request.vary, "The key to vary, and its values")
         ->type_name("KEY=A,B,...");
     study->add_option("--replicates", request.replicates, "Data sets for each value (default: 100)")
-        ->check(CLI::Range(1, 10'000'000));
+        ->transform(CLI::Validator(as_decimal, ""))
+        ->check(CLI::Range(1, most_replicates));
     add_command(Verb::report, "report", "Write report.html from a result folder")
         ->add_option("folder", request.folder, "The result folder")
         ->required();
@@ -94,6 +107,8 @@ std::optional<Request> parse_command_line(std::vector<std::string> arguments, bo
     if (bare) refuse("a command is needed.\n{}", line.app.help());
     refuse("{}. See eigenbayes --help.", error.what());
   }
+  // As from a shell variable that was never set.
+  if (request.folder.empty()) refuse("the folder's name is empty. Give one, or . for this folder.");
   return request;
 }
 

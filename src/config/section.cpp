@@ -17,6 +17,11 @@ std::string shown(const toml::node& node) {
   return excerpt(text.str());
 }
 
+/// In double quotes, a backslash and the next letter may have become a control character.
+bool is_windows_path(std::string_view path) {
+  return path.find_first_of("\\\b\f\n\r\t") != std::string_view::npos || path.find(":/") == 1;
+}
+
 }  // namespace
 
 bool Bounds::contain(double value) const {
@@ -187,6 +192,11 @@ std::optional<std::filesystem::path> Section::file(std::string_view key) {
       exists(written, unreachable))
     path = written;
   if (!is_regular_file(path, unreachable)) {
+    if (is_windows_path(written.string())) {
+      reject(key,
+             "names no file, and looks like a Windows path. Write it with forward slashes and no "
+             "drive letter, relative to the case file.");
+    }
     reject(key, fmt::format("names no file: there is no {}. Paths are relative to the case file.",
                             excerpt(path.string(), 300)));
   }

@@ -11,6 +11,8 @@ namespace eigenbayes::detail {
 namespace {
 
 constexpr std::string_view no_break_space = "\xC2\xA0";
+constexpr std::string_view narrow_space = "\xE2\x80\xAF";
+constexpr std::string_view padding{"\0", 1};  // of loggers' fixed-width fields
 constexpr std::string_view minus_sign = "\xE2\x88\x92";
 
 /// Takes a quoted cell's text off `text`, which begins after the opening quote. A doubled quote
@@ -40,6 +42,21 @@ bool is_grouped(std::string_view digits, char mark) {
   return true;
 }
 
+/// Takes out the spaces or apostrophes that some locales put between thousands.
+void remove_group_spaces(std::string& text) {
+  if (text.find_first_of(" '\xC2\xE2") == std::string::npos) return;
+  const std::size_t end = std::min(text.find_first_of(".,"), text.size());
+  std::string whole = text.substr(0, end);
+  for (const std::string_view space :
+       {no_break_space, narrow_space, std::string_view("'"), std::string_view("\u2019")}) {
+    for (std::size_t at = 0; (at = whole.find(space, at)) != std::string::npos;)
+      whole.replace(at, space.size(), 1, ' ');
+  }
+  if (!is_grouped(whole, ' ')) return;
+  std::erase(whole, ' ');
+  text.replace(0, end, whole);
+}
+
 bool means_missing(std::string_view cell) {
   constexpr std::array<std::string_view, 9> marks{"",     "na",   "n/a",  "#n/a", "nan",
                                                   "-nan", "null", "none", "-"};
@@ -52,7 +69,7 @@ std::string_view trimmed(std::string_view cell) {
   for (std::size_t before = 0; before != cell.size();) {
     before = cell.size();
     for (const std::string_view blank :
-         {std::string_view(" "), std::string_view("\t"), no_break_space}) {
+         {std::string_view(" "), std::string_view("\t"), no_break_space, padding}) {
       if (cell.starts_with(blank)) cell.remove_prefix(blank.size());
       if (cell.ends_with(blank)) cell.remove_suffix(blank.size());
     }
@@ -105,6 +122,7 @@ SpelledNumber read_number(std::string_view cell) {
   if (means_missing(cell)) return {.kind = SpelledNumber::Kind::missing};
   std::string text(cell.starts_with('+') ? cell.substr(1) : cell);
   if (text.starts_with(minus_sign)) text.replace(0, minus_sign.size(), "-");
+  remove_group_spaces(text);
   SpelledNumber number;
   if (const std::size_t last = text.find_last_of(".,"); last != std::string::npos) {
     number.decimal_mark = text[last];

@@ -15,18 +15,65 @@ namespace {
 constexpr int most_lines_above_header = 1000;
 constexpr std::uintmax_t most_bytes = 4'000'000'000;
 
-/// "# Value (K)" is the column "value".
-std::string column_name(std::string_view cell) {
-  if (cell.starts_with('#')) cell.remove_prefix(1);
-  if (cell.ends_with(')') || cell.ends_with(']')) cell = cell.substr(0, cell.find_first_of("(["));
-  return lowercase(trimmed(cell));
+constexpr std::array temperature_units{"k",     "c",      "f",       "degc",       "degf",  "deg c",
+                                       "deg f", "kelvin", "celsius", "fahrenheit", "\u2103"};
+/// How spreadsheets label a row that is worked out from the others.
+constexpr std::array summary_labels{"total", "totals",  "grand total", "subtotal", "sum",
+                                    "mean",  "average", "avg",         "median"};
+
+/// "# Value (K)" has the name "Value" and the unit "k".
+struct Heading {
+  explicit Heading(std::string_view cell) {
+    if (cell.starts_with('#')) cell.remove_prefix(1);
+    const std::size_t bracket = cell.find_first_of("([");
+    if (bracket != std::string_view::npos && (cell.ends_with(')') || cell.ends_with(']'))) {
+      unit = lowercase(trimmed(cell.substr(bracket + 1, cell.size() - bracket - 2)));
+      cell = cell.substr(0, bracket);
+    }
+    name = trimmed(cell);
+  }
+
+  /// The degree sign ends in this byte in both UTF-8 and Windows-1252.
+  bool is_temperature() const {
+    return unit.find('\xB0') != std::string::npos ||
+           std::ranges::count(temperature_units, unit) > 0;
+  }
+
+  std::string name;
+  std::string unit;
+};
+
+/// In lower case, except that a temperature keeps the name T, which is then not the time t.
+Cells column_names(const Cells& cells) {
+  const bool has_small_t =
+      std::ranges::any_of(cells, [](const std::string& cell) { return Heading(cell).name == "t"; });
+  Cells names;
+  for (const std::string& cell : cells) {
+    const Heading heading(cell);
+    names.push_back(lowercase(heading.name));
+    if (names.back() == "t" && (heading.is_temperature() || (heading.name == "T" && has_small_t)))
+      names.back() = "T";
+  }
+  return names;
 }
 
-Cells column_names(const Cells& cells, char separator) {
-  Cells names;
-  for (const std::string& cell : cells) names.push_back(column_name(cell));
-  if (separator == ' ') std::erase(names, "");
-  return names;
+/// Where blanks separate the cells, a unit is a cell of its own, and so is a leading #.
+Cells headings_of(const Cells& cells, char separator) {
+  if (separator != ' ') return cells;
+  Cells headings;
+  for (const std::string& cell : cells) {
+    if (!Heading(cell).name.empty()) {
+      headings.push_back(cell);
+    } else if (!headings.empty()) {
+      headings.back() += ' ' + cell;
+    }
+  }
+  return headings;
+}
+
+bool is_summary_label(std::string_view cell) {
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  return std::ranges::count(summary_labels, lowercase(cell)) > 0;
 }
 
 bool is_blank(const Cells& cells) {
@@ -35,6 +82,7 @@ bool is_blank(const Cells& cells) {
 }
 
 struct Header {
+  Cells headings;
   Cells names;
   char separator = ',';
   int line = 0;
@@ -50,7 +98,8 @@ Header find_header(std::string_view text, const TableRequest& request,
     const std::string_view content = take_line(text);
     for (const char separator : separators) {
       split_records(content, separator, line, [&](const Cells& cells, int /*line*/) {
-        Header candidate{column_names(cells, separator), separator, line, 0, text};
+        const Cells headings = headings_of(cells, separator);
+        Header candidate{headings, column_names(headings), separator, line, 0, text};
         for (const std::string& name : request.required) {
           candidate.matches +=
               std::count(candidate.names.begin(), candidate.names.end(), name) > 0 ? 1 : 0;
@@ -75,18 +124,21 @@ class RowReader {
       };
       if (!lists(request.required) && !lists(request.optional)) {
         table_.other_columns.push_back(name);
+        labels_.push_back(i);
         continue;
       }
       if (table_.columns.contains(name)) {
         refuse("{}:{}: two columns are named {}. Rename or remove one.", file_, header_.line, name);
       }
+      table_.headings[name] = header_.headings[i];
       wanted_.push_back({i, &table_.columns[name], name == request.may_be_missing});
     }
     numbers_.resize(wanted_.size());
+    table_.header_line = header_.line;
   }
 
   void add(const Cells& cells, int line) {
-    if (is_blank(cells) || is_comment(cells)) return;
+    if (is_blank(cells) || is_comment(cells) || cells[0].starts_with("```")) return;
     if (cells.size() > header_.names.size() &&
         !is_blank({cells.begin() + std::ssize(header_.names), cells.end()})) {
       refuse(
@@ -108,9 +160,9 @@ class RowReader {
       has_reading =
           has_reading && !(wanted_[k].may_be_missing && numbers_[k].kind == Kind::missing);
     }
-    const bool is_units =
-        std::exchange(first_row_, false) && words > 1 && words == std::ssize(wanted_);
-    if (is_units || (words > 0 && column_names(cells, header_.separator) == header_.names)) return;
+    if (std::exchange(first_row_, false) && (has_reading || words > 0) && is_units(cells)) return;
+    if (words > 0 && column_names(headings_of(cells, header_.separator)) == header_.names) return;
+    if (has_reading) refuse_summary(cells, line);
     for (std::size_t k = 0; k < wanted_.size(); ++k) accept(k, cell(cells, k), line, has_reading);
     (has_reading ? table_.lines : table_.left_out).push_back(line);
     if (table_.lines.size() > most_table_rows) {
@@ -161,6 +213,31 @@ class RowReader {
            !(full_row && (wanted_[0].position > 0 || spreadsheet_error));
   }
 
+  /// In a table of one column, only brackets tell a unit from a slip.
+  bool is_units(const Cells& cells) const {
+    for (std::size_t k = 0; k < wanted_.size(); ++k) {
+      const std::string_view text = cell(cells, k);
+      const bool is_bracketed =
+          text.find_first_of("([") == 0 && read_number(Heading(text).unit).kind != Kind::number;
+      if (!is_bracketed && (has_digit(text) || wanted_.size() == 1)) return false;
+    }
+    return true;
+  }
+
+  /// A mean would pass for a reading. A column that begins with such a label is one of kinds.
+  void refuse_summary(const Cells& cells, int line) {
+    const auto is_summary = [&](int k) {
+      return k < std::ssize(cells) && is_summary_label(cells[k]);
+    };
+    if (table_.lines.empty()) std::erase_if(labels_, is_summary);
+    if (const auto found = std::ranges::find_if(labels_, is_summary); found != labels_.end()) {
+      refuse(
+          "{}:{}: the row is labelled \"{}\", as if it summed up the others. Remove it, or give it "
+          "another label.",
+          file_, line, excerpt(cells[*found]));
+    }
+  }
+
   void accept(std::size_t k, std::string_view text, int line, bool keep) {
     const SpelledNumber& number = numbers_[k];
     const std::string& name = header_.names[wanted_[k].position];
@@ -193,6 +270,7 @@ class RowReader {
   Header header_;
   Table table_;
   std::vector<Wanted> wanted_;
+  std::vector<int> labels_;  ///< the positions of the other columns
   std::vector<SpelledNumber> numbers_;
   bool first_row_ = true;
   Mark comma_;
@@ -204,10 +282,6 @@ class RowReader {
 Table read_table(const std::filesystem::path& file, const TableRequest& request) {
   const std::string content = read_file(file, most_bytes);
   std::string_view text = content;
-  constexpr std::size_t bytes_inspected = 4096;  // binary files and UTF-16 show a zero early
-  if (text.substr(0, bytes_inspected).find('\0') != std::string_view::npos) {
-    refuse("{}: this is a workbook or UTF-16 text. Save it as CSV in UTF-8.", file.string());
-  }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);  // the byte-order mark
 
   // The semicolon comes first, so that a single column may have decimal commas. Blanks come last,
@@ -217,10 +291,20 @@ Table read_table(const std::filesystem::path& file, const TableRequest& request)
     Header spaced = find_header(text, request, " ");
     if (spaced.matches > header.matches) header = std::move(spaced);
   }
-  if (header.matches < std::ssize(request.required)) {
-    refuse("{}:{}: the table needs a header with the columns {}, but this line has \"{}\".",
-           file.string(), std::max(header.line, 1), fmt::join(request.required, ", "),
-           excerpt(fmt::to_string(fmt::join(header.names, ", ")), 120));
+  const bool has_header = header.matches == std::ssize(request.required);
+  constexpr std::size_t bytes_inspected = 4096;  // binary files and UTF-16 show a zero early
+  if (text.find('\0') < (has_header ? text.size() - header.body.size() : bytes_inspected))
+    refuse("{}: this is a workbook or UTF-16 text. Save it as CSV in UTF-8.", file.string());
+  if (header.line == 0) {
+    refuse("{}: the file is empty. It needs a header with the columns {}, and rows of numbers.",
+           file.string(), fmt::join(request.required, ", "));
+  }
+  if (!has_header) {
+    refuse(
+        "{}:{}: the table needs a header with the columns {}, but this line has \"{}\". Rename "
+        "the columns, or add the header.",
+        file.string(), header.line, fmt::join(request.required, ", "),
+        excerpt(fmt::to_string(fmt::join(header.headings, ", ")), 120));
   }
   RowReader rows(file.string(), header, request);
   const int open_quote =

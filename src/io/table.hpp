@@ -22,6 +22,9 @@ struct Table {
   std::vector<int> lines;                 ///< of each row in the file
   std::vector<int> left_out;              ///< the lines of rows without a reading
   std::vector<std::string> other_columns;
+  /// The requested columns' headings as they were typed; none for a table in memory.
+  std::map<std::string, std::string> headings;
+  int header_line = 0;
 };
 
 /// Reads numeric columns by name from a table as spreadsheets and loggers save it. Whatever could
