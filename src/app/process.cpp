@@ -3,6 +3,7 @@
 #include <cblas.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -17,22 +18,30 @@ namespace {
 
 constexpr double seconds_to_wait_for_others = 10;
 
+bool is_lone() {
+  return std::ranges::none_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"},
+                              [](const char* sign) { return std::getenv(sign) != nullptr; });
+}
+
 /// A lone process needs neither a helper daemon nor a network, and starts 0.3 s sooner without.
-void prepare_lone_start() {
-  for (const char* sign : {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"}) {
-    if (std::getenv(sign) != nullptr) return;
-  }
+void hasten_lone_start() {
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   setenv("OMPI_MCA_pml", "ob1", 0);
   setenv("OMPI_MCA_btl", "self", 0);
-  // By default a user's runs on one node share a session folder, which each removes if it finds it
-  // empty, even while another is starting. Open MPI makes and removes this one too.
+}
+
+/// By default a user's runs on one node share Open MPI's session folder, and each removes it if it
+/// is empty, even while another is starting. Returns the folder that Open MPI will make instead.
+std::filesystem::path choose_session_folder() {
   const char* base = std::getenv("OMPI_MCA_orte_tmpdir_base");
   std::error_code left_to_open_mpi;
-  const std::filesystem::path own =
-      (base == nullptr ? std::filesystem::temp_directory_path(left_to_open_mpi) : base) /
-      fmt::format("eigenbayes-mpi-{}-{:08x}", getpid(), std::random_device()());
-  if (own.has_parent_path()) setenv("OMPI_MCA_orte_top_session_dir", own.c_str(), 0);
+  const std::filesystem::path parent =
+      base == nullptr ? std::filesystem::temp_directory_path(left_to_open_mpi) : base;
+  if (parent.empty()) return {};
+  std::filesystem::path own =
+      parent / fmt::format("eigenbayes-mpi-{}-{:08x}", getpid(), std::random_device()());
+  setenv("OMPI_MCA_orte_top_session_dir", own.c_str(), 0);
+  return own;
 }
 
 void limit_blas_threads() {
@@ -57,10 +66,11 @@ Process::Process() {
   int running = 0;
   MPI_Initialized(&running);
   owns_mpi_ = running == 0;
-  if (owns_mpi_) {
-    prepare_lone_start();
-    MPI_Init(nullptr, nullptr);
+  if (owns_mpi_ && is_lone()) {
+    hasten_lone_start();
+    session_folder_ = choose_session_folder();
   }
+  if (owns_mpi_) MPI_Init(nullptr, nullptr);
   MPI_Comm_dup(MPI_COMM_WORLD, &farewell_);
 }
 
@@ -76,6 +86,12 @@ void Process::ensure_running() {
 Process::~Process() {
   MPI_Comm_free(&farewell_);
   if (owns_mpi_) MPI_Finalize();
+  remove_session_folder();
+}
+
+void Process::remove_session_folder() const {
+  std::error_code ignored;
+  std::filesystem::remove_all(session_folder_, ignored);
 }
 
 int Process::exit_status_of(const std::function<int()>& work) {

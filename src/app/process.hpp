@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 
 #include "core/comm.hpp"
@@ -19,12 +20,17 @@ class Process {
   static void ensure_running();
   static Comm world() { return Comm(MPI_COMM_WORLD); }
 
+  /// A lone process has a scratch folder of its own for MPI, which only MPI-IO needs after the
+  /// start. A program that does without removes it at once, so that a kill leaves nothing behind.
+  void remove_session_folder() const;
+
   /// Runs a program's work and turns an exception into one message and an exit status: 2 for bad
   /// input, 75 for a stop on request, otherwise 1. If only some ranks throw, it aborts them all.
   int exit_status_of(const std::function<int()>& work);
 
  private:
   bool owns_mpi_ = false;
+  std::filesystem::path session_folder_;
   MPI_Comm farewell_ = MPI_COMM_NULL;
 };
 

@@ -46,6 +46,7 @@ int run_command_line(const std::vector<std::string>& arguments) {
   mallopt(M_MMAP_MAX, 65536);
   StopSignal signal;  // From the first moment, or an early SIGUSR1 would kill the process.
   Process session;
+  session.remove_session_folder();
   return session.exit_status_of([&] { return dispatch(arguments, Process::world(), signal); });
 }
 

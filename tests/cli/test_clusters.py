@@ -72,6 +72,9 @@ def test_a_lone_run_needs_no_shared_folder_and_leaves_none(work):
     shared.touch()
     with environment(TMPDIR=scratch):
         work.run(ROD)
+        assert execute([PROGRAM.with_name("api_run"), "api", 10], work.folder).returncode == 0
+        with faulty_system(KILL_AT_PATH="summary.json"):
+            assert work.attempt(ROD).status < 0
     assert list(scratch.iterdir()) == [shared]
 
 
