@@ -127,9 +127,14 @@ def run_answer(summary: Summary) -> Answer:
         answer.sentences.append(
             f"The posterior mean is {number(error['l2'])} from the truth in the L² norm"
             + ("." if share is None else f", or {number(100 * share)}% of the truth's own norm."))
-    if "misfit" in summary:
-        answer.sentences.append(f"The misfit is {number(summary['misfit'])}, where about 1 means "
-                                "that the model and the noise explain the readings.")
+    # An inferred sigma brings the misfit to 1 whatever the model is.
+    if "misfit" in summary and "sigma" not in summary:
+        answer.sentences.append(f"The misfit is {number(summary['misfit'])}, where up to about 1 "
+                                "means that the residuals are no larger than the noise.")
+    if "residual_pattern" in summary:
+        answer.sentences.append(
+            "The residuals have a pattern that the model does not explain."
+            if summary["residual_pattern"] else "The residuals show no pattern.")
     if estimates:
         answer.tables.append(estimate_table(estimates, summary["level"]))
     return answer

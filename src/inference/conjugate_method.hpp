@@ -1,7 +1,7 @@
 #pragma once
 
+#include "inference/diagonaliser.hpp"
 #include "inference/method.hpp"
-#include "linalg/dense.hpp"
 
 namespace eigenbayes::detail {
 
@@ -15,13 +15,11 @@ class ConjugateMethod final : public Method {
   bool needs_every_group() const override { return true; }
 
  private:
-  const SymmetricEigen& information();
-
   InferenceOptions options_;
   const Likelihood& likelihood_;
   const LinearProblem& problem_;
-  std::optional<ConjugateSolver> solver_;      ///< with known scales
-  std::optional<SymmetricEigen> information_;  ///< with unknown ones
+  std::optional<ConjugateSolver> solver_;     ///< with known scales
+  std::optional<Diagonaliser> diagonaliser_;  ///< with unknown ones
 };
 
 }  // namespace eigenbayes::detail

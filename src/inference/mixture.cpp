@@ -48,7 +48,9 @@ Mixture::Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadratu
     outside_variances_.push_back(prior * prior);
     for (int k = 0; k < size; ++k) {
       variances_(c, k) = 1 / (1 / (prior * prior) + problem.curvatures[k] / (noise * noise));
-      means_(c, k) = variances_(c, k) * problem.projection[k] / (noise * noise);
+      means_(c, k) = variances_(c, k) *
+                     (problem.curvatures[k] * problem.centre[k] - problem.gradient[k]) /
+                     (noise * noise);
     }
   }
   // The law of total covariance: that of the components' means, plus the mean of their own.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/error.hpp"
 #include "linalg/dense.hpp"
 
 namespace eigenbayes::detail {
@@ -14,30 +15,38 @@ constexpr double negligible_log = 16;
 /// The first grid spans this many of the prior's standard deviations each way, where the prior's
 /// own density is negligible.
 constexpr double first_half_width = 7;
+/// A peak with a long, low tail gets more nodes, until the second difference of its logarithm is
+/// below this.
+constexpr double sharpest_bend = 0.2;
+constexpr std::size_t most_nodes_per_axis = 400;
 /// Ends the search if the grid never settles.
 constexpr int most_refits = 30;
 
 /// With x integrated out, and r = (prior / noise)^2, it is -n log(noise) - sum log(1 + r c) / 2
-/// - (|y|^2 - sum r p^2 / (1 + r c)) / (2 noise^2), for the curvatures c and the projection p.
+/// - min(2 Phi + |x|^2 / r) / (2 noise^2), for the curvatures c.
 double log_likelihood(const DiagonalProblem& problem, double observations, double log_noise,
                       double log_prior) {
   const double ratio = std::exp(2 * (log_prior - log_noise));
-  double residual = problem.squared_norm;
+  double residual = problem.misfit;
+  // The part of it that the prior takes in well informed directions, which is a sum of squares.
+  double at_least = 0;
   double log_determinant = 0;
   for (std::size_t k = 0; k < problem.curvatures.size(); ++k) {
-    residual -=
-        ratio * problem.projection[k] * problem.projection[k] / (1 + ratio * problem.curvatures[k]);
-    log_determinant += std::log1p(ratio * problem.curvatures[k]);
+    const double c = problem.curvatures[k];
+    const double m = problem.centre[k];
+    const double g = problem.gradient[k];
+    residual += (c * m * m - 2 * g * m - ratio * g * g) / (1 + ratio * c);
+    if (ratio * c > 1) at_least += (c * m - g) * (c * m - g) / (c * (1 + ratio * c));
+    log_determinant += std::log1p(ratio * c);
   }
-  constexpr double rounding = 1e-14;  // of the difference above, relatively
-  residual = std::max(residual, rounding * problem.squared_norm);
+  residual = std::max(residual, at_least);
   return -observations * log_noise - (log_determinant + residual * std::exp(-2 * log_noise)) / 2;
 }
 
-Vector evenly_spaced(double from, double to) {
-  Vector points(nodes_per_axis);
-  for (int k = 0; k < nodes_per_axis; ++k)
-    points[k] = std::lerp(from, to, k / (nodes_per_axis - 1.0));
+Vector evenly_spaced(double from, double to, std::size_t count = nodes_per_axis) {
+  Vector points(count);
+  for (std::size_t k = 0; k < count; ++k)
+    points[k] = std::lerp(from, to, static_cast<double>(k) / static_cast<double>(count - 1));
   return points;
 }
 
@@ -56,12 +65,19 @@ bool refit(Vector& logs, const Vector& profile, double peak) {
   const auto first = std::find_if(profile.begin(), profile.end(), matters) - profile.begin();
   const auto beyond = std::find_if(profile.rbegin(), profile.rend(), matters) - profile.rbegin();
   // It fits if both ends are negligible and two thirds of the nodes are not.
-  if (first > 0 && beyond > 0 && first + beyond < nodes_per_axis / 3) return false;
+  if (first > 0 && beyond > 0 && first + beyond < std::ssize(logs) / 3) {
+    const auto top = std::ranges::max_element(profile);
+    if (2 * top[0] - top[-1] - top[1] < sharpest_bend || 2 * logs.size() > most_nodes_per_axis)
+      return false;
+    logs = evenly_spaced(logs.front(), logs.back(), 2 * logs.size() - 1);
+    return true;
+  }
   const double spacing = logs[1] - logs[0];
   constexpr int margin = 2;     // in nodes, past the last that matters
   constexpr int widening = 10;  // in nodes, past an end that matters
   logs = evenly_spaced(logs[first] - (first > 0 ? margin : widening) * spacing,
-                       logs.rbegin()[beyond] + (beyond > 0 ? margin : widening) * spacing);
+                       logs.rbegin()[beyond] + (beyond > 0 ? margin : widening) * spacing,
+                       logs.size());
   return true;
 }
 
@@ -76,9 +92,10 @@ ScaleQuadrature::ScaleQuadrature(const DiagonalProblem& problem, const ScalePrio
                                                 centre + first_half_width * ScalePrior::log_sd)
                                 : Vector{0};
   }
-  Matrix density(static_cast<int>(logs_[noise].size()), static_cast<int>(logs_[prior].size()));
+  Matrix density;
   double peak = 0;
   for (int round = 0;; ++round) {
+    density = Matrix(static_cast<int>(logs_[noise].size()), static_cast<int>(logs_[prior].size()));
     constexpr double lowest = -std::numeric_limits<double>::infinity();
     std::array profiles{Vector(density.rows(), lowest), Vector(density.cols(), lowest)};
     for (int i = 0; i < density.rows(); ++i) {
@@ -91,6 +108,8 @@ ScaleQuadrature::ScaleQuadrature(const DiagonalProblem& problem, const ScalePrio
       }
     }
     peak = *std::max_element(profiles[noise].begin(), profiles[noise].end());
+    if (!std::isfinite(peak))
+      fail("the likelihood is not finite at any sigma. Check the readings and their unit.");
     if (round == most_refits) break;
     const bool moved = refit(logs_[noise], profiles[noise], peak);
     if (!refit(logs_[prior], profiles[prior], peak) && !moved) break;

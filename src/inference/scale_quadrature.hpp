@@ -29,11 +29,13 @@ struct ScalePriors {
   int unknowns() const { return (noise.unknown ? 1 : 0) + (prior.unknown ? 1 : 0); }
 };
 
-/// Phi(x) = squared_norm / 2 - projection . x + sum of curvatures x^2 / 2
+/// Phi(centre + d) = misfit / 2 + gradient . d + sum of curvatures d^2 / 2. With a centre that fits
+/// the data, the residual is no difference of large numbers.
 struct DiagonalProblem {
   Vector curvatures;
-  Vector projection;
-  double squared_norm = 0;
+  Vector centre;
+  Vector gradient;
+  double misfit = 0;
 };
 
 /// The joint posterior of the two factors of a linear problem, on a grid in their logarithms that

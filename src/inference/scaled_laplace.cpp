@@ -34,15 +34,17 @@ ScaledLaplace::ScaledLaplace(Potential& potential, const ScalePriors& priors, do
     // DiagonalProblem in x = prior y at unit noise. The mode's other components count as misfit.
     const Vector mode = product(laplace.directions, laplace.mode.z);
     const Vector gradient = product(laplace.directions, laplace.mode.gradient);
-    problem = {
-        {}, {}, 2 * laplace.mode.potential + dot(laplace.mode.z, laplace.mode.z) - dot(mode, mode)};
+    problem = {.misfit = noise * noise *
+                         (2 * laplace.mode.potential +
+                          std::max(dot(laplace.mode.z, laplace.mode.z) - dot(mode, mode), 0.0))};
     for (std::size_t k = 0; k < mode.size(); ++k) {
-      problem.curvatures.push_back(laplace.curvatures[k] * std::pow(noise / prior, 2));
-      problem.projection.push_back((laplace.curvatures[k] * mode[k] - gradient[k]) * noise * noise /
-                                   prior);
-      problem.squared_norm += (laplace.curvatures[k] * mode[k] - 2 * gradient[k]) * mode[k];
+      // A curvature that rounding made too small would let its direction explain all the data.
+      constexpr double rounding = 1e-14;
+      problem.curvatures.push_back((laplace.curvatures[k] + rounding * laplace.curvatures[0]) *
+                                   std::pow(noise / prior, 2));
+      problem.centre.push_back(prior * mode[k]);
+      problem.gradient.push_back(gradient[k] * noise * noise / prior);
     }
-    problem.squared_norm *= noise * noise;
     quadrature.emplace(problem, priors);
 
     const auto change = [&](ScaleQuadrature::Factor factor, double now) {

@@ -142,6 +142,23 @@ SymmetricEigen symmetric_eigen(Matrix a) {
   return {std::move(values), std::move(a)};
 }
 
+SymmetricEigen eigen_of_gram(Matrix a) {
+  const int n = a.rows();
+  const int stride = leading_dimension(n);
+  Vector descending(n);
+  Matrix unused(n, n);
+  // LAPACK sees the transpose, and overwrites it with its left vectors.
+  require(LAPACKE_dgesdd(LAPACK_COL_MAJOR, 'O', n, n, a.data(), stride, descending.data(), nullptr,
+                         stride, unused.data(), stride),
+          "dgesdd");
+  SymmetricEigen eigen{{}, std::move(unused)};
+  for (int j = 0; j < n; ++j) {
+    eigen.values.push_back(descending[n - 1 - j] * descending[n - 1 - j]);
+    std::ranges::copy(a.row(n - 1 - j), eigen.vectors.row(j).begin());
+  }
+  return eigen;
+}
+
 void orthonormalise_rows(Matrix& a) {
   const int count = a.rows();
   const int length = a.cols();

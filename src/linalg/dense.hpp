@@ -55,6 +55,8 @@ struct SymmetricEigen {
   Matrix vectors;  ///< row j belongs to value j
 };
 SymmetricEigen symmetric_eigen(Matrix a);
+/// That of a'a for a square matrix, from its singular values, so that small ones keep their digits.
+SymmetricEigen eigen_of_gram(Matrix a);
 
 /// Makes the rows orthonormal by Householder reflections, keeping each leading span and the
 /// direction of each row. There must be no more rows than columns.

@@ -17,6 +17,8 @@ struct PhysicsTraits {
   /// Whether the unknown is in the readings' units, so that they hint at its size.
   bool shares_units_with_readings = false;
   Sign sign = Sign::any;  ///< of the unknown
+  /// Continues "as on a fixed boundary" with other ways for readings to be blind to the unknown.
+  std::string why_blind;
 };
 
 /// What a physics may know of an unknown field.

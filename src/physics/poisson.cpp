@@ -112,7 +112,13 @@ class Poisson final : public Physics {
   Poisson(Field source, std::string boundary_origin)
       : source_(std::move(source)), boundary_origin_(std::move(boundary_origin)) {}
 
-  PhysicsTraits traits() const override { return {.name = "poisson", .sign = Sign::positive}; }
+  PhysicsTraits traits() const override {
+    return {
+        .name = "poisson",
+        .sign = Sign::positive,
+        .why_blind =
+            ", or where nothing flows. Give model.source, a flux, or boundary values that differ"};
+  }
 
   std::unique_ptr<FieldMap> bind(const Level& level, Readout readout,
                                  std::span<const UnknownField> unknowns) const override {

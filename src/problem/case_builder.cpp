@@ -582,6 +582,7 @@ std::unique_ptr<const InverseProblem> Builder::build() {
     return fitted.readings.at(Vector(prior->dimension()));
   });
   problem->outputs.readings = std::move(fitted.readings);
+  problem->late_start = describe_late_start(outlook_, *data_, present().mesh.bounds().diameter());
   const Log::Stage asking(log_, "posterior");
   add_outputs(*problem, functionals);
   return problem;

@@ -1,5 +1,7 @@
 #include "problem/data_outlook.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <map>
 
@@ -58,6 +60,21 @@ DataOutlook data_outlook(const Measurements& data, int observations, const Physi
             if (physics == nullptr) return std::nullopt;
             return mean_diffusivity(*physics, domain, world);
           }};
+}
+
+std::string describe_late_start(const DataOutlook& outlook, const Measurements& data,
+                                double diameter) {
+  constexpr double faded = 8;  // e-foldings
+  const std::optional<double> diffusivity = outlook.diffusivity();
+  if (!diffusivity) return "";
+  // A convex body with insulated walls has no slower mode than this, but for the constant one.
+  const double lifetime = std::pow(diameter / std::numbers::pi, 2) / *diffusivity;
+  const double first = std::ranges::min(data.times);
+  if (first < faded * lifetime) return "";
+  return fmt::format(
+      "The first reading is at t = {:g}, but the initial state fades within about {:.2g}. Count "
+      "the times from that state, not by the clock, and check their unit and the material's.",
+      first, lifetime);
 }
 
 }  // namespace eigenbayes::detail

@@ -13,4 +13,8 @@ namespace eigenbayes::detail {
 DataOutlook data_outlook(const Measurements& data, int observations, const Physics* physics,
                          const Domain& domain, const Comm& world);
 
+/// Says so if all that varies in space has decayed before the first reading. Collective.
+std::string describe_late_start(const DataOutlook& outlook, const Measurements& data,
+                                double diameter);
+
 }  // namespace eigenbayes::detail

@@ -49,6 +49,8 @@ struct InverseProblem {
   Likelihood likelihood;
   Outputs outputs;
   ProblemReport report;
+  /// A sentence, if even the first reading comes after the unknown has faded.
+  std::string late_start;
 
   /// The measured values, or else the first simulated ones.
   Vector values() const { return simulate ? simulate(0).values : data ? data->values : Vector(); }

@@ -188,15 +188,7 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
     results.arrays.push_back({"mean", std::move(found.mean)});
     results.arrays.push_back({"sd", std::move(found.sd)});
   }
-  if (const auto& readings = outputs.readings) {
-    const Vector predictions = readings->to_table(posterior.mean(readings->quantity));
-    if (world.is_root()) {
-      add_fit(*problem.data, {values, predictions, summary.posterior.noise_factor}, dim,
-              problem.physics->traits().has_time, log, results);
-    }
-    summary.misfit = summary.misfit.value_or(0);
-    world.broadcast(*summary.misfit);
-  }
+  if (outputs.readings) check_fit(problem, posterior, values, log, results);
   add_coefficients(outputs, posterior, world.is_root(), results);
   if (const ChainResults* chains = posterior.chains()) {
     results.chains = {chains->draws, chains->variables};

@@ -4,8 +4,10 @@
 
 #include <numeric>
 
+#include "core/random.hpp"
 #include "core/statistics.hpp"
 #include "linalg/dense.hpp"
+#include "results/residual_patterns.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -15,6 +17,12 @@ constexpr double false_alarm = 1e-4;
 /// With very many rows even a trifling excess is significant, hence this floor under a poor misfit.
 constexpr double least_poor_misfit = 1.1;
 constexpr int most_rows_named = 5;
+/// Readings whose squared signal-to-noise ratios sum to less narrow no interval by even a percent.
+constexpr double least_information = 0.02;
+constexpr int prior_draws = 4;
+/// The root mean square of the leading coordinates, which the prior puts near 1, beyond which it is
+/// plainly too narrow.
+constexpr double most_prior_stretch = 5;
 
 void warn_of_poor_fit(const Measurements& data, const Vector& residuals, double misfit, Log& log) {
   const int count = data.size();
@@ -49,24 +57,115 @@ void warn_of_poor_fit(const Measurements& data, const Vector& residuals, double 
                  file, fmt::join(rows, ", ")));
 }
 
+void warn_of_patterns(const InverseProblem& problem, const ResidualPatterns& patterns,
+                      bool sigma_is_inferred, Log& log) {
+  const Measurements& data = *problem.data;
+  std::vector<std::string> found;
+  if (patterns.in_time) {
+    found.push_back(fmt::format("they are correlated in time ({:.2f} from one reading to the next)",
+                                *patterns.in_time));
+  }
+  if (patterns.in_space) {
+    found.push_back(fmt::format("they are correlated in space ({:.2f} between neighbours)",
+                                *patterns.in_space));
+  }
+  const auto named = std::min<std::size_t>(patterns.offsets.size(), most_rows_named);
+  for (const auto [row, mean] : std::span(patterns.offsets).first(named)) {
+    found.push_back(fmt::format(
+        "the sensor at ({:g}), first on {}, is always {} (by {:.2g} sigma)",
+        fmt::join(std::span(data.points[row]).first(problem.report.dimension.value_or(0)), ", "),
+        data.place(row), mean > 0 ? "high" : "low", std::abs(mean)));
+  }
+  if (patterns.offsets.size() > named)
+    found.push_back(fmt::format("{} more sensors are off", patterns.offsets.size() - named));
+  log.warn(fmt::format(
+      "The residuals have a pattern that the noise should not leave: {}. So the error bars are too "
+      "narrow{}. Check the model's materials, sources and boundaries, and the sensors' places and "
+      "calibration.{}",
+      fmt::join(found, "; "), sigma_is_inferred ? ", and the inferred sigma hides it" : "",
+      problem.late_start.empty() ? "" : " " + problem.late_start));
+}
+
+/// The sum over the readings of their prior variance, in units of the noise's. Collective.
+double prior_information(const InverseProblem& problem, double noise_factor) {
+  const ReadingsQuantity& readings = problem.outputs.readings.value();
+  const int dimension = problem.report.parameters.value();
+  const Vector centre = readings.at(Vector(dimension));
+  const Matrix draws = standard_draws(0, Purpose::test_field, prior_draws, dimension);
+  double sum = 0;
+  for (int k = 0; k < prior_draws && sum < least_information; ++k) {
+    const Vector values = readings.at(draws.row(k));
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      sum += std::pow((values[i] - centre[i]) / (noise_factor * problem.data->sigma[i]), 2) /
+             prior_draws;
+    }
+    problem.grid.world.broadcast(sum);
+  }
+  return sum;
+}
+
+void warn_of_silence(const InverseProblem& problem, double information, Log& log) {
+  constexpr double rounding = 1e-10;
+  const std::string blindness = problem.physics->traits().why_blind;
+  log.warn(fmt::format(
+      "The readings inform nothing, so the answer is the prior. {}",
+      !problem.late_start.empty() ? problem.late_start
+      : information < rounding
+          ? "They are the same whatever the unknown is, as on a fixed boundary" + blindness + "."
+          : fmt::format("All that the prior allows changes them by {:.1g} sigma in all. Check the "
+                        "units of data.sigma, of the prior's sd and of the model.",
+                        std::sqrt(information))));
+}
+
+/// Collective.
+void warn_of_narrow_prior(const Outputs& outputs, const Posterior& posterior, Log& log) {
+  const Vector means = posterior.mean(outputs.coefficients);
+  double sum = 0;
+  for (int j = 0; j < outputs.monitored; ++j)
+    sum += std::pow(means[j] / outputs.coefficient_scales[j], 2);
+  if (const double stretch = std::sqrt(sum / outputs.monitored); stretch > most_prior_stretch) {
+    log.warn(fmt::format(
+        "The data need a field that strays {:.0f} times as far from prior.mean as the prior "
+        "expects, so the error bars are too narrow. Correct prior.mean or prior.sd, or set "
+        "prior.scale = \"infer\".",
+        stretch));
+  }
+}
+
 }  // namespace
 
-void add_fit(const Measurements& data, const Fit& fit, int dim, bool has_time, Log& log,
-             Results& results) {
+void check_fit(const InverseProblem& problem, const Posterior& posterior, const Vector& values,
+               Log& log, Results& results) {
+  const Measurements& data = *problem.data;
+  const ReadingsQuantity& readings = problem.outputs.readings.value();
+  const PosteriorReport& report = posterior.report();
+  const auto is_inferred = [&](std::string_view name) {
+    return std::ranges::count(report.scales, name, &Estimate::name) > 0;
+  };
+  Vector predictions = readings.to_table(posterior.mean(readings.quantity));
   Vector residuals(data.size());
-  for (int i = 0; i < data.size(); ++i) {
-    residuals[i] = (fit.values[i] - fit.predictions[i]) / (fit.noise_factor * data.sigma[i]);
-  }
-  const double misfit = dot(residuals, residuals) / data.size();
+  for (int i = 0; i < data.size(); ++i)
+    residuals[i] = (values[i] - predictions[i]) / (report.noise_factor * data.sigma[i]);
+  double misfit = dot(residuals, residuals) / data.size();
+  problem.grid.world.broadcast(misfit);
   results.summary.misfit = misfit;
-  warn_of_poor_fit(data, residuals, misfit, log);
 
-  for (auto& [name, values] : coordinate_columns(data.points, dim))
-    results.arrays.push_back({"data/" + name, std::move(values)});
-  if (has_time) results.arrays.push_back({"data/t", data.times});
-  results.arrays.push_back({"data/value", fit.values});
+  const double information = prior_information(problem, report.noise_factor);
+  if (information < least_information) warn_of_silence(problem, information, log);
+  if (!is_inferred("scale")) warn_of_narrow_prior(problem.outputs, posterior, log);
+  if (!problem.grid.world.is_root()) return;
+  warn_of_poor_fit(data, residuals, misfit, log);
+  const ResidualPatterns patterns = find_patterns(data, residuals, false_alarm);
+  results.summary.has_residual_pattern = patterns.any();
+  if (patterns.any() && !(information < least_information))
+    warn_of_patterns(problem, patterns, is_inferred("sigma"), log);
+
+  for (auto& [name, column] : coordinate_columns(data.points, problem.report.dimension.value()))
+    results.arrays.push_back({"data/" + name, std::move(column)});
+  if (problem.physics->traits().has_time) results.arrays.push_back({"data/t", data.times});
+  results.arrays.push_back({"data/value", values});
   results.arrays.push_back({"data/sigma", data.sigma});
-  results.arrays.push_back({"data/prediction", fit.predictions});
+  results.arrays.push_back({"data/prediction", std::move(predictions)});
   results.arrays.push_back({"data/residual", std::move(residuals)});
 }
 

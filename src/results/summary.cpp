@@ -93,6 +93,7 @@ void write_summary(const std::filesystem::path& file, const Summary& summary) {
   }
   put(json, "log_evidence", posterior.log_evidence);
   put(json, "misfit", summary.misfit);
+  put(json, "residual_pattern", summary.has_residual_pattern);
   put(json, "observations", problem.observations);
   put(json, "missing_observations", problem.missing_observations);
   put(json, "dimension", problem.dimension);

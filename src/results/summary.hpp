@@ -14,6 +14,7 @@ struct Summary {
 
   std::optional<double> level;
   std::optional<double> misfit;
+  std::optional<bool> has_residual_pattern;
   std::vector<Estimate> functionals;
   std::optional<FieldError> error;
 

@@ -51,11 +51,16 @@ std::string describe(const Summary& summary) {
                      chains->ess_min));
   }
   if (summary.misfit) {
-    line("fit", fmt::format("{} observations, misfit {:.3g} (near 1 is good){}",
-                            problem.observations.value_or(0), *summary.misfit,
-                            posterior.log_evidence
-                                ? fmt::format(", log evidence {:.2f}", *posterior.log_evidence)
-                                : ""));
+    // An inferred sigma brings the misfit to 1 whatever the model is.
+    const bool is_a_test = std::ranges::count(posterior.scales, "sigma", &Estimate::name) == 0;
+    line("fit",
+         fmt::format(
+             "{} observations, {}{} in the residuals{}", problem.observations.value_or(0),
+             is_a_test ? fmt::format("misfit {:.3g} (up to about 1 is good), ", *summary.misfit)
+                       : "",
+             summary.has_residual_pattern.value_or(false) ? "A PATTERN" : "no pattern",
+             posterior.log_evidence ? fmt::format(", log evidence {:.2f}", *posterior.log_evidence)
+                                    : ""));
   }
   for (const Estimate& estimate : posterior.scales)
     line(estimate.name, describe(estimate, summary.level.value_or(NAN)));

@@ -30,7 +30,8 @@ class Experiment:
                                  places[:3], places[:3] + 0.01 * sides])
         corner = " && ".join(f"{axis} < {0.375 * side}" for axis, side in zip("xyz", sides))
         self.case = {
-            "mesh": {"shape": "box" if len(sides) > 1 else "interval", "upper": sides.squeeze()[()]},
+            "mesh": {"shape": "box" if len(sides) > 1 else "interval",
+                     "upper": sides.squeeze()[()]},
             "model": {"kind": "heat", "conductivity": 1},
             "prior": {"alpha": alpha, "sd": 1, "shift": shift},
             "data": {"file": work.table("readings.csv", points, t=ages, value=values),

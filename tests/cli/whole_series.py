@@ -37,7 +37,8 @@ class WholeSeries:
 
         def rule(first, last, count):
             logs, weights = gauss(np.log(first), np.log(last), count)
-            return np.exp(logs), weights * np.exp(alpha * logs - shift * np.exp(logs)) / gamma(alpha)
+            times = np.exp(logs)
+            return times, weights * times**alpha * np.exp(-shift * times) / gamma(alpha)
 
         self.times, self.weights = rule(shortest, longest, 80)
         self.short_rule = rule(1e-30 * shortest, shortest, 80)
@@ -103,8 +104,8 @@ class Kriging:
         self.root = np.linalg.cholesky(
             covariance(readings, readings) + np.diag(np.broadcast_to(sigma, len(values))**2))
         self.whitened = np.linalg.solve(self.root, values)
-        self.log_evidence = (-0.5 * (self.whitened @ self.whitened + len(values) * np.log(2 * np.pi))
-                             - np.log(np.diag(self.root)).sum())
+        self.log_evidence = -0.5 * (self.whitened @ self.whitened
+                                    + np.log(2 * np.pi * np.diag(self.root)**2).sum())
 
     def of(self, wanted):
         gains = np.linalg.solve(self.root, self.covariance(self.readings, wanted))

@@ -1,0 +1,133 @@
+#include "results/residual_patterns.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/statistics.hpp"
+#include "results/residual_patterns.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// A weaker correlation widens no interval by more than a tenth.
+constexpr double least_correlation = 0.1;
+/// A sensor with fewer readings has no mean of its own.
+constexpr std::size_t least_repeats = 4;
+
+using Rows = std::span<int>;
+
+/// Calls `visit` with each run of rows that have the same key.
+template <class Key, class Visit>
+void for_each_run(Rows rows, const Key& key, const Visit& visit) {
+  for (auto first = rows.begin(); first != rows.end();) {
+    const auto end =
+        std::find_if(first, rows.end(), [&](int row) { return key(row) != key(*first); });
+    visit(Rows(first, end));
+    first = end;
+  }
+}
+
+/// The correlation of residuals that follow each other in some orders.
+class LagOne {
+ public:
+  explicit LagOne(const Vector& residuals) : residuals_(residuals) {}
+
+  void add(Rows rows) {
+    for (std::size_t k = 1; k < rows.size(); ++k) {
+      const double a = residuals_[rows[k - 1]];
+      const double b = residuals_[rows[k]];
+      products_ += a * b;
+      squares_ += (a * a + b * b) / 2;
+      ++pairs_;
+    }
+  }
+  double pairs() const { return pairs_; }
+  double correlation() const { return squares_ > 0 ? products_ / squares_ : 0; }
+  /// `inflation` multiplies the variance that the correlation has for independent pairs.
+  std::optional<double> if_above(double z, double inflation) const {
+    // Residuals that are much smaller than sigma may be as smooth as they like.
+    const double against_sigma = products_ / std::max({squares_, pairs_, 1.0});
+    if (against_sigma < std::max(least_correlation, z * std::sqrt(inflation / pairs_))) return {};
+    return correlation();
+  }
+
+ private:
+  const Vector& residuals_;
+  double products_ = 0;
+  double squares_ = 0;
+  double pairs_ = 0;
+};
+
+/// Orders rows as the leaves of a k-d tree, so that most are near the next one.
+Rows by_neighbours(Rows rows, const std::vector<Point>& points) {
+  if (rows.size() < 2) return rows;
+  Box box;
+  for (const int row : rows) box.include(points[row]);
+  const Point widths = box.extent();
+  const auto axis = static_cast<int>(std::ranges::max_element(widths) - widths.begin());
+  const Rows first = rows.first(rows.size() / 2);
+  std::ranges::nth_element(rows, first.end(), {}, [&](int row) { return points[row][axis]; });
+  by_neighbours(first, points);
+  by_neighbours(rows.subspan(first.size()), points);
+  return rows;
+}
+
+struct Sensor {
+  int row;
+  double count;
+  double mean;
+  double variance;
+};
+
+Sensor remove_mean(Rows rows, Vector& residuals) {
+  Sensor sensor{std::ranges::min(rows), static_cast<double>(rows.size()), 0, 0};
+  for (const int row : rows) sensor.mean += residuals[row] / sensor.count;
+  for (const int row : rows) {
+    residuals[row] -= sensor.mean;
+    sensor.variance += residuals[row] * residuals[row] / (sensor.count - 1);
+  }
+  return sensor;
+}
+
+}  // namespace
+
+ResidualPatterns find_patterns(const Measurements& data, Vector residuals, double false_alarm) {
+  const auto place = [&](int row) { return data.points[row]; };
+  const auto time = [&](int row) { return data.times[row]; };
+  const double z = -normal_quantile(false_alarm);
+  std::vector<int> rows(data.size());
+  std::iota(rows.begin(), rows.end(), 0);
+
+  std::ranges::stable_sort(rows, {}, [&](int row) { return std::pair(place(row), time(row)); });
+  std::vector<Sensor> sensors;
+  LagOne in_time(residuals);
+  for_each_run(rows, place, [&](Rows of_sensor) {
+    if (of_sensor.size() >= least_repeats) sensors.push_back(remove_mean(of_sensor, residuals));
+    in_time.add(of_sensor);
+  });
+  LagOne in_space(residuals);
+  std::ranges::stable_sort(rows, {}, time);
+  for_each_run(rows, time,
+               [&](Rows at_once) { in_space.add(by_neighbours(at_once, data.points)); });
+  // A sensor that moves shares neither its places nor its times.
+  if (4 * (in_time.pairs() + in_space.pairs()) < data.size()) {
+    in_time.add(rows);
+    in_space.add(by_neighbours(rows, data.points));
+  }
+
+  // Correlated readings say less about a mean, or a product, than as many independent ones.
+  const double memory = std::clamp(in_time.correlation(), 0.0, 0.99);
+  ResidualPatterns patterns{in_time.if_above(z, 1),
+                            in_space.if_above(z, (1 + memory * memory) / (1 - memory * memory))};
+  for (const auto& [row, count, mean, variance] : sensors) {
+    const double bound = -normal_quantile(false_alarm / (2 * static_cast<double>(sensors.size())));
+    const double independent = std::max(1.0, count * (1 - memory) / (1 + memory));
+    if (std::abs(mean) > bound * std::sqrt(std::max(variance, 1.0) / independent))
+      patterns.offsets.push_back({row, mean});
+  }
+  std::ranges::sort(patterns.offsets, {},
+                    [](const auto& offset) { return -std::abs(offset.mean); });
+  return patterns;
+}
+
+}  // namespace eigenbayes::detail
