@@ -4,11 +4,9 @@
 
 #include "fem/boundary.hpp"
 #include "linalg/solver.hpp"
+#include "physics/conductivity_matrix.hpp"
 
 namespace eigenbayes::detail {
-
-/// The points at which a conductivity is needed: a Gauss rule in each cell.
-std::vector<Site> conduction_sites(const Space& space);
 
 /// The matrix K(a) of -div(a grad u) with its Robin terms, for one conductivity after another.
 /// `a` has one value for each class of sites. Vectors over the nodes are complete on the ghosts.

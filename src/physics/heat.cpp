@@ -148,7 +148,7 @@ class Heat final : public Physics {
            (forcing ? options_.source.key() : "");
   }
 
-  MapFootprint footprint(int /*dim*/, const Vector& times) const override {
+  MapFootprint footprint(const Vector& times) const override {
     return {.factorisations = std::max(1, static_cast<int>(time_windows(times).size()))};
   }
 

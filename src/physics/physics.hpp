@@ -34,7 +34,7 @@ struct UnknownField {
 /// What a bound map holds, for the memory estimate.
 struct MapFootprint {
   int factorisations = 1;
-  double bytes_per_matrix_entry = 0;  ///< beyond the matrices themselves
+  bool has_conductivity_field = false;
 };
 
 /// An equation with its options. docs/extending.md shows how to add one. Members that take a mesh
@@ -51,7 +51,7 @@ class Physics {
   /// Equal only for options that give the same Jacobian, and with `forcing` the same readings too.
   /// Without a key, no stored matrix or mesh is used again.
   virtual std::optional<std::string> key(bool /*forcing*/) const { return std::nullopt; }
-  virtual MapFootprint footprint(int /*dim*/, const Vector& /*times*/) const { return {}; }
+  virtual MapFootprint footprint(const Vector& /*times*/) const { return {}; }
   /// Refuses options that do not suit the level, looking at fields at these sites.
   virtual void validate(const Level& /*level*/, std::span<const Site> /*sites*/) const {}
   /// The latent field's prior mean, where the case gives none.

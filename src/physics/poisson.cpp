@@ -127,9 +127,8 @@ class Poisson final : public Physics {
 
   std::optional<std::string> key(bool /*forcing*/) const override { return source_.key(); }
 
-  // Measured: the table of each Gauss point's part in each entry, which grows with the dimension.
-  MapFootprint footprint(int dim, const Vector& /*times*/) const override {
-    return {.bytes_per_matrix_entry = 60.0 * dim};
+  MapFootprint footprint(const Vector& /*times*/) const override {
+    return {.has_conductivity_field = true};
   }
 
   // The harmonic mean in 1D and the geometric in 2D are exact for a log-normal conductivity, and

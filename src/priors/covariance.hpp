@@ -29,6 +29,10 @@ struct ReadingBatch {
   double precision;  ///< the sum of 1 / sigma^2
 };
 
+/// Up to this many points at which the unknown is read, it is cheap to give each the detail that is
+/// finer than the mesh.
+constexpr int few_read_points = 4000;
+
 /// What is known of the data before any mesh is built.
 struct DataOutlook {
   WeylLaw weyl;
@@ -79,7 +83,7 @@ class Covariance {
   /// Where its eigenfunctions vanish.
   virtual FixedNodes fixed_nodes() const { return FixedNodes::dirichlet_parts; }
   /// About how many coordinates it has on a mesh of this many nodes, for the memory estimate.
-  virtual double coordinates(double nodes, int modes) const = 0;
+  virtual double coordinates(int dim, double nodes, int modes) const = 0;
 
   /// Nothing unless it has detail at every scale.
   virtual std::optional<Spectrum> spectrum(const WeylLaw& /*weyl*/,

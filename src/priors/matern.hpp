@@ -11,7 +11,7 @@ class MaternCovariance final : public Covariance {
   MaternCovariance(double nu, double length) : nu_(nu), length_(length) {}
 
   MeshNeeds needs(int dim) const override;
-  double coordinates(double nodes, int /*modes*/) const override { return nodes; }
+  double coordinates(int /*dim*/, double nodes, int /*modes*/) const override { return nodes; }
   std::optional<Spectrum> spectrum(const WeylLaw& weyl, std::optional<double> sd) const override;
   std::shared_ptr<const Covariance> without_remainder(int modes) const override;
   std::unique_ptr<Prior> discretise(const Support& support, const PriorRequest& request,

@@ -19,6 +19,7 @@ constexpr double least_information = 0.01;
 /// the most that are cheaper than the same directions from the tail.
 constexpr std::array least_computed{24, 40, 48};
 constexpr std::array most_computed{4000, 4000, 1000};
+constexpr int modes_beside_points = 200;
 /// Beyond this many modes for each sensor, the data see a small part of each.
 constexpr int modes_per_sensor = 2;
 
@@ -80,9 +81,16 @@ int computed_mode_count(const SeriesOptions& options, std::optional<double> sd,
   if (outlook.observations == 0) return modes_without_data;
   const int dim = outlook.weyl.dim;
   const std::optional<double> diffusivity = outlook.diffusivity();
+  const auto count = [&](const DataOutlook& data, int most) {
+    return diffusivity ? informed_modes(options, sd, data, *diffusivity, most, true)
+                       : nonlinear_modes(data);
+  };
+  // A few points that are read at t = 0 are cheaper as coordinates of their own.
+  DataOutlook later = outlook;
+  if (outlook.sensors <= few_read_points)
+    std::erase_if(later.batches, [](const ReadingBatch& batch) { return batch.time == 0; });
   const int informed =
-      diffusivity ? informed_modes(options, sd, outlook, *diffusivity, most_computed[dim - 1], true)
-                  : nonlinear_modes(outlook);
+      std::max(count(later, most_computed[dim - 1]), count(outlook, modes_beside_points));
   return std::max(least_computed[dim - 1], std::min(informed, modes_per_sensor * outlook.sensors));
 }
 

@@ -40,7 +40,7 @@ class RegionsPrior final : public Prior {
 }  // namespace
 
 MeshNeeds RegionsCovariance::needs(int dim) const {
-  const double count = std::pow(coordinates(0, 0), blocks_.size() == 1 ? dim : 1);
+  const double count = coordinates(dim, 0, 0);
   if (count > most_blocks) {
     refuse("{} gives {:.0f} blocks in all, and the limit is {:.0f}. Ask for fewer along each axis.",
            origin_, count, most_blocks);
@@ -48,10 +48,10 @@ MeshNeeds RegionsCovariance::needs(int dim) const {
   return {.is_piecewise = true, .blocks = blocks_};
 }
 
-double RegionsCovariance::coordinates(double /*nodes*/, int /*modes*/) const {
+double RegionsCovariance::coordinates(int dim, double /*nodes*/, int /*modes*/) const {
   double count = 1;
   for (const int along_axis : blocks_) count *= along_axis;
-  return count;
+  return std::pow(count, blocks_.size() == 1 ? dim : 1);
 }
 
 std::unique_ptr<Prior> RegionsCovariance::discretise(const Support& support,

@@ -14,7 +14,7 @@ class RegionsCovariance final : public Covariance {
   static constexpr double most_blocks = 1e6;
   /// Refuses more, which one count for every axis gives only in some dimensions.
   MeshNeeds needs(int dim) const override;
-  double coordinates(double nodes, int modes) const override;
+  double coordinates(int dim, double nodes, int modes) const override;
   std::unique_ptr<Prior> discretise(const Support& support, const PriorRequest& request,
                                     ErrorEstimate& error, Log& log) const override;
 

@@ -50,7 +50,7 @@ struct CutBasis {
 /// At least `modes` eigenpairs, cut after a whole cluster. `spare` more are computed to find its
 /// end.
 CutBasis compute_and_cut(const Support& support, FixedNodes fixed, const PriorRequest& request,
-                         int modes, int spare, Log& log) {
+                         int modes, int spare, double widest_gap, Log& log) {
   const Level& level = support.level;
   const SystemFamily& family = level.family(fixed);
   CutBasis cut;
@@ -69,7 +69,7 @@ CutBasis compute_and_cut(const Support& support, FixedNodes fixed, const PriorRe
       request.can_refine ? std::optional(request.tolerance) : std::nullopt);
   // The mesh parts equal eigenvalues by up to their error, so closer ones count as equal.
   const double gap = std::clamp(cut.error.largest + level.mesh().local().geometry_error, least_gap,
-                                std::max(request.tolerance, least_gap));
+                                std::max(widest_gap, least_gap));
   cut.modes = cut_after_cluster(cut.basis.values, modes, gap);
   return cut;
 }
@@ -130,12 +130,14 @@ std::unique_ptr<Prior> SeriesCovariance::discretise(const Support& support,
                                                            std::min<std::int64_t>(unknowns, 2))
                                   : unknowns;
   const auto modes = static_cast<int>(std::min<std::int64_t>(request.modes, most));
-  CutBasis cut = compute_and_cut(support, options_.boundary, request, modes, 1, log);
+  // Where a whole series' modes end does not change it, but must not depend on rounding.
+  const double gap = whole ? 100 * least_gap : request.tolerance;
+  CutBasis cut = compute_and_cut(support, options_.boundary, request, modes, 1, gap, log);
   // The end of a cluster shows only in the next eigenvalue.
   for (int spare = 8; cut.modes == cut.basis.size() && cut.modes < unknowns; spare *= 2) {
     spare += cut.modes - modes;
     cut = {};
-    cut = compute_and_cut(support, options_.boundary, request, modes, spare, log);
+    cut = compute_and_cut(support, options_.boundary, request, modes, spare, gap, log);
   }
 
   error.include(cut.error.largest / request.tolerance, cut.error.by_cell, mesh.comm());

@@ -34,7 +34,7 @@ class SeriesCovariance final : public Covariance {
   int choose_modes(const DataOutlook& outlook, std::optional<double> sd, Log& log) const override;
   std::optional<int> given_modes() const override { return options_.modes; }
   FixedNodes fixed_nodes() const override { return options_.boundary; }
-  double coordinates(double /*nodes*/, int modes) const override { return modes; }
+  double coordinates(int /*dim*/, double /*nodes*/, int modes) const override { return modes; }
   std::optional<Spectrum> spectrum(const WeylLaw& weyl, std::optional<double> sd) const override;
   std::shared_ptr<const Covariance> without_remainder(int modes) const override;
   std::unique_ptr<Prior> discretise(const Support& support, const PriorRequest& request,

@@ -17,6 +17,7 @@
 #include "problem/prior_truth.hpp"
 #include "problem/scale_priors.hpp"
 #include "problem/sections.hpp"
+#include "spectral/fractional_power.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -77,6 +78,7 @@ class Builder final : public CaseBuilder {
     mesh_.emplace(domain_, work_, allocation_, setup.model.boundary, context.world, log_);
     validate_fields();
     place_points();
+    if (command == Command::check) mesh_->adapt([&] { return foreseen_error(); }, [] {});
     // A study's groups each run all the chains of a replicate.
     if (samples() && command == Command::run) {
       inference_.sampler.chains =
@@ -116,6 +118,7 @@ class Builder final : public CaseBuilder {
   bool add_unknown(InverseProblem& problem, ErrorEstimate& error) const;
   void add_model(InverseProblem& problem) const;
   Vector oversize() const;
+  ErrorEstimate foreseen_error();
   void assess(InverseProblem& problem, ErrorEstimate& error);
   void adapt(InverseProblem& problem);
   std::shared_ptr<PriorTruth> add_simulation(InverseProblem& problem) const;
@@ -212,14 +215,22 @@ void Builder::plan_work() {
   work_.checks_readings = domain_.can_adapt();
   work_.is_linear = traits_.is_linear;
   if (goal.needs.is_whole) {
-    const auto read = std::ssize(points_read(*data_, *physics_).points);
+    const int read = physics_->reads_unknown(std::ranges::min(data_->times)) ? outlook_.sensors : 0;
     work_.added_modes = static_cast<int>(std::ssize(setup_.functionals) +
-                                         std::min<std::int64_t>(read, few_read_points)) +
-                        std::min(outlook_.observations, expected_directions);
+                                         std::min(read, few_read_points)) +
+                        (traits_.is_linear ? std::min(outlook_.observations, std::max(expected_directions, work_.modes / 4))
+                                           : most_nonlinear_directions / std::array{10, 2, 1}[domain_.dim() - 1]);
   }
-  work_.map = physics_->footprint(domain_.dim(), data_->times);
+  work_.prior_factorisations = goal.needs.is_whole ? FractionalPower::factorisations(spectrum_->alpha) : 0;
+  work_.draws_truth = draws_truth();
+  if (command_ != Command::study && command_ != Command::simulate) {
+    work_.section_points =
+        points_per_section * std::max<double>(std::ssize(setup_.output.sections), domain_.dim());
+    work_.draws = inference_.draws;
+  }
+  work_.map = physics_->footprint(data_->times);
   if (prior_ == nullptr || uses_matrix()) return;
-  work_.replicated_parameters = covariance_->coordinates(work_.mesh.nodes(), work_.modes);
+  work_.replicated_parameters = covariance_->coordinates(domain_.dim(), work_.mesh.nodes(), work_.modes + work_.added_modes);
   if (samples())
     work_.chains = inference_.sampler.chains.value_or(default_chains(context_.world.size()));
 }
@@ -382,6 +393,18 @@ Vector Builder::oversize() const {
   return factors;
 }
 
+/// What is wrong with the present mesh, as far as that takes no solve.
+ErrorEstimate Builder::foreseen_error() {
+  ErrorEstimate error;
+  Vector factors = oversize();
+  detail_oversize_ = context_.world.max(factors.empty() ? 0 : std::ranges::max(factors));
+  if (detail_oversize_ > 1 && domain_.can_adapt()) {
+    error.excess = std::pow(detail_oversize_, 2 * present().level.space.degree());
+    error.oversize = std::move(factors);
+  }
+  return error;
+}
+
 /// Builds the unknown and the model on the present mesh, as far as it takes to find it wanting.
 void Builder::assess(InverseProblem& problem, ErrorEstimate& error) {
   if (prior_ != nullptr && !add_unknown(problem, error)) return;
@@ -408,14 +431,8 @@ void Builder::assess(InverseProblem& problem, ErrorEstimate& error) {
 void Builder::adapt(InverseProblem& problem) {
   bool assessed = false;
   const auto look = [&] {
-    ErrorEstimate error;
-    Vector factors = oversize();
-    detail_oversize_ = context_.world.max(factors.empty() ? 0 : std::ranges::max(factors));
-    if (detail_oversize_ > 1 && domain_.can_adapt()) {
-      error.excess = std::pow(detail_oversize_, 2 * present().level.space.degree());
-      error.oversize = std::move(factors);
-      return error;
-    }
+    ErrorEstimate error = foreseen_error();
+    if (error.excess > 1) return error;
     assess(problem, error);
     assessed = true;
     return error;

@@ -17,7 +17,6 @@ struct Negligible {
 constexpr Negligible for_exact_methods{1e-3, 5e-3};
 /// Chains have a Monte Carlo error of 0.05 sd, and pay for each direction at every step.
 constexpr Negligible for_nonlinear_problems{1e-2, 5e-2};
-constexpr int most_nonlinear_directions = 1000;
 /// With an unknown scale, the data may prove this many times as sharp as the working values say.
 constexpr double sharpness_in_reserve = 30;
 /// A draw that the readings hardly see is scaled up to the signal, by at most this factor.

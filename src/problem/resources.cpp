@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/memory.hpp"
+#include "physics/conductivity_matrix.hpp"
 #include "spectral/slicing.hpp"
 
 namespace eigenbayes::detail {
@@ -64,16 +65,30 @@ double solver_bytes(const MeshPlan& mesh, int ranks_per_solve, SolverKind solver
          entry_bytes(1) * entries + blocks;
 }
 
+double conductivity_bytes(const Workload& work, const MeshPlan& mesh) {
+  if (!work.map.has_conductivity_field) return 0;
+  return mesh.cells * conductivity_bytes_per_cell(mesh.shape, mesh.degree);
+}
+
+/// The draws along the sections are copied twice on their way to the file.
+double output_bytes(const Workload& work) {
+  constexpr double features = 256;  // of a remainder
+  const double parameters =
+      work.modes > 0 ? work.modes + work.added_modes : std::min(work.replicated_parameters, assumed_rank);
+  return number_bytes * (work.section_points * (4 * work.draws + 3 * parameters + 2 * features) +
+                         work.draws * parameters);
+}
+
 /// What chains and Laplace's approximation add, beyond the model's solver.
 double field_bytes(const Workload& work, int ranks, int ranks_per_solve) {
   if (work.replicated_parameters == 0) return 0;
   const double nodes = work.mesh.nodes();
   const double rank = std::min({work.observations, work.replicated_parameters, assumed_rank});
   const double local_chains = std::ceil(static_cast<double>(work.chains) * ranks_per_solve / ranks);
-  const double prior = work.modes > 0 ? number_bytes * nodes * work.modes / ranks_per_solve
+  const double prior = work.modes > 0 ? 3 * number_bytes * nodes * work.replicated_parameters / ranks_per_solve
                                       : matern_node_bytes * work.replicated_parameters;
   const double model =
-      work.map.bytes_per_matrix_entry * nodes * row_length(work.mesh, work.mesh.degree) +
+      conductivity_bytes(work, work.mesh) +
       (work.is_linear ? number_bytes * rank * (nodes + work.observations) : 0);
   return prior + model / ranks_per_solve + 3 * number_bytes * rank * work.replicated_parameters +
          local_chains * (chain_node_bytes * nodes + 3 * number_bytes * work.observations) +
@@ -90,6 +105,7 @@ MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, Solve
   const double nodes = mesh.nodes() / ranks_per_solve;
   // A tail keeps a load and a function for each of its directions, and copies all when it closes.
   const double modes = work.added_modes > 0 ? 2 * work.modes + 3 * work.added_modes : work.modes;
+  const double parameters = work.modes + work.added_modes;
 
   const double factor = solver_bytes(mesh, ranks_per_solve, solver);
   const int slice =
@@ -102,13 +118,20 @@ MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, Solve
   const double check =
       work.checks_readings || finer_solve_is_cheap(mesh)
           ? entry_bytes(4) * matrix_entries(finer) +
-                work.map.factorisations * solver_bytes(finer, ranks_per_solve, solver)
+                work.map.factorisations * solver_bytes(finer, ranks_per_solve, solver) +
+                conductivity_bytes(work, finer) / ranks_per_solve
           : 0;
+  // The sampler of a truth and its model stay, at the next degree, while all the rest is done.
+  const double truth = work.draws_truth ? check + (work.prior_factorisations + 2) *
+                                                      solver_bytes(finer, ranks_per_solve, solver)
+                                        : 0;
+  const double answer = work.prior_factorisations * factor + output_bytes(work) + truth +
+                        field_bytes(work, ranks, ranks_per_solve);
   const double stepping = work.map.factorisations * factor + block_bytes * nodes +
-                          std::max(check, field_bytes(work, ranks, ranks_per_solve));
+                          std::max(check, answer);
   const double element_nodes =
       static_cast<double>(ReferenceCell::of(mesh.shape).lattice(mesh.degree).size());
-  return {.basis = number_bytes * mesh.nodes() * modes / ranks + 4 * number_bytes * modes * modes,
+  return {.basis = number_bytes * mesh.nodes() * modes / ranks + (work.added_modes > 0 ? 6 : 4) * number_bytes * parameters * parameters,
           .data = (work.observations + work.probes) *
                   (number_bytes * modes / ranks + reading_bytes +
                    (entry_bytes(1) * element_nodes + located_point_bytes) / ranks_per_solve),

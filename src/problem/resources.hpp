@@ -20,6 +20,10 @@ struct Workload {
   bool checks_readings = false;  ///< whether the model is also solved at the next degree
   bool is_linear = true;
   MapFootprint map;
+  int prior_factorisations = 0;
+  bool draws_truth = false;
+  double section_points = 0;
+  double draws = 0;  ///< along each section
   /// Of a prior that every group holds whole; 0 for the conjugate series.
   double replicated_parameters = 0;
   int chains = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <map>
 
 #include "core/random.hpp"
@@ -25,6 +26,12 @@ class FractionalPower {
   /// this object, as must `space` and `family`.
   FractionalPower(const Space& space, const SystemFamily& family, double shift, double unit,
                   Comm ensemble, const Eigenbasis* lowest = nullptr, int modes = 0);
+
+  /// About how many it holds for a prior of this smoothness, whose draws take half that power.
+  static int factorisations(double alpha) {
+    constexpr int usual_poles = 4;
+    return 2 + (std::fmod(alpha, 2) == 0 ? 0 : usual_poles);
+  }
 
   /// The time from which on the heat kernel at a point of this cell is resolved, in the integral
   /// for this power. It is `longest` over a power of four, so that few factorisations serve all

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+#include "fem/space.hpp"
+
+namespace eigenbayes::detail {
+
+/// The points at which a conductivity is needed: a Gauss rule in each cell.
+std::vector<Site> conduction_sites(const Space& space);
+
+/// The matrix K(a) of -div(a grad u) on this rank's cells, for one conductivity after another. `a`
+/// has one value for each class of sites. Blocks over the nodes are complete on the ghosts.
+class ConductivityMatrix {
+ public:
+  virtual ~ConductivityMatrix() = default;
+
+  /// Its entries in the space's pattern, for a positive `a`.
+  virtual void assemble(std::span<const double> a, std::span<double> entries) = 0;
+  /// result = K(a) u for an `a` of any sign, before the ranks' parts are summed.
+  virtual void apply(std::span<const double> a, ConstView u, View result) = 0;
+  /// The derivative of v' K(a) u with respect to each value of `a`, summed over matching columns.
+  virtual void sensitivity(ConstView v, ConstView u, std::span<double> result) = 0;
+};
+
+/// `site_class` numbers the class of each of conduction_sites(). `space` must outlive the result.
+std::unique_ptr<ConductivityMatrix> make_conductivity_matrix(const Space& space,
+                                                             std::span<const int> site_class);
+/// About how much memory that takes for each cell.
+double conductivity_bytes_per_cell(Shape shape, int degree);
+
+}  // namespace eigenbayes::detail
