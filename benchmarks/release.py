@@ -35,7 +35,7 @@ def side_by_side(bench: Bench, case: str,
     benches = [replace(bench, program=program, repeats=1)
                for program in (bench.program, release_program())]
     turns = [[one.time_product(case, settings) for one in benches] for _ in range(bench.repeats)]
-    ours, theirs = (min(runs, key=lambda run: run.seconds) for runs in zip(*turns))
+    ours, theirs = (min((turn[k] for turn in turns), key=lambda run: run.seconds) for k in (0, 1))
     return ours, theirs
 
 

@@ -126,17 +126,16 @@ class Separator {
       return select(a, select(b, then, otherwise), select(c, then, otherwise));
     }
     // The factor goes inside the selection, since it may be undefined where it is not chosen.
-    const auto side = sides(condition) == chosen_side ? &FormulaPair::second : &FormulaPair::first;
+    const bool second = sides(condition) == chosen_side;
     const Formula zero = make_constant(0);
     Terms result;
-    for (FormulaPair term : *then) {
-      term.*side = make_select(condition, term.*side, zero);
+    const auto add_selected = [&](FormulaPair term, bool when_true) {
+      Formula& factor = second ? term.second : term.first;
+      factor = make_select(condition, when_true ? factor : zero, when_true ? zero : factor);
       add(result, term);
-    }
-    for (FormulaPair term : *otherwise) {
-      term.*side = make_select(condition, zero, term.*side);
-      add(result, term);
-    }
+    };
+    for (const FormulaPair& term : *then) add_selected(term, true);
+    for (const FormulaPair& term : *otherwise) add_selected(term, false);
     return result;
   }
 

@@ -46,7 +46,7 @@ class ReducedMap final : public ForwardMap {
  private:
   ConstView basis() const { return {basis_.data(), basis_rows_, noise_.size(), noise_.size()}; }
   bool extend_basis(Matrix readings, double tolerance);
-  Matrix& work(int width);
+  Matrix& work(int columns);
 
   Noise noise_;
   Comm space_;

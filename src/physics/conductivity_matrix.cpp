@@ -136,7 +136,8 @@ class CellwiseMatrix final : public ConductivityMatrix {
     points_ = rule.size();
     derivatives_ = Matrix(points_ * dim_, space.element().size());
     for (int row = 0; row < derivatives_.rows(); ++row)
-      std::ranges::copy(table.derivatives[row % dim_].row(row / dim_), derivatives_.row(row).begin());
+      std::ranges::copy(table.derivatives[row % dim_].row(row / dim_),
+                        derivatives_.row(row).begin());
     TabulatedMap map(space.mesh().local(), rule.points);
     for (int cell = 0; cell < cells(); ++cell) {
       const std::vector<MappedPoint>& mapped = map.map(cell);
@@ -216,7 +217,8 @@ class CellwiseMatrix final : public ConductivityMatrix {
   void for_each_batch(int width, const Visit& visit) const {
     constexpr int rows_at_once = 64;
     const int size = std::max(1, rows_at_once / width);
-    for (int first = 0; first < cells(); first += size) visit(first, std::min(size, cells() - first));
+    for (int first = 0; first < cells(); first += size)
+      visit(first, std::min(size, cells() - first));
   }
 
   /// The reference gradients at the points, in a row for each column of the block in each cell.

@@ -216,12 +216,14 @@ void Builder::plan_work() {
   work_.is_linear = traits_.is_linear;
   if (goal.needs.is_whole) {
     const int read = physics_->reads_unknown(std::ranges::min(data_->times)) ? outlook_.sensors : 0;
-    work_.added_modes = static_cast<int>(std::ssize(setup_.functionals) +
-                                         std::min(read, few_read_points)) +
-                        (traits_.is_linear ? std::min(outlook_.observations, std::max(expected_directions, work_.modes / 4))
-                                           : most_nonlinear_directions / std::array{10, 2, 1}[domain_.dim() - 1]);
+    work_.added_modes =
+        static_cast<int>(std::ssize(setup_.functionals) + std::min(read, few_read_points)) +
+        (traits_.is_linear
+             ? std::min(outlook_.observations, std::max(expected_directions, work_.modes / 4))
+             : most_nonlinear_directions / std::array{10, 2, 1}[domain_.dim() - 1]);
   }
-  work_.prior_factorisations = goal.needs.is_whole ? FractionalPower::factorisations(spectrum_->alpha) : 0;
+  work_.prior_factorisations =
+      goal.needs.is_whole ? FractionalPower::factorisations(spectrum_->alpha) : 0;
   work_.draws_truth = draws_truth();
   if (command_ != Command::study && command_ != Command::simulate) {
     work_.section_points =
@@ -230,7 +232,8 @@ void Builder::plan_work() {
   }
   work_.map = physics_->footprint(data_->times);
   if (prior_ == nullptr || uses_matrix()) return;
-  work_.replicated_parameters = covariance_->coordinates(domain_.dim(), work_.mesh.nodes(), work_.modes + work_.added_modes);
+  work_.replicated_parameters =
+      covariance_->coordinates(domain_.dim(), work_.mesh.nodes(), work_.modes + work_.added_modes);
   if (samples())
     work_.chains = inference_.sampler.chains.value_or(default_chains(context_.world.size()));
 }

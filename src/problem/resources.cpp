@@ -73,8 +73,8 @@ double conductivity_bytes(const Workload& work, const MeshPlan& mesh) {
 /// The draws along the sections are copied twice on their way to the file.
 double output_bytes(const Workload& work) {
   constexpr double features = 256;  // of a remainder
-  const double parameters =
-      work.modes > 0 ? work.modes + work.added_modes : std::min(work.replicated_parameters, assumed_rank);
+  const double parameters = work.modes > 0 ? work.modes + work.added_modes
+                                           : std::min(work.replicated_parameters, assumed_rank);
   return number_bytes * (work.section_points * (4 * work.draws + 3 * parameters + 2 * features) +
                          work.draws * parameters);
 }
@@ -85,11 +85,11 @@ double field_bytes(const Workload& work, int ranks, int ranks_per_solve) {
   const double nodes = work.mesh.nodes();
   const double rank = std::min({work.observations, work.replicated_parameters, assumed_rank});
   const double local_chains = std::ceil(static_cast<double>(work.chains) * ranks_per_solve / ranks);
-  const double prior = work.modes > 0 ? 3 * number_bytes * nodes * work.replicated_parameters / ranks_per_solve
-                                      : matern_node_bytes * work.replicated_parameters;
-  const double model =
-      conductivity_bytes(work, work.mesh) +
-      (work.is_linear ? number_bytes * rank * (nodes + work.observations) : 0);
+  const double prior = work.modes > 0
+                           ? 3 * number_bytes * nodes * work.replicated_parameters / ranks_per_solve
+                           : matern_node_bytes * work.replicated_parameters;
+  const double model = conductivity_bytes(work, work.mesh) +
+                       (work.is_linear ? number_bytes * rank * (nodes + work.observations) : 0);
   return prior + model / ranks_per_solve + 3 * number_bytes * rank * work.replicated_parameters +
          local_chains * (chain_node_bytes * nodes + 3 * number_bytes * work.observations) +
          (work.chains > 0 ? draw_buffer_bytes : 0);
@@ -127,11 +127,12 @@ MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, Solve
                                         : 0;
   const double answer = work.prior_factorisations * factor + output_bytes(work) + truth +
                         field_bytes(work, ranks, ranks_per_solve);
-  const double stepping = work.map.factorisations * factor + block_bytes * nodes +
-                          std::max(check, answer);
+  const double stepping =
+      work.map.factorisations * factor + block_bytes * nodes + std::max(check, answer);
   const double element_nodes =
       static_cast<double>(ReferenceCell::of(mesh.shape).lattice(mesh.degree).size());
-  return {.basis = number_bytes * mesh.nodes() * modes / ranks + (work.added_modes > 0 ? 6 : 4) * number_bytes * parameters * parameters,
+  return {.basis = number_bytes * mesh.nodes() * modes / ranks +
+                   (work.added_modes > 0 ? 6 : 4) * number_bytes * parameters * parameters,
           .data = (work.observations + work.probes) *
                   (number_bytes * modes / ranks + reading_bytes +
                    (entry_bytes(1) * element_nodes + located_point_bytes) / ranks_per_solve),

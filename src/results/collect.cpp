@@ -151,6 +151,7 @@ void add_coefficients(const Outputs& outputs, const Posterior& posterior, bool i
 std::vector<Estimate> estimate(const Functionals& functionals, const Posterior& posterior,
                                double level) {
   std::vector<Marginals> found;
+  found.reserve(functionals.quantities.size());
   for (const Quantity& quantity : functionals.quantities)
     found.push_back(posterior.marginals(quantity, level));
   std::vector<Estimate> estimates;

@@ -48,7 +48,7 @@ class Texts {
 
   /// A text that can be separated into space and t.
   std::string separable(int depth) {
-    const std::string factor = fmt::format("(2 + sin({}))", any(one_of({"xyz", "t"}), 1));
+    std::string factor = fmt::format("(2 + sin({}))", any(one_of({"xyz", "t"}), 1));
     if (depth == 0) return factor;
     const std::string a = separable(depth - 1);
     const std::string b = separable(depth - 1);
