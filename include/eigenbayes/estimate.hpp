@@ -14,6 +14,13 @@ struct Diagnostics {
   double mcse = 0;      ///< Monte Carlo standard error of the mean
 };
 
+/// Whether draws can give a quantity's moments. Its median and its interval hold in any case.
+struct Tail {
+  std::optional<double> pareto_k;  ///< the fitted shape of the heavier tail; above 0 a power law
+  bool mean_reliable = true;
+  bool sd_reliable = true;  ///< never if the mean is not
+};
+
 /// The posterior of one number.
 struct Estimate {
   std::string name;
@@ -23,6 +30,8 @@ struct Estimate {
   double upper = 0;
   std::optional<double> truth;
   std::optional<Diagnostics> diagnostics;  ///< if it comes from chains
+  double median = 0;
+  Tail tail;
 };
 
 }  // namespace eigenbayes

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace eigenbayes {
 
@@ -48,6 +49,9 @@ struct SamplerReport {
   std::int64_t solves = 0;  ///< evaluations of the potential, warm-up included
   std::int64_t failed_solves = 0;
   std::int64_t divergences = 0;  ///< after warm-up
+  int retunings = 0;  ///< how often divergences made the run shorten its step and start over
+  std::int64_t discarded_steps = 0;  ///< of each chain, for that reason
+  std::vector<double> mode_weights;  ///< the draws' share in each mode, if there are several
 };
 
 }  // namespace eigenbayes

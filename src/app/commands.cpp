@@ -59,8 +59,9 @@ int run(const Request& request, Command command, const CaseFile& file, const Com
                 folder.keeps_case ? "" : file.resolved_text(results.summary.problem.chosen),
                 folder.context);
   announce(request, describe(results.summary), log);
-  const std::optional<SamplerReport>& sampler = results.summary.posterior.sampler;
-  return sampler && !sampler->converged && !file.has_fixed_steps ? unconverged_status : 0;
+  const PosteriorReport& posterior = results.summary.posterior;
+  const bool has_fixed_steps = posterior.sampler && file.has_fixed_steps;
+  return posterior.converged() || has_fixed_steps ? 0 : unconverged_status;
 }
 
 int study(const Request& request, const Comm& world, Log& log) {

@@ -12,7 +12,7 @@ std::vector<int> KeptDraws::kept_in(const DrawSegment& segment) const {
 
 Matrix KeptDraws::collect(Range columns) const {
   Matrix all(columns.size(), chains * per_chain());
-  for (int s = 0, filled = 0; s < archive->segments(); ++s) {
+  for (int s = first_segment, filled = 0; s < archive->segments(); ++s) {
     const DrawSegment segment = archive->read(s, columns);
     const auto length = static_cast<int>(segment.steps.size());
     const std::vector<int> kept = kept_in(segment);

@@ -52,6 +52,7 @@ struct KeptDraws {
   int chains = 0;
   std::int64_t thin = 1;
   std::int64_t steps = 0;
+  int first_segment = 0;  ///< those before it were discarded when the step was retuned
 
   int per_chain() const { return static_cast<int>(steps / thin); }
   /// Their positions among a segment's steps.

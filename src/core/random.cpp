@@ -45,6 +45,13 @@ double Random::normal() {
   for (double& value : values) value = ziggurat(*this);
 }
 
+int Random::choose(std::span<const double> probabilities) {
+  int k = 0;
+  for (double left = uniform(); k + 1 < std::ssize(probabilities) && left > probabilities[k];)
+    left -= probabilities[k++];
+  return k;
+}
+
 Matrix standard_draws(std::uint64_t seed, Purpose purpose, int count, int dimension, int first) {
   Matrix draws(count, dimension);
   for (int i = 0; i < count; ++i) Random(seed, purpose, first + i).fill_normal(draws.row(i));

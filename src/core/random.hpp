@@ -22,6 +22,9 @@ enum class Purpose : std::uint8_t {
   range_finder,
   remainder,
   true_field,
+  mode_search,
+  scout,
+  mode_move,
 };
 
 /// A counter-based random stream (Philox 4x64). Its numbers depend on the four arguments alone,
@@ -44,6 +47,8 @@ class Random {
   double uniform() { return (static_cast<double>((*this)() >> 12) + 0.5) * 0x1p-52; }
   double normal();
   void fill_normal(std::span<double> values);
+  /// An index, with these probabilities.
+  int choose(std::span<const double> probabilities);
 
  private:
   void refill();

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "inference/laplace.hpp"
+#include "inference/mode_visits.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -18,32 +18,66 @@ constexpr int most_round_growth = 8;
 constexpr std::int64_t most_waiting_values = 2'000'000;
 /// A chain is stuck if it has moved at most this share as often as the average one.
 constexpr double stuck_share = 0.02;
-/// A run warns if more than one trajectory in this many diverged.
-constexpr int trajectories_per_divergence = 200;
+/// The share of divergent trajectories that can bias the estimates. The step is retuned at a lower
+/// one, so that this happens early and little is discarded.
+constexpr double harmful_divergence_rate = 0.005;
+constexpr double retuning_divergence_rate = 0.003;
+/// Fewer may be chance.
+constexpr double least_divergences = 3;
+/// By then the step is a tenth of what it was, and the trouble is not one of steps.
+constexpr int most_retunings = 6;
+
+/// The next kept step at which divergences are counted. It follows no option, so that a lengthened
+/// run repeats an unbroken one.
+std::int64_t next_divergence_check(std::int64_t kept) {
+  constexpr std::int64_t least_spacing = 16;
+  constexpr std::int64_t checks_per_doubling = 8;
+  const std::int64_t spacing =
+      least_spacing * stride_for(kept / least_spacing, 2 * checks_per_doubling - 1);
+  return (kept / spacing + 1) * spacing;
+}
+
+const char* omission_in_words(Omission omission) {
+  if (omission == Omission::too_many)
+    return "The posterior has more modes than the chains can weigh. Add readings or narrow the "
+           "prior to tell them apart.";
+  if (omission == Omission::no_gradient)
+    return "Searches from dispersed starts end in separate modes. Supply the potential's gradient, "
+           "and the chains will weigh them.";
+  return "The posterior has a mode that the saved chains do not visit. Start again with "
+         "--overwrite.";
+}
 
 class ChainDriver {
  public:
-  ChainDriver(const ChainPlan& plan, Potential& potential, Observer& observer,
-              const ProcessGrid& grid, std::shared_ptr<DrawArchive> archive, Log& log)
+  ChainDriver(const ChainPlan& plan, Atlas& atlas, const ProcessGrid& grid,
+              std::shared_ptr<DrawArchive> archive, Log& log)
       : plan_(plan),
+        atlas_(atlas),
         grid_(grid),
         archive_(std::move(archive)),
         log_(log),
-        chains_(plan, potential, observer, grid.ensemble) {
+        chains_(plan, atlas, grid.ensemble) {
     results_.variables = chains_.variables();
     for (const Variable& variable : results_.variables) {
-      for (int k = 0; k < variable.monitored; ++k) monitored_.push_back(variable.first + k);
+      for (int k = 0; k < variable.monitored; ++k) {
+        monitored_.push_back(variable.first + k);
+        names_.push_back(variable.axis.empty() ? variable.name
+                                               : fmt::format("{}[{}]", variable.name, k));
+      }
     }
   }
 
-  ChainResults run(const std::function<Gaussian()>& reference) {
+  ChainResults run(const std::optional<ChainCheckpoint>& saved) {
     std::int64_t goal = plan_.first_check();
-    if (const std::optional<ChainCheckpoint> saved = archive_->restore(chains_.mine())) {
+    if (saved) {
       chains_.restore(*saved);
       goal = static_cast<std::int64_t>(saved->shared.at("next_check")(0, 0));
+      if (saved->shared.contains("first_segment"))
+        first_segment_ = static_cast<int>(saved->shared.at("first_segment")(0, 0));
       log_.say(fmt::format("resuming {} chains at step {}", plan_.chains, chains_.step()));
     } else {
-      chains_.start(reference());
+      chains_.start();
     }
     first_step_ = chains_.step();
     clock_ = {};
@@ -56,14 +90,14 @@ class ChainDriver {
     save();
     assess(false);
     results_.fields = chains_.fields();
-    constexpr int states_shown = 3;  // as posterior draws of the field
-    results_.last_states = chains_.last_states(states_shown);
+    collect_states();
+    warn_of_trouble();
     return std::move(results_);
   }
 
  private:
   std::int64_t kept_steps() const {
-    return std::max<std::int64_t>(chains_.step() - plan_.warmup, 0);
+    return std::max<std::int64_t>(chains_.step() - chains_.warmup_end(), 0);
   }
 
   // The checks fall at steps that depend on the draws alone, so a resumed run repeats them.
@@ -83,10 +117,10 @@ class ChainDriver {
       advance_to(std::min(goal, plan_.max_steps));
       assess(true);
       const SamplerReport& report = results_.report;
-      if (report.converged || report.steps >= plan_.max_steps) return;
+      if (settled_ || report.steps >= plan_.max_steps) return;
       const auto steps = static_cast<double>(report.steps);
       const auto cap = static_cast<double>(plan_.max_steps);
-      const double ess_factor = plan_.options.ess / report.ess_min;
+      const double ess_factor = std::max(plan_.options.ess / report.ess_min, visit_shortfall_);
       const bool hopeless = !plan_.options.max_steps && steps > cap / trial_parts &&
                             !(steps * ess_factor < hopeless_factor * cap && !stuck_);
       if (hopeless) return;
@@ -101,10 +135,12 @@ class ChainDriver {
 
   void advance_to(std::int64_t kept) {
     goal_ = kept;
-    const std::int64_t end = plan_.warmup + kept;
     const std::int64_t most_draws =
         1 + most_waiting_values / (std::int64_t{plan_.chains} * chains_.column_count());
-    while (chains_.step() < end) {
+    while (kept_steps() < goal_) {
+      const bool watches = can_retune();
+      const std::int64_t check = watches ? next_divergence_check(kept_steps()) : goal_;
+      const std::int64_t end = chains_.warmup_end() + std::min(goal_, check);
       const std::int64_t length = std::min(
           {steps_per_round_, end - chains_.step(), most_draws * chains_.thin_at(kept_steps())});
       const Stopwatch round;
@@ -117,11 +153,48 @@ class ChainDriver {
                                                      least_seconds_per_round, seconds_per_round),
                        1e12)),
           1, most_round_growth * steps_per_round_);
+      if (watches && kept_steps() == check) retune_if_divergent();
       if (chains_.waiting_draws() >= most_draws) flush();
       if (archive_->save_is_due()) save();
       if (!archive_->can_save()) log_.stopping_point();
       show_progress();
     }
+  }
+
+  // To be shown as draws, and to probe the tails from. The further steps are not saved.
+  void collect_states() {
+    constexpr int chains = 4;
+    constexpr int further_states = 3;
+    constexpr int steps_between = 2;
+    results_.last_states = chains_.last_states(chains);
+    for (int k = 0; k < further_states && is_hamiltonian(plan_.method) && mixed_; ++k) {
+      chains_.advance(chains_.step() + steps_between);
+      std::ranges::move(chains_.last_states(chains), std::back_inserter(results_.later_states));
+    }
+  }
+
+  bool can_retune() const {
+    return is_hamiltonian(plan_.method) && chains_.may_retune() &&
+           chains_.retunings() < most_retunings;
+  }
+
+  bool diverges(double divergences, double rate) const {
+    return divergences >= least_divergences &&
+           divergences > rate * static_cast<double>(kept_steps() * plan_.chains);
+  }
+
+  // The draws so far are discarded, so that all that are kept come from one kernel.
+  void retune_if_divergent() {
+    const double divergences = chains_.tally().first.curable_divergences;
+    if (!diverges(divergences, retuning_divergence_rate)) return;
+    const std::int64_t trajectories = kept_steps() * plan_.chains;
+    chains_.retune();
+    log_.say(fmt::format("{:.0f} of {} trajectories diverged: sampling again with a step of {:.2g}",
+                         divergences, trajectories, chains_.step_size()));
+    first_segment_ = archive_->segments();
+    goal_ = plan_.options.steps.value_or(plan_.first_check());
+    results_.report = {};
+    expected_end_ = 0;
   }
 
   void flush() {
@@ -133,6 +206,7 @@ class ChainDriver {
     flush();
     ChainCheckpoint state = chains_.checkpoint();
     state.shared["next_check"] = Matrix(as_row(Vector{static_cast<double>(goal_)}));
+    state.shared["first_segment"] = Matrix(as_row(Vector{static_cast<double>(first_segment_)}));
     archive_->save(state, chains_.mine(), plan_.chains);
   }
 
@@ -155,21 +229,90 @@ class ChainDriver {
         .rhat_max = NAN,
         .solves = static_cast<std::int64_t>(tally.solves),
         .failed_solves = static_cast<std::int64_t>(tally.failed_solves),
-        .divergences = static_cast<std::int64_t>(tally.divergences)};
-    results_.draws = {archive_, plan_.chains, report.thin, steps};
-    const std::vector<Diagnostics> found =
+        .divergences = static_cast<std::int64_t>(tally.divergences),
+        .retunings = chains_.retunings(),
+        .discarded_steps = chains_.warmup_end() - plan_.warmup};
+    results_.draws = {archive_, plan_.chains, report.thin, steps, first_segment_};
+    const std::vector<ColumnCheck> found =
         diagnose_columns(results_.draws, monitored_, bulk_only, grid_.world);
+    doubts_.clear();
     // A quantity may be constant by its nature, as at a fixed boundary, and then it has no say.
     for (std::size_t k = 0; k < found.size(); ++k) {
-      results_.diagnostics[monitored_[k]] = found[k];
-      report.ess_min = std::fmin(report.ess_min, found[k].ess);
-      report.ess_tail_min = std::fmin(report.ess_tail_min, found[k].ess_tail);
-      report.rhat_max = std::fmax(report.rhat_max, found[k].rhat);
+      const Diagnostics& checks = results_.diagnostics[monitored_[k]] = found[k].diagnostics;
+      report.ess_min = std::fmin(report.ess_min, checks.ess);
+      report.ess_tail_min = std::fmin(report.ess_tail_min, checks.ess_tail);
+      report.rhat_max = std::fmax(report.rhat_max, checks.rhat);
     }
+    doubt_if_not_finite(found);
+    if (atlas_.size() > 1) {
+      ModeVisits visits = count_visits(results_.draws, chains_.column_count() - 1, atlas_,
+                                       plan_.options.ess, grid_.world);
+      report.ess_min = std::fmin(report.ess_min, visits.ess_min);
+      report.rhat_max = std::fmax(report.rhat_max, visits.rhat_max);
+      report.mode_weights = std::move(visits.shares);
+      visit_shortfall_ = visits.shortfall;
+    }
+    if (atlas_.omission() != Omission::none)
+      doubts_.emplace_back(omission_in_words(atlas_.omission()));
     // Among many chains, one that stands still hardly shows in R-hat.
     stuck_ = fewest_moves <= stuck_share * tally.moves / plan_.chains;
-    report.converged =
-        !stuck_ && report.rhat_max < largest_rhat && report.ess_min >= plan_.options.ess;
+    divergent_ = diverges(chains_.may_retune() ? tally.curable_divergences : tally.divergences,
+                          harmful_divergence_rate);
+    mixed_ = !stuck_ && report.rhat_max < largest_rhat && report.ess_min >= plan_.options.ess &&
+             visit_shortfall_ <= 1;
+    settled_ = mixed_ && !(divergent_ && can_retune());
+    if (divergent_ && chains_.may_retune()) {
+      doubts_.push_back(fmt::format(
+          "{} of {} trajectories diverged, at a step of {:.2g}. {}", report.divergences,
+          steps * plan_.chains, report.step,
+          can_retune() ? "A longer run would shorten it."
+                       : "The posterior has a cliff or a funnel that no shorter step resolved."));
+    }
+    report.converged = mixed_ && doubts_.empty();
+  }
+
+  void doubt_if_not_finite(const std::vector<ColumnCheck>& found) {
+    const auto is_spoilt = [](const ColumnCheck& column) { return column.not_finite > 0; };
+    const auto first = std::ranges::find_if(found, is_spoilt);
+    if (first == found.end()) return;
+    const auto others = std::ranges::count_if(found, is_spoilt) - 1;
+    doubts_.push_back(fmt::format(
+        "The quantity \"{}\" is NaN or infinite in {:.0f} of {} draws{}. Define it wherever the "
+        "potential is finite.",
+        names_[first - found.begin()], first->not_finite,
+        std::int64_t{results_.draws.per_chain()} * plan_.chains,
+        others > 0 ? fmt::format(", and {} more in some", others) : ""));
+  }
+
+  void warn_of_trouble() const {
+    const SamplerReport& report = results_.report;
+    if (!mixed_) {
+      log_.warn(fmt::format(
+          "The chains have not converged after {} steps: R-hat is {:.3f} (the target is below {}), "
+          "the smallest ESS {:.0f} (the target is {:g}) and the acceptance rate {:.2g}. {}Do not "
+          "rely on these estimates. {}",
+          report.steps, report.rhat_max, largest_rhat, report.ess_min, plan_.options.ess,
+          report.acceptance,
+          visit_shortfall_ > 1
+              ? fmt::format("They have not passed often enough between the posterior's {} modes. ",
+                            atlas_.size())
+              : "",
+          plan_.options.steps
+              ? "Leave out inference.steps to run until they do."
+              : "Use the default sampler and step, or raise inference.max_steps and resume."));
+    }
+    for (const std::string& doubt : doubts_) log_.warn("The chains have not converged. " + doubt);
+    if (divergent_ && !chains_.may_retune()) {
+      log_.warn(fmt::format(
+          "{} of {} trajectories after warm-up diverged at the step {:.2g}, which can bias the "
+          "estimates. A new run without inference.step shortens it as needed.",
+          report.divergences, report.steps * report.chains, report.step));
+    }
+    if (report.failed_solves > 0) {
+      log_.warn(fmt::format(
+          "{} of {} solves failed, as when the field overflows, and those proposals were rejected.",
+          report.failed_solves, report.solves));
+    }
   }
 
   void show_progress() {
@@ -182,9 +325,10 @@ class ChainDriver {
         grid_.world.any(now > 2 * assessed_at_))
       assess(true);
     const std::int64_t steps = kept_steps();
-    const double end =
-        static_cast<double>(plan_.warmup) + std::max(static_cast<double>(goal_), expected_end_);
+    const double end = static_cast<double>(chains_.warmup_end()) +
+                       std::max(static_cast<double>(goal_), expected_end_);
     const auto step = static_cast<double>(chains_.step());
+    if (steps == 0 && chains_.retunings() > 0) return;
     std::string line = steps == 0
                            ? fmt::format("warm-up: step {} of {}", chains_.step(), plan_.warmup)
                            : fmt::format("sampling: step {}, acceptance {:.2f}", steps,
@@ -200,13 +344,24 @@ class ChainDriver {
   }
 
   const ChainPlan& plan_;
+  const Atlas& atlas_;
   const ProcessGrid& grid_;
   std::shared_ptr<DrawArchive> archive_;
   Log& log_;
   ChainSet chains_;
   std::vector<int> monitored_{potential_statistic};
+  std::vector<std::string> names_{"potential"};
+  int first_segment_ = 0;
+
+  // As of the last assessment:
   ChainResults results_;
   bool stuck_ = false;
+  bool divergent_ = false;
+  bool mixed_ = false;    ///< whether R-hat, the ESS and the visits to the modes pass
+  bool settled_ = false;  ///< whether more steps would be of no use
+  double visit_shortfall_ = 0;
+  std::vector<std::string> doubts_;  ///< other reasons not to claim convergence
+
   std::int64_t goal_ = 0;
   std::int64_t steps_per_round_ = 1;
   std::int64_t first_step_ = 0;
@@ -215,56 +370,13 @@ class ChainDriver {
   Stopwatch clock_;
 };
 
-void warn_of_trouble(const ChainPlan& plan, const SamplerReport& report, Log& log) {
-  if (!report.converged) {
-    log.warn(fmt::format(
-        "The chains have not converged after {} steps: R-hat is {:.3f} (the target is below {}), "
-        "the smallest "
-        "ESS {:.0f} (the target is {:g}) and the acceptance rate {:.2g}. Do not rely on these "
-        "estimates. {}",
-        report.steps, report.rhat_max, largest_rhat, report.ess_min, plan.options.ess,
-        report.acceptance,
-        plan.options.steps
-            ? "Leave out inference.steps to run until they do."
-            : "Use the default sampler and step, or raise inference.max_steps and resume."));
-  }
-  if (report.divergences * trajectories_per_divergence > report.steps * report.chains) {
-    log.warn(
-        fmt::format("{} of {} trajectories after warm-up diverged, at places where the posterior "
-                    "bends too sharply for the step. "
-                    "More than about one in a hundred can bias the estimates; then set "
-                    "inference.step below {:.2g}.",
-                    report.divergences, report.steps * report.chains, report.step));
-  }
-  if (report.failed_solves > 0) {
-    log.warn(fmt::format(
-        "{} of {} solves failed, as when the field overflows, and those proposals were rejected.",
-        report.failed_solves, report.solves));
-  }
-}
-
 }  // namespace
 
-Gaussian laplace_reference(Potential& potential, const Comm& ensemble, Log& log) {
-  const Log::Stage stage(log, "posterior");
-  const Laplace laplace = laplace_approximation(potential, Vector(potential.dimension()),
-                                                reference_tolerance, ensemble, log);
-  log.say(fmt::format("reference: Laplace's Gaussian, with {:.0f} informed directions",
-                      laplace.informed()));
-  return laplace.gaussian();
-}
-
-ChainResults run_chains(const ChainPlan& plan, Potential& potential, Observer& observer,
-                        const std::function<Gaussian()>& laplace, const ProcessGrid& grid,
+ChainResults run_chains(const ChainPlan& plan, Atlas& atlas,
+                        const std::optional<ChainCheckpoint>& saved, const ProcessGrid& grid,
                         std::shared_ptr<DrawArchive> archive, Log& log) {
   const Log::Stage stage(log, "sampling");
-  ChainResults results =
-      ChainDriver(plan, potential, observer, grid, std::move(archive), log).run([&] {
-        return plan.reference == Reference::laplace ? laplace()
-                                                    : Gaussian::standard(potential.dimension());
-      });
-  warn_of_trouble(plan, results.report, log);
-  return results;
+  return ChainDriver(plan, atlas, grid, std::move(archive), log).run(saved);
 }
 
 }  // namespace eigenbayes::detail

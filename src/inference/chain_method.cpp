@@ -1,164 +1,99 @@
 #include "inference/chain_method.hpp"
 
-#include <stdexcept>
+#include <fmt/format.h>
 
-#include "core/random.hpp"
-#include "inference/chain_driver.hpp"
-#include "inference/diagnostics.hpp"
-#include "inference/draw_summary.hpp"
-#include "inference/hierarchy.hpp"
+#include "inference/chain_posterior.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
-class ChainPosterior final : public Posterior {
- public:
-  ChainPosterior(ChainResults chains, RemainderDraws last_remainders, const Recorder& recorder,
-                 const ScalePriors& priors, double level, Comm world)
-      : chains_(std::move(chains)),
-        last_remainders_(std::move(last_remainders)),
-        recorder_(recorder),
-        world_(std::move(world)) {
-    report_.method = chains_.report.method;
-    report_.sampler = chains_.report;
-    for (const Variable& variable : std::span(chains_.variables).last(priors.unknowns())) {
-      report_.scales.push_back(
-          summarise_columns({variable.first}, level, {}).estimate(0, variable.name));
-    }
-    if (priors.noise.unknown) report_.noise_factor = report_.scales[0].mean / priors.noise.unit;
+/// A reference need not be as accurate as an answer.
+constexpr double reference_tolerance = 0.5;
+/// A chain passes a barrier of this height many times in its warm-up.
+constexpr double crossable_barrier = 2;
+
+PosteriorModes search(Potential& potential, const ScalePriors& priors, const ChainPlan& plan,
+                      const Execution& execution) {
+  return find_posterior_modes(
+      potential, priors,
+      {.tolerance = reference_tolerance,
+       .crossable_barrier = crossable_barrier,
+       .budget = plan.search_budget(),
+       .needs_gaussian = plan.reference == Reference::laplace || priors.unknowns() > 0,
+       .seed = plan.seed},
+      execution.grid, execution.log);
+}
+
+ChainModes fresh_modes(Potential& potential, const ScalePriors& priors, const ChainPlan& plan,
+                       const Execution& execution) {
+  const PosteriorModes found = search(potential, priors, plan, execution);
+  ChainModes all{.omission = found.omission};
+  for (const auto& [fit, weight] : found.modes)
+    all.modes.push_back({joint_gaussian(fit, priors), Centring::of(fit, priors), weight});
+  if (plan.reference == Reference::laplace) {
+    execution.log.say(fmt::format("reference: Laplace's Gaussian, with {:.0f} informed directions",
+                                  found.modes[0].fit.laplace.informed()));
+  } else if (all.modes.size() <= 1 && !found.is_rugged) {
+    // Chains may start at draws from the prior if there is no minimum to trap them.
+    all.modes.resize(1);
+    all.modes[0].gaussian = Gaussian::standard(priors.unknowns() + potential.dimension());
   }
+  return all;
+}
 
-  Marginals marginals(const Quantity& quantity, std::optional<double> level) const override {
-    const std::optional<int> first = recorder_.first_field(quantity);
-    return first ? from_fields(quantity, *first, level) : from_draws(quantity, level.value_or(0));
+// Chains that were saved before any search go on as they were, but cannot pass for converged if
+// one finds what they miss.
+ChainModes saved_modes(const ChainCheckpoint& saved, Potential& potential,
+                       const ScalePriors& priors, const ChainPlan& plan,
+                       const Execution& execution) {
+  ChainModes all = ChainModes::load(saved.shared);
+  if (all.modes[0].gaussian.dimension() != priors.unknowns() + potential.dimension())
+    refuse_saved_chains();
+  if (ChainModes::are_in(saved.shared)) return all;
+  const PosteriorModes found = search(potential, priors, plan, execution);
+  if (!found.is_plain || found.omission != Omission::none) all.omission = Omission::unsearched;
+  if (priors.prior.unknown) {
+    const ScaledLaplace fit(
+        potential, priors, reference_tolerance, execution.grid, execution.log,
+        ScaledLaplace::Start::at_medians(Vector(potential.dimension()), priors));
+    all.modes[0].centring = Centring::of(fit, priors);
   }
+  return all;
+}
 
-  Matrix draws(const Quantity& quantity, int count) const override {
-    const Matrix& states = chains_.last_states;
-    if (!has_snapshots(quantity))
-      return quantity.at(states.view().row_range(0, std::min(count, states.rows())),
-                         last_remainders_);
-    const Matrix& snapshots = chains_.fields.snapshots;
-    Matrix mine(std::min(count, snapshots.rows()), quantity.entries.size());
-    for (int k = 0; k < mine.rows(); ++k)
-      std::ranges::copy(quantity.entries.select(snapshots.row(k)), mine.row(k).begin());
-    return mine;
+FarStates far_states(const ChainResults& chains, Atlas& atlas, Potential& potential,
+                     const Execution& execution) {
+  FarStates far;
+  for (int mode = 1; mode < atlas.size(); ++mode)
+    far.add_mode(atlas.plain(atlas.gaussian(mode).reference().mean, mode).z, atlas.weight(mode));
+  // A quadratic potential never levels off.
+  if (chains.report.converged && !potential.is_quadratic() && !chains.variables.empty()) {
+    const int coordinates = std::min(chains.variables[0].monitored, potential.dimension());
+    std::vector<PlainState> draws = chains.last_states;
+    draws.insert(draws.end(), chains.later_states.begin(), chains.later_states.end());
+    far.add_shifts(potential, draws, coordinates, execution.grid, execution.log);
   }
-
-  Vector mean(const Quantity& quantity) const override {
-    return marginals(quantity, std::nullopt).mean;
-  }
-
-  const ChainResults* chains() const override { return &chains_; }
-
- private:
-  bool has_snapshots(const Quantity& quantity) const {
-    const Recording& recording = recorder_.recording();
-    return recording.has_snapshots && recording.averaged[0] == &quantity;
-  }
-
-  Marginals summarise_columns(const std::vector<int>& columns, double level,
-                              const std::function<void(std::span<double>)>& transform) const {
-    Marginals result;
-    for (const Estimate& found :
-         estimate_columns(chains_.draws, columns, level, world_, transform)) {
-      result.mean.push_back(found.mean);
-      result.sd.push_back(found.sd);
-      result.lower.push_back(found.lower);
-      result.upper.push_back(found.upper);
-    }
-    const auto is_monitored = [&](int column) { return chains_.diagnostics.contains(column); };
-    if (std::ranges::all_of(columns, is_monitored)) {
-      for (const int column : columns) result.checks.push_back(chains_.diagnostics.at(column));
-    }
-    return result;
-  }
-
-  Marginals from_draws(const Quantity& quantity, double level) const {
-    std::vector<int> columns(quantity.entries.total, -1);
-    const std::vector<Recording::Stored>& stored = recorder_.recording().stored;
-    for (std::size_t k = 0; k < stored.size(); ++k) {
-      for (int i = 0; i < stored[k].variable.count && stored[k].quantity == &quantity; ++i)
-        columns[stored[k].first_entry + i] = chains_.variables[k].first + i;
-    }
-    if (std::ranges::count(columns, -1) > 0)
-      throw std::logic_error("the chains did not record this quantity");
-
-    const Marginals latent = summarise_columns(columns, level, {});
-    const Marginals linked = quantity.link.value_or(Link::identity) == Link::identity
-                                 ? latent
-                                 : summarise_columns(columns, level, [&](std::span<double> draws) {
-                                     quantity.apply_link(draws);
-                                   });
-    const Partition& entries = quantity.entries;
-    Marginals mine{entries.select(linked.mean),  entries.select(linked.sd),
-                   entries.select(linked.lower), entries.select(linked.upper),
-                   entries.select(latent.mean),  entries.select(latent.sd)};
-    for (int k = 0; k < entries.size() && !latent.checks.empty(); ++k)
-      mine.checks.push_back(latent.checks[entries.positions[k]]);
-    return mine;
-  }
-
-  Marginals from_fields(const Quantity& quantity, int first, std::optional<double> level) const {
-    const FieldMoments& fields = chains_.fields;
-    const Partition& entries = quantity.entries;
-    const auto part = [&](const Vector& all, int start) {
-      return entries.select(std::span(all).subspan(start));
-    };
-    const int latent = quantity.link ? first + entries.total : first;
-    Marginals mine{.mean = part(fields.mean, first),
-                   .sd = part(fields.sd, first),
-                   .latent_mean = part(fields.mean, latent),
-                   .latent_sd = part(fields.sd, latent)};
-    if (!level || !has_snapshots(quantity)) return mine;
-    for (const int position : entries.positions) {
-      const Estimate found = summarise(fields.snapshots.column(position), *level);
-      mine.lower.push_back(found.lower);
-      mine.upper.push_back(found.upper);
-    }
-    return mine;
-  }
-
-  ChainResults chains_;
-  RemainderDraws last_remainders_;  ///< for the last states
-  const Recorder& recorder_;
-  Comm world_;
-};
+  return far;
+}
 
 }  // namespace
 
 std::unique_ptr<Posterior> ChainMethod::infer(const Vector& data, const Execution& execution) {
-  const Comm& ensemble = execution.grid.ensemble;
-  Log& log = execution.log;
+  const ProcessGrid& grid = execution.grid;
   const ScalePriors priors = likelihood_.scale_priors(data);
-  Potential& plain = likelihood_.potential(data);
-  std::optional<Hierarchy> hierarchy;
-  if (priors.unknowns() > 0) {
-    hierarchy.emplace(plain, recorder_, priors,
-                      ScaledLaplace(plain, priors, reference_tolerance, ensemble, log));
-  }
-  Potential& potential = hierarchy ? *hierarchy : plain;
-  Observer& observer = hierarchy ? static_cast<Observer&>(*hierarchy) : recorder_;
-
-  const ChainPlan plan(options_.sampler, potential, ensemble.size(),
+  Potential& potential = likelihood_.potential(data);
+  const ChainPlan plan(options_.sampler, potential, grid.ensemble.size(),
                        replicate_seed(options_.seed, execution.replicate), options_.draws);
-  const auto laplace = [&] {
-    return hierarchy ? hierarchy->laplace() : laplace_reference(plain, ensemble, log);
-  };
-  ChainResults chains =
-      run_chains(plan, potential, observer, laplace, execution.grid, execution.archive, log);
-  RemainderDraws remainders{plan.seed, Purpose::posterior_draw, 0,
-                            Vector(chains.last_states.rows(), 1.0)};
-  if (hierarchy) {
-    Matrix states(chains.last_states.rows(), plain.dimension());
-    for (int k = 0; k < states.rows(); ++k) {
-      std::ranges::copy(hierarchy->plain(chains.last_states.row(k)), states.row(k).begin());
-      remainders.factors[k] = hierarchy->prior_factor();
-    }
-    chains.last_states = std::move(states);
-  }
-  return std::make_unique<ChainPosterior>(std::move(chains), std::move(remainders), recorder_,
-                                          priors, options_.level, execution.grid.world);
+  const std::optional<ChainCheckpoint> saved =
+      execution.archive->restore(grid.ensemble.share(plan.chains));
+  Atlas atlas(potential, recorder_, priors,
+              saved ? saved_modes(*saved, potential, priors, plan, execution)
+                    : fresh_modes(potential, priors, plan, execution),
+              plan.reference);
+  ChainResults chains = run_chains(plan, atlas, saved, grid, execution.archive, execution.log);
+  FarStates far = far_states(chains, atlas, potential, execution);
+  return std::make_unique<ChainPosterior>(std::move(chains), std::move(far), recorder_, priors,
+                                          options_.level, plan.seed, grid.world);
 }
 
 }  // namespace eigenbayes::detail

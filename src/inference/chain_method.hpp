@@ -4,8 +4,8 @@
 
 namespace eigenbayes::detail {
 
-/// Markov chains, with any unknown scales sampled along with z. The posterior answers for the
-/// recorded quantities, and gives the chains' last states as the draws of those without snapshots.
+/// Markov chains over all the modes that a search finds, with any unknown scales sampled along with
+/// z.
 class ChainMethod final : public Method {
  public:
   ChainMethod(const InferenceOptions& options, const Likelihood& likelihood, Recording recording)

@@ -18,6 +18,8 @@ constexpr int least_snapshots = 1000;
 /// The draws that are stored before thinning sets in: 10,000 for each of four chains.
 constexpr int stored_draws = 40'000;
 constexpr int least_stored_per_chain = 1000;
+/// Of a chain, for a meaningful R-hat.
+constexpr std::int64_t least_draws = 100;
 
 void validate(const SamplerOptions& options, const SamplerTraits& traits,
               const Potential& potential) {
@@ -69,6 +71,13 @@ ChainPlan::ChainPlan(const SamplerOptions& given, const Potential& potential, in
   while (static_cast<double>(most_draws * chains) <
          draws_per_ess * std::min(options.ess, largest_ess))
     most_draws *= 4;
+  // So must the states that the fields average. Observing them costs about two solves, which at
+  // these strides is under a tenth of the steps between, so that longer chains can go on gaining.
+  constexpr std::int64_t longest_hamiltonian_stride = 8;
+  constexpr std::int64_t longest_stride = 32;
+  averaging = {
+      static_cast<std::int64_t>(draws_per_ess * std::min(options.ess, largest_ess) / chains),
+      traits.is_hamiltonian ? longest_hamiltonian_stride : longest_stride};
 }
 
 // As in Stan: the step alone, then windows of growing length for the metric, then the step again.
@@ -81,10 +90,17 @@ std::vector<std::int64_t> ChainPlan::warmup_windows() const {
 
 // Independent draws would just reach the ESS here, so an earlier check could hardly pass.
 std::int64_t ChainPlan::first_check() const {
-  constexpr double largest_ess = 1e5;        // so that a huge target is still checked
-  constexpr std::int64_t least_draws = 100;  // of a chain, for a meaningful R-hat
+  constexpr double largest_ess = 1e5;  // so that a huge target is still checked
   const auto least = static_cast<std::int64_t>(std::min(options.ess, largest_ess) / chains);
   return std::min(std::max(least, least_draws) * options.thin.value_or(1), max_steps);
+}
+
+// A share of the cheapest run at default settings. It follows no option that a resume may change.
+double ChainPlan::search_budget() const {
+  constexpr double share = 0.08;
+  constexpr int least_leapfrog_steps = 3;
+  const auto steps = static_cast<double>(default_warmup(method, reference) + least_draws);
+  return share * default_chains(1) * steps * (is_hamiltonian(method) ? least_leapfrog_steps : 1);
 }
 
 }  // namespace eigenbayes::detail

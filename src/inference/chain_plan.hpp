@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "eigenbayes/sampler_options.hpp"
+#include "inference/field_record.hpp"
 #include "inference/kernel.hpp"
 #include "inference/potential.hpp"
 
@@ -38,11 +39,14 @@ struct ChainPlan {
   int snapshot_draws;
   int snapshots_per_chain;
   std::int64_t most_draws;  ///< that a chain keeps if no thinning is given
+  Averaging averaging;
 
   /// The steps at which warm-up pools what the chains have learnt, the last being its end. The
   /// Hamiltonian samplers reshape their reference after each window but the first and the last.
   std::vector<std::int64_t> warmup_windows() const;
   std::int64_t first_check() const;
+  /// The evaluations that a search for modes may take while it has seen only one.
+  double search_budget() const;
 };
 
 }  // namespace eigenbayes::detail

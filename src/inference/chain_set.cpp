@@ -4,66 +4,66 @@
 
 namespace eigenbayes::detail {
 
-void ChainSet::Chain::for_each_part(const std::function<void(std::span<double>)>& visit) {
-  for (double* number : {&tuner.log_step, &tuner.log_average, &tuner.anchor, &tuner.mean_miss,
-                         &tuner.updates, &tally.acceptance, &tally.moves, &tally.divergences,
-                         &tally.solves, &tally.failed_solves, &record.weight}) {
-    visit({number, 1});
-  }
-  for (Vector* values : {&position.w, &record.mean, &record.squares}) visit(*values);
-  for (Matrix* values : {&record.snapshots, &moments.positions, &moments.gradients})
-    visit(values->values());
-}
-
-ChainSet::ChainSet(const ChainPlan& plan, Potential& potential, Observer& observer,
-                   const Comm& ensemble)
+ChainSet::ChainSet(const ChainPlan& plan, Atlas& atlas, const Comm& ensemble)
     : plan_(plan),
       traits_(traits_of(plan.method)),
-      observer_(observer),
+      atlas_(atlas),
       ensemble_(ensemble),
       mine_(ensemble.share(plan.chains)),
-      variables_(observer.variables()),
-      target_(potential, Gaussian::standard(potential.dimension())),
-      kernel_(traits_.make_kernel(target_)),
-      step_size_(plan.options.step.value_or(traits_.first_step)),
-      field_(observer.field_size()) {
-  for (Variable& variable : variables_)
-    variable.first = std::exchange(column_count_, column_count_ + variable.count);
+      variables_(atlas.observer(0).variables()),
+      step_sizes_(atlas.size(), plan.options.step.value_or(traits_.first_step)),
+      field_(atlas.observer(0).field_size()) {
+  for (int mode = 0; mode < atlas.size(); ++mode)
+    kernels_.push_back(traits_.make_kernel(atlas.target(mode)));
+  for (Variable& variable : variables_) {
+    variable.first = statistic_count + observed_columns_;
+    observed_columns_ += variable.count;
+  }
+  column_count_ = statistic_count + observed_columns_ + (atlas.size() > 1 ? 1 : 0);
 }
 
-int ChainSet::tuned_directions() const {
+int ChainSet::tuned_directions(int mode) const {
   // Each step of warm-up costs their square, and its draws could not determine many more.
   constexpr int most_directions = 200;
-  return is_hamiltonian(plan_.method) ? std::min(target_.reference().rank(), most_directions) : 0;
+  const int rank = atlas_.target(mode).reference().rank();
+  return is_hamiltonian(plan_.method) ? std::min(rank, most_directions) : 0;
+}
+
+FieldRecord ChainSet::make_record() const {
+  const Observer& observer = atlas_.observer(0);
+  return {observer.field_size(), observer.snapshot_size(), plan_.snapshots_per_chain,
+          plan_.averaging};
 }
 
 ChainSet::Chain ChainSet::make_chain() const {
-  return {Position(target_.dimension(), traits_.needs_gradient),
-          StepTuner(step_size_),
-          WarmupMoments(tuned_directions()),
-          {},
-          FieldRecord(observer_.field_size(), observer_.snapshot_size(), plan_.snapshots_per_chain),
-          {}};
+  Chain chain{{Position(atlas_.dimension(), traits_.needs_gradient)}, {}, {}, make_record(), {}};
+  for (int mode = 0; mode < atlas_.size(); ++mode)
+    chain.tunings.push_back({StepTuner(step_sizes_[mode]), WarmupMoments(tuned_directions(mode))});
+  return chain;
 }
 
-void ChainSet::start(Gaussian reference) {
-  target_.set_reference(std::move(reference));
+// The chains are dealt out to the modes, so that R-hat shows it if they cannot pass between them.
+void ChainSet::start() {
   bool start_failed = false;
   for (std::int64_t number = mine_.begin; number < mine_.end; ++number) {
     Chain& chain = chains_.emplace_back(make_chain());
+    const int mode = chain.place.mode = static_cast<int>(number % atlas_.size());
+    Position& position = chain.place.position;
     // Where the model fails, later draws fall ever closer to the mean.
     constexpr int attempts = 200;
     constexpr int attempts_per_halving = 10;
     for (int attempt = 0; attempt < attempts; ++attempt) {
       const bool at_mean = plan_.options.start == Start::mean || attempt == attempts - 1;
-      Random(plan_.seed, Purpose::chain_start, number, attempt).fill_normal(chain.position.w);
-      for (double& value : chain.position.w)
+      Random(plan_.seed, Purpose::chain_start, number, attempt).fill_normal(position.w);
+      for (double& value : position.w)
         value *= at_mean ? 0 : std::pow(0.5, attempt / attempts_per_halving);
+      if (plan_.reference == Reference::prior)
+        position.w = atlas_.target(mode).standardised(atlas_.gaussian(mode).whitened(position.w));
       ++chain.tally.solves;
-      if (target_.evaluate(chain.position) || at_mean) break;
+      if (atlas_.target(mode).evaluate(position) || at_mean) break;
       ++chain.tally.failed_solves;
     }
-    start_failed = start_failed || !std::isfinite(chain.position.value);
+    start_failed = start_failed || !std::isfinite(position.value);
   }
   if (ensemble_.any(start_failed)) {
     fail(
@@ -77,38 +77,62 @@ void ChainSet::record(Chain& chain, std::int64_t number, std::int64_t kept_step,
   const bool stored = kept_step % thin_at(kept_step) == 0;
   const bool averaged = chain.record.wants(kept_step);
   if (!stored && !averaged) return;
-  const std::span<const double> z = target_.whitened(chain.position.w);
+  const Place& place = chain.place;
+  Observer& observer = atlas_.observer(place.mode);
+  const std::span<const double> z = atlas_.target(place.mode).whitened(place.position.w);
   Random random(plan_.seed, Purpose::remainder, number, kept_step);
   if (stored) {
     chain.draws.resize(chain.draws.size() + column_count_);
     const std::span<double> draw = std::span(chain.draws).last(column_count_);
-    draw[potential_statistic] = chain.position.potential;
-    draw[log_density_statistic] = -chain.position.potential - dot(z, z) / 2;
+    draw[potential_statistic] = place.position.potential;
+    draw[log_density_statistic] = -place.position.potential - dot(z, z) / 2;
     draw[divergent_statistic] = divergent ? 1 : 0;
-    observer_.observe({z, random}, draw.subspan(statistic_count));
+    observer.observe({z, random}, draw.subspan(statistic_count, observed_columns_));
+    if (atlas_.size() > 1) draw.back() = place.home();
   }
   if (averaged) {
-    observer_.observe_fields({z, random}, field_);
+    observer.observe_fields({z, random}, field_);
     chain.record.add(kept_step, field_);
   }
 }
 
-void ChainSet::run(Chain& chain, std::int64_t number, std::int64_t end, bool gathers_moments) {
-  for (std::int64_t step = step_ + 1; step <= end; ++step) {
-    const bool tuning = step <= plan_.warmup && !plan_.options.step;
-    Random random(plan_.seed, Purpose::chain_step, number, step);
-    const Transition transition = kernel_->advance(
-        chain.position, tuning ? std::exp(chain.tuner.log_step) : step_size_, random);
-    chain.tally.solves += transition.solves;
-    chain.tally.failed_solves += transition.failed_solves;
-    if (tuning) chain.tuner.update(transition.acceptance, traits_);
-    if (gathers_moments) chain.moments.add(target_, chain.position);
-    if (step <= plan_.warmup) continue;
-    chain.tally.acceptance += transition.acceptance;
-    chain.tally.moves += transition.moved ? 1 : 0;
-    chain.tally.divergences += transition.divergent ? 1 : 0;
-    record(chain, number, step - plan_.warmup, transition.divergent);
+void ChainSet::take_step(Chain& chain, std::int64_t number, std::int64_t step,
+                         bool gathers_moments) {
+  Place& place = chain.place;
+  Tally& tally = chain.tally;
+  const auto count = [&](const Transition& move) {
+    tally.solves += move.solves;
+    tally.failed_solves += move.failed_solves;
+  };
+  std::optional<Random> between_modes;
+  if (atlas_.size() > 1) {
+    between_modes.emplace(plan_.seed, Purpose::mode_move, number, step);
+    count(relabel(atlas_, place, *between_modes));
+    before_ = place.position;
   }
+
+  // A move on another mode's Gaussian is expected to fail, and says nothing of the step.
+  const bool at_home = place.home() == place.mode;
+  const bool tunes = step <= plan_.warmup && !plan_.options.step;
+  Tuning& tuning = chain.tunings[place.mode];
+  Random random(plan_.seed, Purpose::chain_step, number, step);
+  Transition move = kernels_[place.mode]->advance(
+      place.position, tunes ? std::exp(tuning.step.log_step) : step_sizes_[place.mode], random);
+  count(move);
+  if (tunes && at_home) tuning.step.update(move.acceptance, traits_);
+  if (between_modes && move.moved) move.moved = confirm(atlas_, place, before_, *between_modes);
+  if (gathers_moments && place.home() == place.mode)
+    tuning.moments.add(atlas_.target(place.mode), place.position);
+
+  // Every mode gets its share of the tuning, and the last tenth of warm-up restores their weights.
+  if (between_modes) count(jump(atlas_, place, 10 * step <= 9 * plan_.warmup, *between_modes));
+  if (step <= plan_.warmup) return;
+  const bool divergent = move.divergent && at_home;
+  tally.acceptance += move.acceptance;
+  tally.moves += move.moved ? 1 : 0;
+  tally.divergences += divergent ? 1 : 0;
+  tally.curable_divergences += divergent && move.failed_solves == 0 ? 1 : 0;
+  record(chain, number, step - warmup_end(), divergent);
 }
 
 void ChainSet::advance(std::int64_t end) {
@@ -116,43 +140,71 @@ void ChainSet::advance(std::int64_t end) {
   while (step_ < end) {
     const auto window = std::upper_bound(windows.begin(), windows.end(), step_);
     const std::int64_t stop = window == windows.end() ? end : std::min(end, *window);
-    const bool adapts_reference =
-        tuned_directions() > 0 && window > windows.begin() && window < windows.end() - 1;
-    for (int c = 0; c < mine_.size(); ++c) run(chains_[c], mine_.begin + c, stop, adapts_reference);
-    for (std::int64_t kept = std::max<std::int64_t>(step_ - plan_.warmup, 0) + 1;
-         kept <= stop - plan_.warmup;) {
+    const bool adapts_reference = window > windows.begin() && window < windows.end() - 1;
+    for (int c = 0; c < mine_.size(); ++c) {
+      for (std::int64_t step = step_ + 1; step <= stop; ++step)
+        take_step(chains_[c], mine_.begin + c, step, adapts_reference);
+    }
+    for (std::int64_t kept = std::max<std::int64_t>(step_ - warmup_end(), 0) + 1;
+         kept <= stop - warmup_end();) {
       const std::int64_t thin = thin_at(kept);
       if (kept % thin == 0) draw_steps_.push_back(kept);
       kept += thin - kept % thin;
     }
     step_ = stop;
     if (window == windows.end() || stop < *window) continue;
-    pool_steps();
-    if (adapts_reference) pool_reference();
+    for (int mode = 0; mode < atlas_.size(); ++mode) {
+      pool_steps(mode);
+      if (adapts_reference && tuned_directions(mode) > 0) pool_reference(mode);
+    }
+  }
+}
+
+void ChainSet::retune() {
+  // A trajectory then stays stable where the curvature is over twice as large.
+  constexpr double shortening = 2.0 / 3;
+  for (double& size : step_sizes_) size *= shortening;
+  ++retunings_;
+  discarded_steps_ = step_ - plan_.warmup;
+  least_thin_ = 1;
+  draw_steps_.clear();
+  for (Chain& chain : chains_) {
+    chain.tally = {.solves = chain.tally.solves, .failed_solves = chain.tally.failed_solves};
+    chain.record = make_record();
+    chain.draws.clear();
   }
 }
 
 // The median, so that one chain in a bad place does not slow the others.
-void ChainSet::pool_steps() {
+void ChainSet::pool_steps(int mode) {
   if (plan_.options.step) return;
   Vector logs;
-  for (const Chain& chain : chains_) logs.push_back(chain.tuner.log_average);
+  for (const Chain& chain : chains_) {
+    const StepTuner& tuner = chain.tunings[mode].step;
+    if (tuner.updates > 0) logs.push_back(tuner.log_average);
+  }
   logs = ensemble_.all_gather<double>(logs);
+  if (logs.empty()) return;
   std::sort(logs.begin(), logs.end());
-  step_size_ = std::exp((logs[(logs.size() - 1) / 2] + logs[logs.size() / 2]) / 2);
-  for (Chain& chain : chains_) chain.tuner = StepTuner(std::exp(chain.tuner.log_average));
+  step_sizes_[mode] = std::exp((logs[(logs.size() - 1) / 2] + logs[logs.size() / 2]) / 2);
+  for (Chain& chain : chains_) {
+    StepTuner& tuner = chain.tunings[mode].step;
+    tuner = StepTuner(tuner.updates > 0 ? std::exp(tuner.log_average) : step_sizes_[mode]);
+  }
 }
 
-void ChainSet::pool_reference() {
+void ChainSet::pool_reference(int mode) {
   std::vector<const WarmupMoments*> moments;
   moments.reserve(chains_.size());
-  for (const Chain& chain : chains_) moments.push_back(&chain.moments);
-  const ReferenceUpdate update(moments, tuned_directions(), ensemble_);
-  target_.set_reference(update.applied_to(target_));
+  for (const Chain& chain : chains_) moments.push_back(&chain.tunings[mode].moments);
+  const ReferenceUpdate update(moments, tuned_directions(mode), ensemble_);
+  Target& target = atlas_.target(mode);
+  target.set_reference(update.applied_to(target));
   for (Chain& chain : chains_) {
-    update.convert(target_, chain.position.w);
-    target_.evaluate(chain.position);
-    chain.moments = WarmupMoments(tuned_directions());
+    chain.tunings[mode].moments = WarmupMoments(tuned_directions(mode));
+    if (chain.place.mode != mode) continue;
+    update.convert(target, chain.place.position.w);
+    target.evaluate(chain.place.position);
   }
 }
 
@@ -174,9 +226,9 @@ std::pair<Tally, double> ChainSet::tally() const {
   Tally sum;
   double fewest_moves = INFINITY;
   for (const Tally& one : ensemble_.all_gather<Tally>(all)) {
-    sum = {sum.acceptance + one.acceptance, sum.moves + one.moves,
-           sum.divergences + one.divergences, sum.solves + one.solves,
-           sum.failed_solves + one.failed_solves};
+    sum = {sum.acceptance + one.acceptance,   sum.moves + one.moves,
+           sum.divergences + one.divergences, sum.curable_divergences + one.curable_divergences,
+           sum.solves + one.solves,           sum.failed_solves + one.failed_solves};
     fewest_moves = std::min(fewest_moves, one.moves);
   }
   return {sum, fewest_moves};
@@ -186,63 +238,113 @@ FieldMoments ChainSet::fields() const {
   std::vector<const FieldRecord*> records;
   records.reserve(chains_.size());
   for (const Chain& chain : chains_) records.push_back(&chain.record);
-  return pool_fields(records, observer_.field_size(), observer_.snapshot_size(),
-                     plan_.snapshot_draws, ensemble_);
+  const Observer& observer = atlas_.observer(0);
+  return pool_fields(records, observer.field_size(), observer.snapshot_size(), plan_.snapshot_draws,
+                     ensemble_);
 }
 
-Matrix ChainSet::last_states(int count) {
-  Matrix states(std::min(count, plan_.chains), target_.dimension());
-  for (int c = 0; c < mine_.size() && mine_.begin + c < states.rows(); ++c) {
-    add_scaled(1, target_.whitened(chains_[c].position.w),
-               states.row(static_cast<int>(mine_.begin) + c));
+std::vector<PlainState> ChainSet::last_states(int count) {
+  Matrix places(std::min(count, plan_.chains), atlas_.dimension() + 1);  // each z, and its mode
+  for (int c = 0; c < mine_.size() && mine_.begin + c < places.rows(); ++c) {
+    const Place& place = chains_[c].place;
+    const std::span<double> row = places.row(static_cast<int>(mine_.begin) + c);
+    add_scaled(1, atlas_.target(place.mode).whitened(place.position.w), row);
+    row.back() = place.mode;
   }
-  ensemble_.sum_in_place(states.values());
+  ensemble_.sum_in_place(places.values());
+  std::vector<PlainState> states;
+  for (int c = 0; c < places.rows(); ++c) {
+    const std::span<const double> row = places.row(c);
+    states.push_back(atlas_.plain(row.first(atlas_.dimension()), static_cast<int>(row.back())));
+  }
   return states;
 }
 
-ChainCheckpoint ChainSet::checkpoint() {
-  const Gaussian& reference = target_.reference();
+// What release 0.1.0 did not have comes last.
+void ChainSet::for_each_part(Chain& chain,
+                             const std::function<void(std::span<double>)>& visit) const {
+  const auto visit_numbers = [&](std::initializer_list<double*> numbers) {
+    for (double* number : numbers) visit({number, 1});
+  };
+  const auto visit_tuner = [&](StepTuner& tuner) {
+    visit_numbers(
+        {&tuner.log_step, &tuner.log_average, &tuner.anchor, &tuner.mean_miss, &tuner.updates});
+  };
+  const auto visit_moments = [&](WarmupMoments& moments) {
+    visit(moments.positions.values());
+    visit(moments.gradients.values());
+  };
+  Tally& tally = chain.tally;
+  FieldRecord& record = chain.record;
+  visit_tuner(chain.tunings[0].step);
+  visit_numbers({&tally.acceptance, &tally.moves, &tally.divergences, &tally.solves,
+                 &tally.failed_solves, &record.weight});
+  for (Vector* values : {&chain.place.position.w, &record.mean, &record.squares}) visit(*values);
+  visit(record.snapshots.values());
+  visit_moments(chain.tunings[0].moments);
+
+  if (counts_curable_) visit_numbers({&tally.curable_divergences});
+  if (atlas_.size() == 1) return;
+  for (Tuning& tuning : std::span(chain.tunings).subspan(1)) {
+    visit_tuner(tuning.step);
+    visit_moments(tuning.moments);
+  }
+  double mode = chain.place.mode;
+  visit_numbers({&mode});
+  chain.place.mode = static_cast<int>(mode);
+}
+
+int ChainSet::checkpoint_length() const {
   int length = 0;
-  make_chain().for_each_part(
-      [&](std::span<double> part) { length += static_cast<int>(part.size()); });
-  ChainCheckpoint saved{
-      {{"step", Matrix(as_row(Vector{static_cast<double>(step_), step_size_,
-                                     static_cast<double>(thin_at(step_ - plan_.warmup))}))},
-       {"reference_mean", Matrix(as_row(reference.mean))},
-       {"reference_directions", reference.directions},
-       {"reference_root", reference.root}},
-      Matrix(mine_.size(), length)};
+  Chain chain = make_chain();
+  for_each_part(chain, [&](std::span<double> part) { length += static_cast<int>(part.size()); });
+  return length;
+}
+
+ChainCheckpoint ChainSet::checkpoint() {
+  Vector steps{static_cast<double>(step_), step_sizes_[0],
+               static_cast<double>(thin_at(step_ - warmup_end()))};
+  steps.insert(steps.end(), step_sizes_.begin() + 1, step_sizes_.end());
+  ChainCheckpoint saved{{{"step", Matrix(as_row(steps))}},
+                        Matrix(mine_.size(), checkpoint_length())};
+  if (counts_curable_) {
+    saved.shared["retuning"] = Matrix(
+        as_row(Vector{static_cast<double>(retunings_), static_cast<double>(discarded_steps_)}));
+  }
+  atlas_.save(saved.shared);
   double* next = saved.chains.data();
   for (Chain& chain : chains_) {
-    chain.for_each_part(
-        [&](std::span<double> part) { next = std::copy(part.begin(), part.end(), next); });
+    for_each_part(
+        chain, [&](std::span<double> part) { next = std::copy(part.begin(), part.end(), next); });
   }
   return saved;
 }
 
 void ChainSet::restore(const ChainCheckpoint& saved) {
-  step_ = static_cast<std::int64_t>(saved.shared.at("step")(0, 0));
-  step_size_ = saved.shared.at("step")(0, 1);
-  least_thin_ = static_cast<std::int64_t>(saved.shared.at("step")(0, 2));
-  const std::span<const double> mean = saved.shared.at("reference_mean").values();
-  const bool same_problem = std::ssize(mean) == target_.dimension();
-  if (same_problem) {
-    target_.set_reference({{mean.begin(), mean.end()},
-                           saved.shared.at("reference_directions"),
-                           saved.shared.at("reference_root")});
+  const Matrix& steps = saved.shared.at("step");
+  step_ = static_cast<std::int64_t>(steps(0, 0));
+  least_thin_ = static_cast<std::int64_t>(steps(0, 2));
+  for (int mode = 0; mode < atlas_.size(); ++mode)
+    step_sizes_[mode] = steps(0, mode == 0 ? 1 : 2 + mode);
+  counts_curable_ = saved.shared.contains("retuning");
+  if (counts_curable_) {
+    retunings_ = static_cast<int>(saved.shared.at("retuning")(0, 0));
+    discarded_steps_ = static_cast<std::int64_t>(saved.shared.at("retuning")(0, 1));
   }
-  if (!same_problem || checkpoint().chains.cols() != saved.chains.cols()) {
-    refuse("the saved chains belong to a problem of another size. Start again with --overwrite.");
-  }
+  if (checkpoint_length() != saved.chains.cols()) refuse_saved_chains();
   const double* next = saved.chains.data();
   for (int c = 0; c < mine_.size(); ++c) {
     Chain& chain = chains_.emplace_back(make_chain());
-    chain.for_each_part([&](std::span<double> part) {
+    for_each_part(chain, [&](std::span<double> part) {
       std::copy_n(next, part.size(), part.begin());
       next += part.size();
     });
-    target_.evaluate(chain.position);
+    atlas_.target(chain.place.mode).evaluate(chain.place.position);
   }
+}
+
+void refuse_saved_chains() {
+  refuse("the saved chains belong to a problem of another size. Start again with --overwrite.");
 }
 
 }  // namespace eigenbayes::detail

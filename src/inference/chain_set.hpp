@@ -3,6 +3,7 @@
 #include "core/draw_archive.hpp"
 #include "inference/chain_plan.hpp"
 #include "inference/field_record.hpp"
+#include "inference/mode_moves.hpp"
 #include "inference/reference_tuner.hpp"
 #include "inference/step_tuner.hpp"
 
@@ -13,9 +14,12 @@ enum Statistic { potential_statistic, log_density_statistic, divergent_statistic
 
 /// Counts of what the chains did.
 struct Tally {
-  double acceptance = 0;  ///< this and the next two, after warm-up
+  double acceptance = 0;  ///< this and the next three, after warm-up
   double moves = 0;
   double divergences = 0;
+  /// Those that met no failed solve. A shorter step avoids them, but not the edge of a model's
+  /// range.
+  double curable_divergences = 0;
   double solves = 0;
   double failed_solves = 0;
 };
@@ -26,24 +30,32 @@ struct Tally {
 /// is combined in a way that does not depend on where they run. So neither do their draws.
 class ChainSet {
  public:
-  ChainSet(const ChainPlan& plan, Potential& potential, Observer& observer, const Comm& ensemble);
+  ChainSet(const ChainPlan& plan, Atlas& atlas, const Comm& ensemble);
 
   Range mine() const { return mine_; }
   const std::vector<Variable>& variables() const { return variables_; }
+  /// With several modes, the last column holds the one that a draw lies in.
   int column_count() const { return column_count_; }
   /// The steps taken, warm-up included.
   std::int64_t step() const { return step_; }
-  /// The thinning after this many steps past warm-up. It never falls, even if a resume allows more
-  /// draws.
+  /// The step at which the kept ones begin: the end of warm-up, or the last retuning.
+  std::int64_t warmup_end() const { return plan_.warmup + discarded_steps_; }
+  /// The thinning after this many kept steps. It never falls, even if a resume allows more draws.
   std::int64_t thin_at(std::int64_t steps) const {
     return plan_.options.thin.value_or(std::max(least_thin_, stride_for(steps, plan_.most_draws)));
   }
-  double step_size() const { return step_size_; }
+  /// In the weightiest mode.
+  double step_size() const { return step_sizes_[0]; }
+  int retunings() const { return retunings_; }
+  /// Not if it was given, nor in chains of release 0.1.0, which must go on as they would have.
+  bool may_retune() const { return counts_curable_ && !plan_.options.step; }
 
   /// Places the chains at their first states. Collective.
-  void start(Gaussian reference);
+  void start();
   /// Takes every chain to `end`. Collective if a window of warm-up ends on the way.
   void advance(std::int64_t end);
+  /// Shortens the step, and makes all steps so far part of the warm-up.
+  void retune();
 
   std::int64_t waiting_draws() const { return std::ssize(draw_steps_); }
   /// The draws since the last call.
@@ -51,47 +63,60 @@ class ChainSet {
   /// The sums over all chains, and the fewest moves that one made. Collective.
   std::pair<Tally, double> tally() const;
   FieldMoments fields() const;
-  /// The z of the first chains, up to `count`, on every rank. Collective.
-  Matrix last_states(int count);
+  /// Of the first chains, up to `count`, on every rank. Collective.
+  std::vector<PlainState> last_states(int count);
 
   ChainCheckpoint checkpoint();
+  /// The atlas must come from the same checkpoint.
   void restore(const ChainCheckpoint& saved);
 
  private:
-  struct Chain {
-    Position position;
-    StepTuner tuner;
+  /// What a chain learns of one mode in warm-up.
+  struct Tuning {
+    StepTuner step;
     WarmupMoments moments;
+  };
+  struct Chain {
+    Place place;
+    std::vector<Tuning> tunings;
     Tally tally;
     FieldRecord record;
     Vector draws;  ///< draw after draw
-
-    /// Visits every number that a checkpoint must hold.
-    void for_each_part(const std::function<void(std::span<double>)>& visit);
   };
 
   Chain make_chain() const;
-  void run(Chain& chain, std::int64_t number, std::int64_t end, bool gathers_moments);
+  FieldRecord make_record() const;
+  /// Visits every number that a checkpoint must hold.
+  void for_each_part(Chain& chain, const std::function<void(std::span<double>)>& visit) const;
+  int checkpoint_length() const;
+  void take_step(Chain& chain, std::int64_t number, std::int64_t step, bool gathers_moments);
   void record(Chain& chain, std::int64_t number, std::int64_t kept_step, bool divergent);
-  int tuned_directions() const;
-  void pool_steps();
-  void pool_reference();
+  int tuned_directions(int mode) const;
+  void pool_steps(int mode);
+  void pool_reference(int mode);
 
   const ChainPlan& plan_;
   const SamplerTraits& traits_;
-  Observer& observer_;
+  Atlas& atlas_;
   const Comm& ensemble_;
   Range mine_;
   std::vector<Variable> variables_;
-  int column_count_ = statistic_count;
-  Target target_;
-  std::unique_ptr<Kernel> kernel_;
+  int observed_columns_ = 0;
+  int column_count_ = 0;
+  std::vector<std::unique_ptr<Kernel>> kernels_;  ///< this and the next, for each mode
+  Vector step_sizes_;
   std::vector<Chain> chains_;
   std::int64_t step_ = 0;
   std::int64_t least_thin_ = 1;
-  double step_size_;
+  bool counts_curable_ = true;
+  int retunings_ = 0;
+  std::int64_t discarded_steps_ = 0;
   std::vector<std::int64_t> draw_steps_;
   Vector field_;
+  Position before_{0};
 };
+
+/// For a checkpoint whose sizes are not the problem's.
+[[noreturn]] void refuse_saved_chains();
 
 }  // namespace eigenbayes::detail

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/statistics.hpp"
+#include "inference/heavy_tail.hpp"
 #include "linalg/dense.hpp"
 #include "linalg/fourier.hpp"
 
@@ -181,10 +182,20 @@ Diagnostics DiagnosticsCalculator::operator()(ConstView chains, bool bulk_only) 
 }
 
 Estimate summarise(Vector draws, double level) {
-  if (draws.empty()) return {.mean = NAN, .sd = NAN, .lower = NAN, .upper = NAN};
+  if (draws.empty() || std::ranges::any_of(draws, [](double draw) { return std::isnan(draw); }))
+    return {.mean = NAN, .sd = NAN, .lower = NAN, .upper = NAN, .median = NAN};
   Estimate estimate{.mean = mean_of(draws), .sd = std::sqrt(variance_of(draws))};
   estimate.lower = quantile(draws, (1 - level) / 2);
   estimate.upper = quantile(draws, (1 + level) / 2);
+  estimate.median = quantile(draws, 0.5);
+  return estimate;
+}
+
+Estimate summarise_finite(Vector draws, double level) {
+  std::erase_if(draws, [](double draw) { return !std::isfinite(draw); });
+  Estimate estimate = summarise(draws, level);
+  const auto count = static_cast<double>(draws.size());
+  estimate.tail = assess_tail(std::move(draws), count);
   return estimate;
 }
 

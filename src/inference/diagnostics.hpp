@@ -27,7 +27,10 @@ class DiagnosticsCalculator {
   Vector scores_;  ///< for each whole and half rank; kept, as many quantities have one length
 };
 
-/// The mean, standard deviation and central interval of some draws.
+/// The mean, standard deviation, median and central interval of some draws. NaN if any of them is.
 Estimate summarise(Vector draws, double level);
+/// The same with their tail, for independent draws, of which those that are not finite are left
+/// out.
+Estimate summarise_finite(Vector draws, double level);
 
 }  // namespace eigenbayes::detail

@@ -1,12 +1,13 @@
 #include "inference/draw_summary.hpp"
 
 #include "inference/diagnostics.hpp"
+#include "inference/heavy_tail.hpp"
 
 namespace eigenbayes::detail {
 
 Matrix reduce_columns(const KeptDraws& kept, const std::vector<int>& columns, int width,
                       const Comm& world,
-                      const std::function<void(ConstView, std::span<double>)>& compute) {
+                      const std::function<void(int, ConstView, std::span<double>)>& compute) {
   const int chains = kept.chains;
   const int length = kept.per_chain();
   constexpr std::int64_t values_at_once = 2'000'000;
@@ -20,7 +21,7 @@ Matrix reduce_columns(const KeptDraws& kept, const std::vector<int>& columns, in
         ++end;
       const Matrix draws = kept.collect({columns[first], columns[first] + end - first});
       for (int k = 0; k < draws.rows(); ++k) {
-        compute({draws.row(k).data(), chains, length, length},
+        compute(columns[first + k], {draws.row(k).data(), chains, length, length},
                 results.row(static_cast<int>(first) + k));
       }
     }
@@ -29,37 +30,54 @@ Matrix reduce_columns(const KeptDraws& kept, const std::vector<int>& columns, in
   return results;
 }
 
-std::vector<Diagnostics> diagnose_columns(const KeptDraws& kept, const std::vector<int>& columns,
+std::vector<ColumnCheck> diagnose_columns(const KeptDraws& kept, const std::vector<int>& columns,
                                           bool bulk_only, const Comm& world) {
   DiagnosticsCalculator calculator;
-  const Matrix rows =
-      reduce_columns(kept, columns, 4, world, [&](ConstView draws, std::span<double> result) {
+  const Matrix rows = reduce_columns(
+      kept, columns, 5, world, [&](int /*column*/, ConstView draws, std::span<double> result) {
         const Diagnostics found = calculator(draws, bulk_only);
-        std::copy_n(std::array{found.rhat, found.ess, found.ess_tail, found.mcse}.begin(), 4,
-                    result.begin());
+        const auto not_finite = static_cast<double>(
+            std::ranges::count_if(draws.values(), [](double x) { return !std::isfinite(x); }));
+        std::ranges::copy(std::array{found.rhat, found.ess, found.ess_tail, found.mcse, not_finite},
+                          result.begin());
       });
-  std::vector<Diagnostics> all;
+  std::vector<ColumnCheck> all;
   all.reserve(rows.rows());
   for (int k = 0; k < rows.rows(); ++k)
-    all.push_back({rows(k, 0), rows(k, 1), rows(k, 2), rows(k, 3)});
+    all.push_back({{rows(k, 0), rows(k, 1), rows(k, 2), rows(k, 3)}, rows(k, 4)});
   return all;
 }
 
 std::vector<Estimate> estimate_columns(const KeptDraws& kept, const std::vector<int>& columns,
-                                       double level, const Comm& world,
+                                       double level, const std::map<int, double>& effective_sizes,
+                                       const Comm& world,
                                        const std::function<void(std::span<double>)>& transform) {
-  const Matrix rows =
-      reduce_columns(kept, columns, 4, world, [&](ConstView draws, std::span<double> result) {
-        Vector values(draws.data, draws.data + std::ptrdiff_t{draws.rows} * draws.cols);
+  enum Figure { mean, sd, lower, upper, median, shape, mean_reliable, sd_reliable, figures };
+  const Matrix rows = reduce_columns(
+      kept, columns, figures, world, [&](int column, ConstView draws, std::span<double> result) {
+        Vector values(draws.values().begin(), draws.values().end());
         if (transform) transform(values);
+        const auto size = effective_sizes.find(column);
+        Tail tail;
+        if (size != effective_sizes.end()) tail = assess_tail(values, size->second);
         const Estimate found = summarise(std::move(values), level);
-        std::copy_n(std::array{found.mean, found.sd, found.lower, found.upper}.begin(), 4,
-                    result.begin());
+        std::ranges::copy(std::array{found.mean, found.sd, found.lower, found.upper, found.median,
+                                     tail.pareto_k.value_or(NAN), tail.mean_reliable ? 1.0 : 0.0,
+                                     tail.sd_reliable ? 1.0 : 0.0},
+                          result.begin());
       });
   std::vector<Estimate> all;
   all.reserve(rows.rows());
-  for (int k = 0; k < rows.rows(); ++k)
-    all.push_back({"", rows(k, 0), rows(k, 1), rows(k, 2), rows(k, 3)});
+  for (int k = 0; k < rows.rows(); ++k) {
+    const std::span<const double> row = rows.row(k);
+    all.push_back({.mean = row[mean],
+                   .sd = row[sd],
+                   .lower = row[lower],
+                   .upper = row[upper],
+                   .median = row[median],
+                   .tail = {std::isnan(row[shape]) ? std::nullopt : std::optional(row[shape]),
+                            row[mean_reliable] > 0, row[sd_reliable] > 0}});
+  }
   return all;
 }
 

@@ -13,14 +13,20 @@ namespace eigenbayes::detail {
 /// Computes `width` numbers from each column's draws, which `compute` gets with a row a chain.
 Matrix reduce_columns(
     const KeptDraws& kept, const std::vector<int>& columns, int width, const Comm& world,
-    const std::function<void(ConstView chains, std::span<double> result)>& compute);
+    const std::function<void(int column, ConstView chains, std::span<double> result)>& compute);
 
-std::vector<Diagnostics> diagnose_columns(const KeptDraws& kept, const std::vector<int>& columns,
+struct ColumnCheck {
+  Diagnostics diagnostics;
+  double not_finite = 0;  ///< how many of its draws
+};
+std::vector<ColumnCheck> diagnose_columns(const KeptDraws& kept, const std::vector<int>& columns,
                                           bool bulk_only, const Comm& world);
 
-/// The estimates of `transform` of each column.
+/// The estimates of `transform` of each column. They have tails if the columns' effective sample
+/// sizes are given.
 std::vector<Estimate> estimate_columns(
-    const KeptDraws& kept, const std::vector<int>& columns, double level, const Comm& world,
+    const KeptDraws& kept, const std::vector<int>& columns, double level,
+    const std::map<int, double>& effective_sizes, const Comm& world,
     const std::function<void(std::span<double>)>& transform = {});
 
 }  // namespace eigenbayes::detail

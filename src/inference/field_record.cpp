@@ -21,6 +21,7 @@ void FieldRecord::add(std::int64_t step, std::span<const double> field) {
       copy(snapshots.view().row_range(2 * k + 1, 1), snapshots.view().row_range(k, 1));
   }
   weight = static_cast<double>(step);
+  if (step % stride != 0) return;
   std::copy_n(field.begin(), snapshots.cols(),
               snapshots.row(static_cast<int>(step / stride) - 1).begin());
 }

@@ -181,16 +181,8 @@ Marginals GaussianPosterior::from_draws(const Quantity& quantity,
                                         std::optional<double> level) const {
   const Matrix all = draws(quantity, draws_for_marginals);
   Marginals result;
-  for (int k = 0; k < all.cols(); ++k) {
-    Vector values = all.column(k);
-    std::erase_if(values, [](double value) { return !std::isfinite(value); });
-    const Estimate found = summarise(std::move(values), level.value_or(0));
-    result.mean.push_back(found.mean);
-    result.sd.push_back(found.sd);
-    if (!level) continue;
-    result.lower.push_back(found.lower);
-    result.upper.push_back(found.upper);
-  }
+  for (int k = 0; k < all.cols(); ++k)
+    result.append(summarise_finite(all.column(k), level.value_or(0)), level.has_value());
   return result;
 }
 
@@ -217,6 +209,7 @@ Marginals GaussianPosterior::marginals(const Quantity& quantity,
   // Every link is increasing, so it takes quantiles to quantiles.
   quantity.apply_link(result.lower = combine(found.lower, 1, offset));
   quantity.apply_link(result.upper = combine(found.upper, 1, offset));
+  quantity.apply_link(result.median = combine(found.median, 1, offset));
   return result;
 }
 

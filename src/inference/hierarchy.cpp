@@ -4,27 +4,24 @@
 
 namespace eigenbayes::detail {
 
-Hierarchy::Hierarchy(Potential& potential, Observer& observer, const ScalePriors& priors,
-                     ScaledLaplace fit)
-    : potential_(potential),
-      observer_(observer),
-      priors_(priors),
-      fit_(std::move(fit)),
-      x_(potential.dimension()) {
-  for (const double curvature : fit_.laplace.curvatures)
-    centring_.push_back(curvature / (1 + curvature));
-  components_ = shrink_ = work_ = centring_;
+Centring Centring::of(const ScaledLaplace& fit, const ScalePriors& priors) {
+  if (!priors.prior.unknown) return {};
+  Centring centring{fit.laplace.directions, {}, fit.prior};
+  for (const double curvature : fit.laplace.curvatures)
+    centring.shares.push_back(curvature / (1 + curvature));
+  return centring;
 }
 
-Gaussian Hierarchy::laplace() const {
-  const Gaussian field = fit_.laplace.gaussian();
-  const int extra = priors_.unknowns();
+Gaussian joint_gaussian(const ScaledLaplace& fit, const ScalePriors& priors) {
+  Gaussian field = fit.laplace.gaussian();
+  const int extra = priors.unknowns();
+  if (extra == 0) return field;
   const int rank = extra + field.rank();
-  Gaussian joint{{}, Matrix(rank, dimension()), Matrix(rank, rank)};
-  for (const auto& [factor, law] : {std::pair(ScaleQuadrature::noise, priors_.noise),
-                                    std::pair(ScaleQuadrature::prior, priors_.prior)}) {
+  Gaussian joint{{}, Matrix(rank, extra + field.dimension()), Matrix(rank, rank)};
+  for (const auto& [factor, law] : {std::pair(ScaleQuadrature::noise, priors.noise),
+                                    std::pair(ScaleQuadrature::prior, priors.prior)}) {
     if (!law.unknown) continue;
-    const auto [mean, sd] = fit_.quadrature->log_moments(factor);
+    const auto [mean, sd] = fit.quadrature->log_moments(factor);
     const auto k = static_cast<int>(joint.mean.size());
     joint.mean.push_back((mean - std::log(law.median)) / ScalePrior::log_sd);
     joint.directions(k, k) = 1;
@@ -35,6 +32,16 @@ Gaussian Hierarchy::laplace() const {
        joint.directions.view().row_range(extra, field.rank()).col_range(extra, field.dimension()));
   copy(field.root, joint.root.view().row_range(extra, field.rank()).col_range(extra, field.rank()));
   return joint;
+}
+
+Hierarchy::Hierarchy(Potential& potential, Observer& observer, const ScalePriors& priors,
+                     Centring centring)
+    : potential_(potential),
+      observer_(observer),
+      priors_(priors),
+      centring_(std::move(centring)),
+      x_(potential.dimension()) {
+  components_ = shrink_ = work_ = centring_.shares;
 }
 
 // x = s (I + V' (diag(shrink) - I) V) z, for the prior's factor s and Laplace's directions V.
@@ -48,15 +55,31 @@ std::span<const double> Hierarchy::plain(std::span<const double> z) {
   noise_ = take(priors_.noise);
   prior_ = take(priors_.prior);
   if (!priors_.prior.unknown) return z;
-  multiply(fit_.laplace.directions, Op::plain, z, components_);
-  const double log_ratio = std::log(prior_ / fit_.prior);
+  multiply(centring_.directions, Op::plain, z, components_);
+  const double log_ratio = std::log(prior_ / centring_.prior);
   for (std::size_t k = 0; k < components_.size(); ++k) {
-    shrink_[k] = std::exp(-centring_[k] * log_ratio);
+    shrink_[k] = std::exp(-centring_.shares[k] * log_ratio);
     work_[k] = (shrink_[k] - 1) * components_[k];
   }
   std::copy(z.begin(), z.end(), x_.begin());
-  multiply(fit_.laplace.directions, Op::transposed, work_, x_, prior_, prior_);
+  multiply(centring_.directions, Op::transposed, work_, x_, prior_, prior_);
   return x_;
+}
+
+PlainState Hierarchy::plain_state(std::span<const double> z) {
+  const std::span<const double> x = plain(z);
+  return {{x.begin(), x.end()}, noise_, prior_};
+}
+
+Vector Hierarchy::stretched(std::span<const double> z, double power) {
+  Vector result(z.begin(), z.end());
+  if (!priors_.prior.unknown) return result;
+  plain(z);
+  for (std::size_t k = 0; k < components_.size(); ++k)
+    work_[k] = (std::pow(shrink_[k], power) - 1) * components_[k];
+  multiply(centring_.directions, Op::transposed, work_,
+           std::span(result).subspan(priors_.unknowns()), 1, 1);
+  return result;
 }
 
 // Phi(x) / noise^2 + n log(noise) + the sum over k of (shrink^2 - 1) (V z)^2 / 2 - log(shrink).
@@ -78,14 +101,14 @@ double Hierarchy::evaluate(std::span<const double> z, std::span<double> gradient
   }
   if (gradient.empty()) return value;
   double log_prior_derivative = dot(field_gradient, x);
-  multiply(fit_.laplace.directions, Op::plain, field_gradient, work_, prior_);
+  multiply(centring_.directions, Op::plain, field_gradient, work_, prior_);
   for (std::size_t k = 0; k < components_.size(); ++k) {
     const double shrunk = shrink_[k] * components_[k];
-    log_prior_derivative += centring_[k] * (1 - shrunk * (shrunk + work_[k]));
+    log_prior_derivative += centring_.shares[k] * (1 - shrunk * (shrunk + work_[k]));
     work_[k] = (shrink_[k] - 1) * work_[k] + (shrink_[k] * shrink_[k] - 1) * components_[k];
   }
   for (double& derivative : field_gradient) derivative *= prior_;
-  multiply(fit_.laplace.directions, Op::transposed, work_, field_gradient, 1, 1);
+  multiply(centring_.directions, Op::transposed, work_, field_gradient, 1, 1);
   gradient[priors_.unknowns() - 1] = ScalePrior::log_sd * log_prior_derivative;
   return value;
 }

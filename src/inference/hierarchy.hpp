@@ -4,6 +4,27 @@
 
 namespace eigenbayes::detail {
 
+/// Which directions of the field keep their size when the prior's factor moves, and how far.
+struct Centring {
+  /// Empty if that factor is known.
+  static Centring of(const ScaledLaplace& fit, const ScalePriors& priors);
+
+  Matrix directions;  ///< V, with orthonormal rows
+  Vector shares;      ///< c
+  double prior = 1;   ///< the factor at which coordinates and field are in plain proportion
+};
+
+/// A state in the coordinates of the problem with both factors at 1.
+struct PlainState {
+  Vector z;
+  double noise = 1;
+  double prior = 1;
+};
+
+/// A Gaussian close to the joint posterior, in the coordinates of a Hierarchy with the fit's
+/// centring.
+Gaussian joint_gaussian(const ScaledLaplace& fit, const ScalePriors& priors);
+
 /// A problem whose unknown factors are sampled with the field. Their standardised logarithms come
 /// first among the coordinates, the noise's before the prior's.
 ///
@@ -13,15 +34,13 @@ namespace eigenbayes::detail {
 /// either end.
 class Hierarchy final : public Potential, public Observer {
  public:
-  Hierarchy(Potential& potential, Observer& observer, const ScalePriors& priors, ScaledLaplace fit);
+  Hierarchy(Potential& potential, Observer& observer, const ScalePriors& priors, Centring centring);
 
-  /// A Gaussian close to the joint posterior.
-  Gaussian laplace() const;
-  /// The plain problem's coordinates, valid until the next call.
-  std::span<const double> plain(std::span<const double> z);
-
-  /// The factor on the prior at the last z.
-  double prior_factor() const { return prior_; }
+  const Centring& centring() const { return centring_; }
+  PlainState plain_state(std::span<const double> z);
+  /// To and from the coordinates with no centring, which every Hierarchy of a problem shares.
+  Vector uncentred(std::span<const double> z) { return stretched(z, 1); }
+  Vector centred(std::span<const double> z) { return stretched(z, -1); }
 
   int dimension() const override { return priors_.unknowns() + potential_.dimension(); }
   double cost() const override { return potential_.cost(); }
@@ -36,6 +55,10 @@ class Hierarchy final : public Potential, public Observer {
   }
 
  private:
+  /// The plain problem's coordinates, valid until the next call.
+  std::span<const double> plain(std::span<const double> z);
+  Vector stretched(std::span<const double> z, double power);
+
   ObservedState for_plain(const ObservedState& state) {
     const std::span<const double> z = plain(state.z);
     return {z, state.random, prior_};
@@ -44,8 +67,7 @@ class Hierarchy final : public Potential, public Observer {
   Potential& potential_;
   Observer& observer_;
   ScalePriors priors_;
-  ScaledLaplace fit_;
-  Vector centring_;
+  Centring centring_;
   // For the last z:
   double noise_ = 1;
   double prior_ = 1;

@@ -35,20 +35,23 @@ Matrix hessian_times(Potential& potential, const Vector& z, const Matrix& rows,
   return images;
 }
 
-SymmetricEigen descending_eigen(const Matrix& matrix) {
+/// The first rank's, since another processor could give other signs or another rank.
+SymmetricEigen descending_eigen(const Matrix& matrix, const Comm& world) {
   Matrix negated(matrix.rows(), matrix.rows());
   for (int i = 0; i < matrix.rows(); ++i) {
     for (int j = 0; j < matrix.rows(); ++j) negated(i, j) = -(matrix(i, j) + matrix(j, i)) / 2;
   }
   SymmetricEigen eigen = symmetric_eigen(std::move(negated));
   for (double& value : eigen.values) value = std::max(-value, 0.0);
+  world.broadcast_in_place(eigen.values);
+  world.broadcast_in_place(eigen.vectors.values());
   return eigen;
 }
 
 /// F with F'F close to the Hessian: a Cholesky factorisation that pivots on random vectors
 /// (Nyström). Each new sketch also estimates the trace of what is still missing.
 Matrix sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
-                       const Comm& ensemble, Log& log) {
+                       const ProcessGrid& grid, Log& log) {
   const int size = potential.dimension();
   const int most =
       std::min(size, static_cast<int>(std::min(most_directions, most_factor_entries / size)));
@@ -60,11 +63,11 @@ Matrix sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
     const ConstView factor{entries.data(), rank, size, size};
     const Matrix sketch = standard_draws(round, Purpose::range_finder, sketch_width, size);
     // The rows of Y = Omega (H - F'F), for the sketch Omega. F gains those of (Omega Y')^(-1/2) Y.
-    Matrix residual = hessian_times(potential, laplace.mode.z, sketch, ensemble);
+    Matrix residual = hessian_times(potential, laplace.mode.z, sketch, grid.ensemble);
     multiply(product(sketch, factor, Op::plain, Op::transposed), Op::plain, factor, Op::plain,
              residual, -1, 1);
     const SymmetricEigen core =
-        descending_eigen(product(sketch, residual, Op::plain, Op::transposed));
+        descending_eigen(product(sketch, residual, Op::plain, Op::transposed), grid.world);
     rounding = std::max(rounding, (potential.has_exact_hessian() ? exact_hessian_error
                                                                  : differenced_hessian_error) *
                                       core.values[0]);
@@ -84,23 +87,27 @@ Matrix sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
 }  // namespace
 
 Laplace laplace_approximation(Potential& potential, Vector start, double tolerance,
-                              const Comm& ensemble, Log& log) {
-  Laplace laplace{
-      find_mode(potential, std::move(start), std::min(tolerance, loosest_mode_tolerance), log)};
+                              const ProcessGrid& grid, Log& log) {
+  Laplace laplace{find_mode(potential, std::move(start),
+                            std::min(tolerance, loosest_mode_tolerance), log, grid.world)};
   if (potential.dimension() <= dense_dimension) {
-    SymmetricEigen eigen = descending_eigen(hessian_times(
-        potential, laplace.mode.z, Matrix::identity(potential.dimension()), ensemble));
+    SymmetricEigen eigen =
+        descending_eigen(hessian_times(potential, laplace.mode.z,
+                                       Matrix::identity(potential.dimension()), grid.ensemble),
+                         grid.world);
     laplace.curvatures = std::move(eigen.values);
     laplace.directions = std::move(eigen.vectors);
     return laplace;
   }
-  const Matrix factor = sketched_factor(potential, laplace, tolerance, ensemble, log);
-  SymmetricEigen eigen = descending_eigen(product(factor, factor, Op::plain, Op::transposed));
+  const Matrix factor = sketched_factor(potential, laplace, tolerance, grid, log);
+  SymmetricEigen eigen =
+      descending_eigen(product(factor, factor, Op::plain, Op::transposed), grid.world);
   int rank = factor.rows();
   for (double dropped = 0; rank > 0 && (dropped += eigen.values[rank - 1]) < tolerance;) --rank;
   laplace.curvatures.assign(eigen.values.begin(), eigen.values.begin() + rank);
   laplace.directions = product(eigen.vectors.view().row_range(0, rank), factor);
   orthonormalise_rows(laplace.directions);
+  grid.world.broadcast_in_place(laplace.directions.values());
   return laplace;
 }
 
@@ -114,6 +121,19 @@ double Laplace::informed() const {
   double sum = 0;
   for (const double curvature : curvatures) sum += curvature / (1 + curvature);
   return sum;
+}
+
+double Laplace::log_volume() const {
+  double sum = 0;
+  for (const double curvature : curvatures) sum -= std::log1p(curvature) / 2;
+  return sum;
+}
+
+Vector Laplace::covariance_times(Vector v) const {
+  Vector along = product(directions, v);
+  for (std::size_t k = 0; k < along.size(); ++k) along[k] *= curvatures[k] / (1 + curvatures[k]);
+  multiply(directions, Op::transposed, along, v, -1, 1);
+  return v;
 }
 
 GaussianFit assess_gaussian(Potential& potential, const Gaussian& gaussian, std::uint64_t seed,

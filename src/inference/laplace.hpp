@@ -16,13 +16,17 @@ struct Laplace {
   Gaussian gaussian() const;
   /// The number of parameters that the data determine.
   double informed() const;
+  /// Of the Gaussian's volume, relative to the prior's.
+  double log_volume() const;
+  /// The Gaussian's covariance times a vector.
+  Vector covariance_times(Vector v) const;
 };
 
 /// `tolerance` bounds the error of the mode in standard deviations, and the sum of the curvatures
 /// that are left out. The Hessian is applied about once for each direction that is kept, and the
-/// groups divide that work. Collective.
+/// groups divide that work. Collective, with the same result on every rank.
 Laplace laplace_approximation(Potential& potential, Vector start, double tolerance,
-                              const Comm& ensemble, Log& log);
+                              const ProcessGrid& grid, Log& log);
 
 /// How well a Gaussian fits the posterior, from the importance weights of its draws.
 struct GaussianFit {

@@ -4,62 +4,114 @@
 
 #include "core/random.hpp"
 #include "inference/gaussian_posterior.hpp"
-#include "inference/scaled_laplace.hpp"
+#include "inference/mode_mixture.hpp"
+#include "inference/posterior_modes.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
 /// In posterior standard deviations. On a linear problem the result must pass for exact.
 constexpr double answer_tolerance = 1e-4;
+/// The evaluations that the search may take while it has seen one mode: as many as the default
+/// sampler allows it.
+constexpr double search_budget = 340;
+/// A lighter mode has no say in whether the answer has converged, or in how well it fits.
+constexpr double notable_weight = 1e-3;
 
 /// With log weights of this spread, importance sampling would keep 78% and 2% of the draws.
 constexpr double good_log_weight_sd = 0.5;
 constexpr double fair_log_weight_sd = 2;
 
-void warn_of_approximation(const Laplace& laplace, const GaussianFit& fit, bool is_exact,
-                           Log& log) {
-  if (!laplace.mode.converged)
-    log.warn("The search for the posterior's mode did not converge, so the mean may be off.");
-  if (laplace.truncated) {
-    log.warn(fmt::format(
-        "The data inform more than the {} directions that were kept, so the standard deviations "
-        "are too large.",
-        laplace.directions.rows()));
+/// Warns of each reason if not.
+bool has_converged(const PosteriorModes& found, Log& log) {
+  bool converged = true;
+  const auto doubt = [&](const std::string& reason) {
+    log.warn("Laplace's approximation has not converged. " + reason);
+    converged = false;
+  };
+  if (found.omission != Omission::none) {
+    doubt(
+        "The posterior has more modes than a mixture can hold, or a ridge of them. Use a sampler.");
   }
-  if (is_exact) return;
+  for (const auto& [fit, weight] : found.modes) {
+    if (weight < notable_weight) break;
+    if (!fit.laplace.mode.converged)
+      doubt("The descent to the posterior's mode did not settle, so the mean may be off.");
+    if (fit.laplace.truncated) {
+      doubt(fmt::format(
+          "The data inform more than the {} directions that were kept, so the standard deviations "
+          "are too large.",
+          fit.laplace.directions.rows()));
+    }
+  }
+  return converged;
+}
+
+/// That of the mode whose Gaussian fits worst.
+GaussianFit assess_modes(Potential& potential, const PosteriorModes& found, std::uint64_t seed,
+                         const Comm& ensemble) {
+  GaussianFit worst;
+  for (const auto& [fit, weight] : found.modes) {
+    if (weight < notable_weight) break;
+    ScaledPotential scaled(potential, fit.noise, fit.prior);
+    const GaussianFit quality = assess_gaussian(scaled, fit.laplace.gaussian(), seed, ensemble);
+    if (!(quality.log_weight_sd < worst.log_weight_sd)) worst = quality;
+  }
+  return worst;
+}
+
+void warn_of_approximation(std::size_t modes, const GaussianFit& fit, Log& log) {
   log.warn(fmt::format(
-      "This is Laplace's approximation, a Gaussian about the mode, and not the exact posterior. "
+      "This is Laplace's approximation, a Gaussian about {}, and not the exact posterior. "
       "Its draws' log weights have a standard deviation of {:.2g} (0 is exact): {}",
-      fit.log_weight_sd,
+      modes == 1 ? "the mode" : fmt::format("each of {} modes", modes), fit.log_weight_sd,
       fit.log_weight_sd < good_log_weight_sd   ? "a good fit."
       : fit.log_weight_sd < fair_log_weight_sd ? "a fair fit. A sampler gives exact intervals."
                                                : "a poor fit. Use a sampler for the intervals."));
+}
+
+std::unique_ptr<Posterior> gaussian_about(ScaledLaplace fit, PosteriorReport report, double level,
+                                          std::uint64_t seed) {
+  fit.quadrature.value().add_to(report, level);
+  const int rank = fit.laplace.directions.rows();
+  return std::make_unique<GaussianPosterior>(
+      Mixture(fit.problem, *fit.quadrature, Matrix::identity(rank)),
+      std::move(fit.laplace.directions), fit.mode(), seed, std::move(report));
 }
 
 }  // namespace
 
 std::unique_ptr<Posterior> LaplaceMethod::infer(const Vector& data, const Execution& execution) {
   const std::uint64_t seed = replicate_seed(options_.seed, execution.replicate);
-  const Comm& ensemble = execution.grid.ensemble;
-  const ScalePriors priors = likelihood_.scale_priors(data);
   Potential& potential = likelihood_.potential(data);
-  ScaledLaplace fit(potential, priors, answer_tolerance, ensemble, execution.log);
-  Laplace& laplace = fit.laplace;
-
-  ScaledPotential scaled(potential, fit.noise, fit.prior);
-  const GaussianFit quality = assess_gaussian(scaled, laplace.gaussian(), seed, ensemble);
-  warn_of_approximation(laplace, quality, potential.is_quadratic(), execution.log);
-  const int rank = laplace.directions.rows();
-  PosteriorReport report{
+  // A Gaussian crosses no barrier, however low.
+  PosteriorModes found = find_posterior_modes(potential, likelihood_.scale_priors(data),
+                                              {.tolerance = answer_tolerance,
+                                               .crossable_barrier = 0,
+                                               .budget = search_budget,
+                                               .needs_gaussian = true,
+                                               .seed = seed},
+                                              execution.grid, execution.log);
+  const bool converged = has_converged(found, execution.log);
+  const GaussianFit quality = assess_modes(potential, found, seed, execution.grid.ensemble);
+  if (!potential.is_quadratic()) warn_of_approximation(found.modes.size(), quality, execution.log);
+  const Laplace& weightiest = found.modes[0].fit.laplace;
+  const PosteriorReport report{
       .method = options_.method == MethodKind::conjugate ? "conjugate" : "laplace",
-      .laplace = LaplaceReport{rank, laplace.informed(), quality.log_weight_sd,
-                               quality.effective_fraction}};
-  fit.quadrature.value().add_to(report, options_.level);
+      .laplace = LaplaceReport{weightiest.directions.rows(), weightiest.informed(),
+                               quality.log_weight_sd, quality.effective_fraction, converged}};
 
-  for (double& value : laplace.mode.z) value *= fit.prior;
-  return std::make_unique<GaussianPosterior>(
-      Mixture(fit.problem, *fit.quadrature, Matrix::identity(rank)), std::move(laplace.directions),
-      std::move(laplace.mode.z), seed, std::move(report));
+  std::vector<std::unique_ptr<Posterior>> parts;
+  Vector weights;
+  for (WeightedMode& mode : found.modes) {
+    // The first part keeps the case's seed, and the others need streams of their own.
+    const std::uint64_t own_seed = seed ^ (std::uint64_t{parts.size()} << 32);
+    parts.push_back(gaussian_about(std::move(mode.fit), report, options_.level, own_seed));
+    weights.push_back(mode.weight);
+  }
+  if (parts.size() == 1) return std::move(parts[0]);
+  return std::make_unique<ModeMixture>(std::move(parts), std::move(weights), potential.dimension(),
+                                       options_.level, seed);
 }
 
 }  // namespace eigenbayes::detail

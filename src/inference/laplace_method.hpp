@@ -4,8 +4,8 @@
 
 namespace eigenbayes::detail {
 
-/// A Gaussian about the posterior's mode, with any unknown scales integrated over the problem that
-/// is linearised there.
+/// A Gaussian about each of the posterior's modes, with any unknown scales integrated over the
+/// problem that is linearised there.
 class LaplaceMethod final : public Method {
  public:
   LaplaceMethod(const InferenceOptions& options, const Likelihood& likelihood)

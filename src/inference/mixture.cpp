@@ -79,7 +79,7 @@ Intervals Mixture::marginals(ConstView rows, std::span<const double> outside,
   for (double& value : result.sd) value = std::sqrt(value);
   if (!level) return result;
   const double radius = normal_quantile((1 + *level) / 2);
-  result.lower = result.upper = result.mean;
+  result.lower = result.upper = result.median = result.mean;
   add_scaled(-radius, result.sd, result.lower);
   add_scaled(radius, result.sd, result.upper);
   for (int i = 0; i < rows.rows && weights_.size() > 1; ++i) {
@@ -92,6 +92,8 @@ Intervals Mixture::marginals(ConstView rows, std::span<const double> outside,
                                        result.lower[i], result.sd[i]);
     result.upper[i] = mixture_quantile(weights_, means, variances, (1 + *level) / 2,
                                        result.upper[i], result.sd[i]);
+    result.median[i] =
+        mixture_quantile(weights_, means, variances, 0.5, result.median[i], result.sd[i]);
   }
   return result;
 }

@@ -9,10 +9,10 @@ namespace eigenbayes::detail {
 
 /// The posteriors of several numbers.
 struct Intervals {
-  Vector mean, sd, lower, upper;
+  Vector mean, sd, lower, upper, median;
 
   static constexpr std::array members{&Intervals::mean, &Intervals::sd, &Intervals::lower,
-                                      &Intervals::upper};
+                                      &Intervals::upper, &Intervals::median};
 };
 
 /// The posterior of a linear problem's coordinates x: one Gaussian, or with unknown scales a

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "inference/agreement.hpp"
 #include "linalg/dense.hpp"
 
 namespace eigenbayes::detail {
@@ -43,7 +44,7 @@ struct Step {
 /// CG on (I + H) change = -gradient, until it leaves the region or gains little more. Residuals are
 /// kept orthogonal, since the spectrum spans many decades.
 Step newton_step(Potential& potential, const Vector& z, const Vector& gradient, double radius,
-                 double forcing) {
+                 double forcing, const Comm& team) {
   const auto size = static_cast<int>(z.size());
   const int most =
       std::min(size, static_cast<int>(std::min(most_residuals, most_residual_entries / size)) +
@@ -56,8 +57,8 @@ Step newton_step(Potential& potential, const Vector& z, const Vector& gradient, 
   Vector residuals;
   double squared = dot(residual, residual);
   // As I + H >= I, what is left to gain is at most half the squared residual.
-  for (int k = 0; k < most && squared > std::max(forcing * step.decrease, zero_squared_residual);
-       ++k) {
+  for (int k = 0; k < most; ++k) {
+    if (!agreed(team, squared > std::max(forcing * step.decrease, zero_squared_residual))) break;
     for (const double value : residual) residuals.push_back(value / std::sqrt(squared));
     potential.apply_hessian(z, direction, image);
     add_scaled(1, direction, image);
@@ -67,7 +68,7 @@ Step newton_step(Potential& potential, const Vector& z, const Vector& gradient, 
     const double to_boundary =
         -along + std::sqrt(along * along + (radius * radius - dot(step.change, step.change)) /
                                                dot(direction, direction));
-    step.on_boundary = !(curvature > 0 && squared / curvature < to_boundary);
+    step.on_boundary = !agreed(team, curvature > 0 && squared / curvature < to_boundary);
     const double length = step.on_boundary ? to_boundary : squared / curvature;
     add_scaled(length, direction, step.change);
     step.decrease += length * (squared - length * curvature / 2);
@@ -79,15 +80,21 @@ Step newton_step(Potential& potential, const Vector& z, const Vector& gradient, 
     squared *= beta;
     for (int i = 0; i < size; ++i) direction[i] = residual[i] + beta * direction[i];
   }
+  team.broadcast_in_place(step.change);
+  team.broadcast(step.decrease);
   return step;
 }
 
 }  // namespace
 
-PosteriorMode find_mode(Potential& potential, Vector start, double tolerance, Log& log) {
-  PosteriorMode mode{std::move(start), 0, Vector(potential.dimension())};
+double PosteriorMode::objective() const { return potential + dot(z, z) / 2; }
+
+PosteriorMode find_mode(Potential& potential, Vector start, double tolerance, Log& log,
+                        const Comm& team, const Abandon& abandon) {
+  PosteriorMode mode{agreed(team, std::move(start)), 0, Vector(potential.dimension())};
   const auto evaluate_at_iterate = [&] {
-    mode.potential = potential.evaluate(mode.z, mode.gradient);
+    mode.potential = agreed(team, potential.evaluate(mode.z, mode.gradient));
+    team.broadcast_in_place(mode.gradient);
   };
   evaluate_at_iterate();
   if (!std::isfinite(mode.potential + dot(mode.gradient, mode.gradient))) {
@@ -99,25 +106,30 @@ PosteriorMode find_mode(Potential& potential, Vector start, double tolerance, Lo
   double forcing = potential.is_quadratic() ? quadratic_forcing : first_forcing;
   for (int iteration = 1; iteration <= most_iterations && !mode.converged && radius > least_radius;
        ++iteration) {
-    const double objective = mode.potential + dot(mode.z, mode.z) / 2;
+    const double objective = agreed(team, mode.objective());
     log.progress(fmt::format("mode: iteration {}, objective {:.8g}", iteration, objective));
     log.stopping_point();
     Vector gradient = mode.gradient;
     add_scaled(1, mode.z, gradient);
-    const Step step = newton_step(potential, mode.z, gradient, radius, forcing);
+    const Step step = newton_step(potential, mode.z, gradient, radius, forcing, team);
     // At d posterior standard deviations from the mode, the objective is d^2 / 2 above its minimum.
     const double negligible = tolerance * tolerance / 2 + rounding * std::abs(objective);
     mode.converged = !step.on_boundary && step.decrease * (1 + forcing) <= negligible;
 
     Vector trial = mode.z;
     add_scaled(1, step.change, trial);
-    const double ratio =
-        (objective - potential.evaluate(trial, {}) - dot(trial, trial) / 2) / step.decrease;
-    if (!(ratio > shrink_below)) radius = std::sqrt(dot(step.change, step.change)) / shrink_factor;
+    const double gain =
+        agreed(team, objective - potential.evaluate(trial, {}) - dot(trial, trial) / 2);
+    const double ratio = gain / step.decrease;
+    if (!(ratio > shrink_below))
+      radius = agreed(team, std::sqrt(dot(step.change, step.change))) / shrink_factor;
     if (ratio > expand_above && step.on_boundary) radius *= expand_factor;
     if (!step.on_boundary)
       forcing = std::min(forcing, std::max(forcing / forcing_reduction, least_forcing));
-    if (ratio > accept_above) mode.z = std::move(trial);
+    if (ratio > accept_above) {
+      mode.z = std::move(trial);
+      if (abandon && abandon(mode.z, objective - gain)) break;
+    }
     // Rounding in Phi can hide the last gains, so rejecting a negligible step ends the search too.
     constexpr double hidden_share = 1e-3;
     mode.converged =

@@ -15,10 +15,25 @@ struct Marginals {
   Vector lower, upper;              ///< empty where no intervals were asked for
   Vector latent_mean, latent_sd;    ///< before the link
   std::vector<Diagnostics> checks;  ///< where chains monitored every entry
+  Vector median;                    ///< with the intervals
+  std::vector<Tail> tails;          ///< where the moments come from draws
+
+  /// Adds an entry from its draws' summary.
+  void append(const Estimate& found, bool with_interval) {
+    mean.push_back(found.mean);
+    sd.push_back(found.sd);
+    tails.push_back(found.tail);
+    if (!with_interval) return;
+    lower.push_back(found.lower);
+    upper.push_back(found.upper);
+    median.push_back(found.median);
+  }
 
   Estimate estimate(int entry, std::string name) const {
     Estimate result{std::move(name), mean[entry], sd[entry], lower[entry], upper[entry]};
     if (!checks.empty()) result.diagnostics = checks[entry];
+    result.median = median[entry];
+    if (!tails.empty()) result.tail = tails[entry];
     return result;
   }
 };
@@ -28,6 +43,8 @@ struct LaplaceReport {
   double informed = 0;
   double log_weight_sd = 0;
   double effective_fraction = 0;
+  /// Whether each mode was reached and its Hessian taken whole, and no mode is left out.
+  bool converged = true;
 };
 
 /// What a method says of its posterior as a whole. Members that are empty do not apply.
@@ -38,6 +55,11 @@ struct PosteriorReport {
   double noise_factor = 1;       ///< the posterior mean of the factor on each reading's sigma
   std::optional<LaplaceReport> laplace;
   std::optional<SamplerReport> sampler;
+  Vector mode_weights;  ///< if the posterior has several modes
+
+  bool converged() const {
+    return (!laplace || laplace->converged) && (!sampler || sampler->converged);
+  }
 };
 
 struct ChainResults;

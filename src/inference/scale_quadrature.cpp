@@ -159,7 +159,8 @@ Estimate ScaleQuadrature::estimate(Factor factor, double unit, double level) con
   };
   Estimate result{.name = factor == noise ? "sigma" : "scale",
                   .lower = quantile((1 - level) / 2),
-                  .upper = quantile((1 + level) / 2)};
+                  .upper = quantile((1 + level) / 2),
+                  .median = quantile(0.5)};
   for (std::size_t k = 0; k < logs.size(); ++k)
     result.mean += weights[k] * unit * std::exp(logs[k]);
   for (std::size_t k = 0; k < logs.size(); ++k)

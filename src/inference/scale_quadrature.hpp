@@ -52,6 +52,8 @@ class ScaleQuadrature {
 
   /// Those of any weight. The weights sum to 1.
   const std::vector<Node>& nodes() const { return nodes_; }
+  /// Without the priors' normalisation.
+  double log_evidence() const { return log_evidence_; }
   /// Adds the evidence, and the posteriors of the factors that are unknown.
   void add_to(PosteriorReport& report, double level) const;
 

@@ -28,9 +28,22 @@ class ScaledPotential final : public Potential {
 /// Laplace's approximation at the likeliest factors, and the linear problem that it defines, over
 /// which the factors can be integrated. With known scales both factors are 1.
 struct ScaledLaplace {
+  struct Start {
+    static Start at_medians(Vector z, const ScalePriors& priors);
+
+    Vector z;  ///< of the ScaledPotential
+    double noise = 1;
+    double prior = 1;
+  };
+
   /// Alternates between the mode and the factors until they agree. Collective.
   ScaledLaplace(Potential& potential, const ScalePriors& priors, double tolerance,
-                const Comm& ensemble, Log& log);
+                const ProcessGrid& grid, Log& log, Start start);
+
+  /// In the plain potential's coordinates.
+  Vector mode() const;
+  /// That of such a point from the mode, in standard deviations.
+  double distance(const Vector& x) const;
 
   double noise = 1;
   double prior = 1;
@@ -38,6 +51,8 @@ struct ScaledLaplace {
   /// In the plain potential's coordinates along the directions.
   DiagonalProblem problem;
   std::optional<ScaleQuadrature> quadrature;
+  /// The logarithm of the posterior's mass about this mode, up to a constant that all modes share.
+  double log_mass = 0;
 };
 
 }  // namespace eigenbayes::detail

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/error.hpp"
+
 namespace eigenbayes::detail {
 
 Target::Target(Potential& potential, Gaussian reference) : potential_(potential) {
@@ -11,6 +13,8 @@ Target::Target(Potential& potential, Gaussian reference) : potential_(potential)
 void Target::set_reference(Gaussian reference) {
   reference_ = std::move(reference);
   is_prior_ = reference_.rank() == 0 && dot(reference_.mean, reference_.mean) == 0;
+  inverse_root_.reset();
+  log_determinant_.reset();
   z_.resize(dimension());
   inside_.resize(reference_.rank());
   change_.resize(reference_.rank());
@@ -33,19 +37,37 @@ void Target::add_extended(std::span<const double> inside, std::span<double> full
 }
 
 // R = I + V'(T' - I) V
-void Target::apply_root(Op op, std::span<double> v) {
+void Target::apply_root(const Matrix& root, Op op, std::span<double> v) {
   restrict(v, inside_);
   change_ = inside_;
-  multiply(reference_.root, op == Op::plain ? Op::transposed : Op::plain, inside_, change_, 1, -1);
+  multiply(root, op == Op::plain ? Op::transposed : Op::plain, inside_, change_, 1, -1);
   add_extended(change_, v);
 }
 
 std::span<const double> Target::whitened(std::span<const double> w) {
   if (is_prior_) return w;
   std::copy(w.begin(), w.end(), z_.begin());
-  apply_root(Op::plain, z_);
+  apply_root(reference_.root, Op::plain, z_);
   add_scaled(1, reference_.mean, z_);
   return z_;
+}
+
+Vector Target::standardised(std::span<const double> z) {
+  Vector w = combine(z, -1, reference_.mean);
+  if (reference_.rank() == 0) return w;
+  if (!inverse_root_) inverse_root_ = inverse(reference_.root);
+  apply_root(*inverse_root_, Op::plain, w);
+  return w;
+}
+
+double Target::log_determinant() {
+  if (log_determinant_) return *log_determinant_;
+  Matrix covariance = gram(reference_.root);
+  if (covariance.rows() > 0 && !cholesky(covariance))
+    fail("the reference Gaussian of a mode is singular. Use inference.reference = \"prior\".");
+  double sum = 0;
+  for (int k = 0; k < covariance.rows(); ++k) sum += std::log(covariance(k, k));
+  return log_determinant_.emplace(sum);
 }
 
 bool Target::evaluate(Position& position) {
@@ -55,7 +77,7 @@ bool Target::evaluate(Position& position) {
     position.value += (dot(z, z) - dot(position.w, position.w)) / 2;
     if (!position.gradient.empty()) {
       add_scaled(1, z, position.gradient);
-      apply_root(Op::transposed, position.gradient);
+      apply_root(reference_.root, Op::transposed, position.gradient);
       add_scaled(-1, position.w, position.gradient);
     }
   }

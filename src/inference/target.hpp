@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "inference/gaussian.hpp"
 #include "inference/potential.hpp"
 
@@ -31,18 +33,25 @@ class Target {
   bool evaluate(Position& position);
   /// The z of a w, valid until the next call.
   std::span<const double> whitened(std::span<const double> w);
+  /// The w of a z.
+  Vector standardised(std::span<const double> z);
+  /// log |det R|
+  double log_determinant();
   /// The components of a vector in the reference's subspace.
   void restrict(std::span<const double> full, std::span<double> inside) const;
   /// full += the vector with those components.
   void add_extended(std::span<const double> inside, std::span<double> full) const;
 
  private:
-  /// v = R v or R' v
-  void apply_root(Op op, std::span<double> v);
+  /// v = R v or R' v, where R has this root in the reference's subspace.
+  void apply_root(const Matrix& root, Op op, std::span<double> v);
 
   Potential& potential_;
   Gaussian reference_;
   bool is_prior_ = false;
+  // Only chains that change their reference need these, so they are found on first use.
+  std::optional<Matrix> inverse_root_;
+  std::optional<double> log_determinant_;
   Vector z_;
   Vector inside_;
   Vector change_;

@@ -49,7 +49,7 @@ void write_arviz(const std::filesystem::path& file, const KeptDraws& draws,
     columns = std::max(columns, variable.columns.end);
   }
   std::int64_t written = 0;
-  for (int s = 0; s < draws.archive->segments(); ++s) {
+  for (int s = draws.first_segment; s < draws.archive->segments(); ++s) {
     const DrawSegment segment = draws.archive->read(s, {0, columns});
     const std::vector<int> kept = draws.kept_in(segment);
     const auto length = static_cast<int>(segment.steps.size());

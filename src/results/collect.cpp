@@ -10,6 +10,7 @@
 #include "priors/series.hpp"
 #include "problem/sections.hpp"
 #include "results/fit_check.hpp"
+#include "results/heavy_tails.hpp"
 #include "results/plot_data.hpp"
 
 namespace eigenbayes::detail {
@@ -63,7 +64,10 @@ Columns tabulate(const PointsOutput& output, const Posterior& posterior, double 
                   {"lower", std::move(found.lower)},
                   {"upper", std::move(found.upper)},
                   {"latent_mean", std::move(found.latent_mean)},
-                  {"latent_sd", std::move(found.latent_sd)}};
+                  {"latent_sd", std::move(found.latent_sd)},
+                  {"median", std::move(found.median)}};
+  if (posterior.chains() != nullptr)
+    std::ranges::move(reliability_columns(found), std::back_inserter(columns));
   for (auto& [name, values] : columns) values = output.field.entries.gather(values);
   if (!output.truth.empty()) columns.emplace_back("truth", output.truth);
   for (auto& [name, values] : columns) {
@@ -109,8 +113,8 @@ void add_sections(const PointsOutput& sections, const Posterior& posterior,
   }
 }
 
-MeshFields body_fields(const InverseProblem& problem, const Posterior& posterior,
-                       Summary& summary) {
+MeshFields body_fields(const InverseProblem& problem, const Posterior& posterior, Summary& summary,
+                       Log& log) {
   const BodyOutput& body = problem.outputs.body.value();
   const Space& space = problem.unknowns[0].space;
   const Marginals found = posterior.marginals(body.field, std::nullopt);
@@ -120,6 +124,14 @@ MeshFields body_fields(const InverseProblem& problem, const Posterior& posterior
   if (body.field.link != Link::identity) {
     fields.add(space, "latent_mean", found.latent_mean);
     fields.add(space, "latent_sd", found.latent_sd);
+  }
+  if (posterior.chains() != nullptr) {
+    for (const auto& [name, marks] : reliability_columns(found)) fields.add(space, name, marks);
+    if (space.comm().any(!std::ranges::all_of(found.tails, &Tail::mean_reliable))) {
+      log.warn(
+          "Heavy tails make the field's mean and sd unreliable in places, which mean_reliable in "
+          "fields.hdf marks with 0.");
+    }
   }
   const Matrix draws = posterior.draws(body.field, fields_shown);
   for (int k = 0; k < draws.rows(); ++k)
@@ -174,6 +186,7 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
   Summary& summary = results.summary;
   const int dim = problem.report.dimension.value_or(0);
   if (outputs.probes) add_probes(*outputs.probes, posterior, options.level, dim, results);
+  warn_of_heavy_tails(results, log);
   if (outputs.is_brief) {
     if (const auto& error = outputs.error)
       summary.error = error->from_mean(posterior.mean(*error->of));
@@ -183,7 +196,7 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
   const Comm& world = problem.grid.world;
   if (outputs.sections) add_sections(*outputs.sections, posterior, options, dim, results);
   if (outputs.body)
-    finish_fields(problem, options.seed, body_fields(problem, posterior, summary), results);
+    finish_fields(problem, options.seed, body_fields(problem, posterior, summary, log), results);
   if (outputs.list) {
     Marginals found = posterior.marginals(*outputs.list, std::nullopt);
     results.arrays.push_back({"mean", std::move(found.mean)});

@@ -21,13 +21,19 @@ Json to_json(const Estimate& estimate) {
   Json json{{"mean", estimate.mean},
             {"sd", estimate.sd},
             {"lower", estimate.lower},
-            {"upper", estimate.upper}};
+            {"upper", estimate.upper},
+            {"median", estimate.median}};
   put(json, "truth", estimate.truth);
   if (const auto& checks = estimate.diagnostics) {
     json.update({{"mcse", checks->mcse},
                  {"ess", checks->ess},
                  {"ess_tail", checks->ess_tail},
                  {"rhat", checks->rhat}});
+  }
+  put(json, "pareto_k", estimate.tail.pareto_k);
+  if (estimate.diagnostics || estimate.tail.pareto_k) {
+    json.update({{"mean_reliable", estimate.tail.mean_reliable},
+                 {"sd_reliable", estimate.tail.sd_reliable}});
   }
   return json;
 }
@@ -47,7 +53,9 @@ Json to_json(const SamplerReport& report) {
           {"rhat_max", report.rhat_max},
           {"solves", report.solves},
           {"failed_solves", report.failed_solves},
-          {"divergences", report.divergences}};
+          {"divergences", report.divergences},
+          {"retunings", report.retunings},
+          {"discarded_steps", report.discarded_steps}};
 }
 
 }  // namespace
@@ -79,11 +87,13 @@ void write_summary(const std::filesystem::path& file, const Summary& summary) {
     json["functionals"][estimate.name] = to_json(estimate);
   if (posterior.sampler) json["sampler"] = to_json(*posterior.sampler);
   if (const auto& laplace = posterior.laplace) {
-    json["laplace"] = {{"rank", laplace->rank},
+    json["laplace"] = {{"converged", laplace->converged},
+                       {"rank", laplace->rank},
                        {"informed_directions", laplace->informed},
                        {"log_weight_sd", laplace->log_weight_sd},
                        {"effective_fraction", laplace->effective_fraction}};
   }
+  if (!posterior.mode_weights.empty()) json["mode_weights"] = posterior.mode_weights;
   for (const Estimate& estimate : posterior.scales) json[estimate.name] = to_json(estimate);
   put(json, "level", summary.level);
   if (const auto& error = summary.error) {

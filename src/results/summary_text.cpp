@@ -16,10 +16,25 @@ std::string to_precision(double value, double sd) {
 }
 
 std::string describe(const Estimate& estimate, double level) {
-  const auto shown = [&](double value) { return to_precision(value, estimate.sd); };
-  return fmt::format("{} ± {:.2g}, {:g}% interval [{}, {}]{}", shown(estimate.mean), estimate.sd,
-                     100 * level, shown(estimate.lower), shown(estimate.upper),
-                     estimate.truth ? ", truth " + shown(*estimate.truth) : "");
+  const Tail& tail = estimate.tail;
+  // A normal distribution's usual interval is four standard deviations wide.
+  const double spread = tail.sd_reliable ? estimate.sd : (estimate.upper - estimate.lower) / 4;
+  const auto shown = [&](double value) { return to_precision(value, spread); };
+  const std::string interval =
+      fmt::format("{:g}% interval [{}, {}]{}", 100 * level, shown(estimate.lower),
+                  shown(estimate.upper), estimate.truth ? ", truth " + shown(*estimate.truth) : "");
+  if (tail.sd_reliable)
+    return fmt::format("{} ± {:.2g}, {}", shown(estimate.mean), estimate.sd, interval);
+  return fmt::format("median {}, {}; heavy tail: mean {}{}, sd {:.2g} (unreliable)",
+                     shown(estimate.median), interval, shown(estimate.mean),
+                     tail.mean_reliable ? "" : " (unreliable)", estimate.sd);
+}
+
+std::string describe_modes(std::span<const double> weights) {
+  constexpr std::size_t most_shown = 8;
+  return fmt::format("{}, of weight {:.2g}{}", weights.size(),
+                     fmt::join(weights.first(std::min(weights.size(), most_shown)), ", "),
+                     weights.size() > most_shown ? ", ..." : "");
 }
 
 }  // namespace
@@ -50,6 +65,9 @@ std::string describe(const Summary& summary) {
          fmt::format("R-hat at most {:.3f}, ESS at least {:.0f}", chains->rhat_max,
                      chains->ess_min));
   }
+  if (posterior.laplace && !posterior.laplace->converged)
+    line("NOT CONVERGED", "Laplace's approximation; see the warnings");
+  if (!posterior.mode_weights.empty()) line("modes found", describe_modes(posterior.mode_weights));
   if (summary.misfit) {
     // An inferred sigma brings the misfit to 1 whatever the model is.
     const bool is_a_test = std::ranges::count(posterior.scales, "sigma", &Estimate::name) == 0;

@@ -56,8 +56,8 @@ def test_a_stored_heat_run_resumes(work, version, ranks):
     assert "forward: 4 of 4 columns read" in resumed.stdout
     for expected in (stored(version, "heat"), work.run("heat.toml")):
         np.testing.assert_allclose(resumed.eigenvalues, expected.eigenvalues, rtol=1e-9)
-        assert resumed.summary["functionals"]["total"] == pytest.approx(
-            expected.summary["functionals"]["total"], rel=1e-8)
+        for key, value in expected.summary["functionals"]["total"].items():
+            assert resumed.summary["functionals"]["total"][key] == pytest.approx(value, rel=1e-8)
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

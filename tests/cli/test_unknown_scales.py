@@ -39,9 +39,9 @@ def brute_force(prior, changes):
     sd = np.sqrt(variance.clip(1e-30))
     found["below"] = lambda x: np.tensordot(weights, norm.cdf(x, mean, sd))
     for name, values, mass in (("sigma", sigma, weights.sum(1)), ("scale", scale, weights.sum(0))):
-        lower, upper = np.interp([0.025, 0.975], np.cumsum(mass) - mass / 2, values)
+        lower, median, upper = np.interp([0.025, 0.5, 0.975], np.cumsum(mass) - mass / 2, values)
         found[name] = {"mean": mass @ values, "sd": np.sqrt(mass @ (values - mass @ values)**2),
-                       "lower": lower, "upper": upper}
+                       "lower": lower, "median": median, "upper": upper}
         logs = np.log(values)
         found[f"log_{name}"] = mass @ logs, np.sqrt(mass @ (logs - mass @ logs)**2)
     return found

@@ -155,7 +155,8 @@ TEST(HessianSketch, FindsAKnownLowRankSpectrumOnEitherSideOfTheDenseLimit) {
                                                  std::pair(1000, true), std::pair(1000, false)}) {
     SCOPED_TRACE(fmt::format("dimension {}, exact Hessian {}", dimension, exact_hessian));
     KnownSpectrum potential(dimension, rank, 1e4, 0.1, exact_hessian);
-    const Laplace laplace = laplace_approximation(potential, Vector(dimension), 1e-3, world(), log);
+    const Laplace laplace =
+        laplace_approximation(potential, Vector(dimension), 1e-3, ProcessGrid(world(), 1), log);
     EXPECT_FALSE(laplace.truncated);
     EXPECT_EQ(laplace.directions.rows(), dimension > 128 ? rank : dimension);
     double informed = 0;
@@ -174,7 +175,7 @@ TEST(HessianSketch, LeavesOutAboutItsToleranceWithAboutAProductForEachDirection)
   for (const double tolerance : {0.5, 1e-3}) {
     KnownSpectrum potential(600, 200, 1e3, 1e-12);
     const Laplace laplace =
-        laplace_approximation(potential, potential.mode, tolerance, world(), log);
+        laplace_approximation(potential, potential.mode, tolerance, ProcessGrid(world(), 1), log);
     const auto sum = [](const Vector& values) { return dot(values, Vector(values.size(), 1)); };
     const double left_out = sum(potential.curvatures) - sum(laplace.curvatures);
     EXPECT_GT(left_out, tolerance / 2);

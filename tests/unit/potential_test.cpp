@@ -154,8 +154,11 @@ TEST(Hierarchy, GradientMatchesFiniteDifferencesWhicheverScalesAreUnknown) {
     const ScalePriors priors{.noise = {noise, 0.7},
                              .prior = {prior, 1.6},
                              .observations = 1.0 * Misfit::readings * world().size()};
-    Hierarchy hierarchy(misfit.potential, nothing, priors,
-                        ScaledLaplace(misfit.potential, priors, 0.1, Comm(), log));
+    const ScaledLaplace fit(misfit.potential, priors, 0.1, ProcessGrid(world(), world().size()),
+                            log, ScaledLaplace::Start::at_medians(Vector(5), priors));
+    Hierarchy hierarchy(misfit.potential, nothing, priors, Centring::of(fit, priors));
+    const Vector z = random_point(hierarchy.dimension(), 7);
+    EXPECT_LT(largest_difference(hierarchy.centred(hierarchy.uncentred(z)), z), 1e-12);
     EXPECT_EQ(hierarchy.dimension(), 5 + priors.unknowns());
     for (int seed = 0; seed < 5; ++seed)
       expect_gradient(hierarchy, random_point(hierarchy.dimension(), seed));
