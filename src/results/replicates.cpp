@@ -37,7 +37,7 @@ void record(const InverseProblem& problem, const Replicate& replicate, const Res
                      row);
   }
   row[Replicates::acceptance] = sampler ? sampler->acceptance : NAN;
-  row[Replicates::converged] = !sampler || sampler->converged ? 1 : 0;
+  row[Replicates::converged] = found.posterior.converged() ? 1 : 0;
   auto next = row.begin() + Replicates::first_functional;
   for (std::size_t k = 0; k < found.functionals.size(); ++k) {
     const Estimate& estimate = found.functionals[k];
@@ -64,10 +64,11 @@ class Teams {
 
   int batch() const { return inversion_.needs_every_group() ? shared_batch : teams_.size(); }
 
-  /// Fills a row for each replicate from `first` on, the same on every rank. False, with the rows
-  /// unfinished, if a stop was asked for meanwhile.
-  bool run(int first, View rows) {
+  /// Fills a row for each replicate from `first` on, the same on every rank, and adds their
+  /// warnings. False, with the rows unfinished, if a stop was asked for meanwhile.
+  bool run(int first, View rows, ReplicateWarnings& warnings) {
     Matrix found(rows.rows, rows.cols);
+    std::vector<std::vector<std::string>> said(rows.rows);
     bool stopped = false;
     teams_.together([&] {
       try {
@@ -77,6 +78,8 @@ class Teams {
           const Replicate replicate = inversion_.problem().simulate(first + k);
           record(inversion_.problem(), replicate, inversion_.solve(replicate.values, execution),
                  found.row(k));
+          said[k] = quiet_.warnings();
+          quiet_.clear_warnings();
         }
       } catch (const Interrupted&) {
         stopped = true;
@@ -84,7 +87,12 @@ class Teams {
     });
     teams_.sum_in_place(found.values());
     copy(found, rows);
-    return !teams_.any(stopped);
+    if (teams_.any(stopped)) return false;
+    for (int k = 0; k < rows.rows; ++k) {
+      teams_.broadcast(said[k], k % teams_.size());
+      for (const std::string& warning : said[k]) warnings.add(first + k, warning);
+    }
+    return true;
   }
 
  private:
@@ -104,6 +112,7 @@ void save(const Replicates& replicates, Checkpoint& checkpoint, const std::strin
       out.write("truth_norm_and_observations",
                 Vector{replicates.truth_norm, replicates.observations});
       out.write("warnings", replicates.warnings);
+      out.write("replicate_warnings", replicates.own_warnings.to_text());
       out.commit();
     });
   });
@@ -123,6 +132,8 @@ void Replicates::load(const Checkpoint& checkpoint, const std::string& file, con
     truth_norm = sizes.at(0);
     observations = sizes.at(1);
     warnings = in.read<std::string>("warnings");
+    if (std::ranges::count(in.members("/"), "replicate_warnings") > 0)
+      own_warnings = ReplicateWarnings::from_text(in.read<std::string>("replicate_warnings"), done);
   });
 }
 
@@ -138,7 +149,7 @@ void Replicates::complete(Inversion& inversion, const std::string& label, const 
   while (done < rows.rows()) {
     log.progress(fmt::format("{}: replicate {} of {}", label, done, rows.rows()));
     const int count = std::min(teams.batch(), rows.rows() - done);
-    if (teams.run(done, rows.view().row_range(done, count))) done += count;
+    if (teams.run(done, rows.view().row_range(done, count), own_warnings)) done += count;
     if (checkpoint == nullptr) {
       log.stopping_point();
     } else if (checkpoint->is_due() || done == rows.rows()) {

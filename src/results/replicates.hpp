@@ -1,5 +1,6 @@
 #pragma once
 
+#include "results/replicate_warnings.hpp"
 #include "results/solve.hpp"
 
 namespace eigenbayes::detail {
@@ -21,7 +22,8 @@ struct Replicates {
   int done = 0;
   double truth_norm = 0;
   double observations = 0;
-  std::string warnings;  ///< a line each
+  std::string warnings;  ///< of the case itself, a line each
+  ReplicateWarnings own_warnings;
 
   // All are collective.
 

@@ -119,11 +119,13 @@ StudyResults run_study(const Study& study, Context& context) {
     }
     if (const auto missed = std::ranges::count(replicates.rows.column(Replicates::converged), 0.0);
         missed > 0) {
-      warnings.push_back(
-          fmt::format("With {}, the chains of {} of {} replicates have not converged.", label,
-                      missed, study.replicates));
-      results.converged = results.converged && value.has_fixed_steps;
+      const bool has_chains = !std::isnan(replicates.rows(0, Replicates::acceptance));
+      warnings.push_back(fmt::format("With {}, {}{} of {} replicates have not converged.", label,
+                                     has_chains ? "the chains of " : "", missed, study.replicates));
+      results.converged = results.converged && has_chains && value.has_fixed_steps;
     }
+    for (std::string& warning : replicates.own_warnings.counted(label, study.replicates))
+      warnings.push_back(std::move(warning));
   }
 
   for (auto& [name, values] : results.columns) values.resize(study.values.size(), NAN);
