@@ -81,6 +81,12 @@ class Fields:
             self._raster = Raster(self._points, self._cells)
             self._planes = [Plane(self._image, self._raster.extent, ("x", "y"))]
 
+    def marks_any(self, name: str) -> bool:
+        """Whether a field of ones and zeros has a zero."""
+        return name in self.names and any(
+            (self._grid[f"{part}/{name}"] < 1).any() for part in ("PointData", "CellData")
+            if f"{part}/{name}" in self._grid)
+
     def draw(self, groups: list[Group]) -> Any:
         return self._curves(groups) if self._dimension == 1 else self._maps(groups)
 

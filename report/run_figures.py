@@ -19,14 +19,28 @@ STAGES = ("mesh", "eigenbasis", "prior", "error_estimate", "forward", "posterior
           "checkpoint", "output")
 
 
+def heavy_tailed_plot(fields: Fields, unknown: str) -> Plot:
+    figure = fields.draw([Group({"latent_mean": "Latent mean"}, f"{unknown} before the link"),
+                          Group({"latent_sd": "Latent sd"}, "standard deviation", SPREAD_MAP),
+                          Group({"mean_reliable": "Reliable mean"}, "1 if so", SPREAD_MAP)])
+    return Plot("posterior", "Posterior", f"Heavy tails make the mean and the sd of the {unknown} "
+                "unreliable where the last panel is 0. The field before the link is shown instead, "
+                f"whose mean is close to its median.{fields.note}", figure)
+
+
 def posterior_plot(fields: Fields, unknown: str) -> Plot:
+    if fields.marks_any("mean_reliable") and "latent_mean" in fields.names:
+        return heavy_tailed_plot(fields, unknown)
     titles = {"truth": "Truth"} if "truth" in fields.names else {}
     caption = (f"The true {unknown} and the posterior mean, on one scale" if titles
                else f"The posterior mean of the {unknown}")
     figure = fields.draw([Group({**titles, "mean": "Posterior mean"}, unknown),
                           Group({"sd": "Posterior sd"}, "standard deviation", SPREAD_MAP)])
+    note = fields.note
+    if fields.marks_any("sd_reliable"):
+        note += " Heavy tails make it unreliable in places, which sd_reliable in fields.hdf marks."
     return Plot("posterior", "Posterior", f"{caption}, and the posterior standard deviation, which "
-                f"says how uncertain each point is.{fields.note}", figure)
+                f"says how uncertain each point is.{note}", figure)
 
 
 def point_label(point: Array, length: float) -> str:
@@ -36,6 +50,8 @@ def point_label(point: Array, length: float) -> str:
 def sections_plot(sections: list[Arrays], unknown: str, level: float) -> Plot:
     shown = sections[:MOST_SECTIONS]
     figure, all_axes = panels(len(shown), 2, 3.2)
+    is_heavy = any("sd_reliable" in each and (each["sd_reliable"] == 0).any() for each in shown)
+    centre = "median" if is_heavy else "mean"
     for axes, section in zip(all_axes, shown):
         distance, points = section["distance"], section["points"]
         draws = section.part("draws", np.s_[:MOST_DRAWS])
@@ -44,7 +60,7 @@ def sections_plot(sections: list[Arrays], unknown: str, level: float) -> Plot:
         axes.fill_between(distance, section["lower"], section["upper"], color=BLUE, alpha=0.2,
                           linewidth=0, zorder=2, label=f"{percent(level)} band")
         axes.plot(distance, section["lower"], distance, section["upper"], color=BLUE, linewidth=0.6)
-        axes.plot(distance, section["mean"], color=RED, label="posterior mean")
+        axes.plot(distance, section[centre], color=RED, label=f"posterior {centre}")
         if "truth" in section:
             axes.plot(distance, section["truth"], "k--", label="truth")
         ends = [point_label(points[k], distance[-1]) for k in (0, -1)]
@@ -54,6 +70,8 @@ def sections_plot(sections: list[Arrays], unknown: str, level: float) -> Plot:
     figure.get_layout_engine().set(rect=(0, margin, 1, 1 - margin))
     caption = ("The posterior along straight lines, by default the domain's principal axes. At "
                f"each point the band holds the {unknown} with probability {percent(level)}.")
+    if is_heavy:
+        caption += " Heavy tails make the mean or the sd unreliable, so the line is the median."
     if len(shown) < len(sections):
         caption += f" These are the first {len(shown)} of the {len(sections)} in result.h5."
     return Plot("sections", "Sections", caption, figure)

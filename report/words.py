@@ -24,6 +24,7 @@ DETAILS = {
     "sampler.acceptance": "acceptance rate",
     "sampler.ess_tail_min": "least tail effective sample size",
     "sampler.divergences": "divergent trajectories",
+    "sampler.retunings": "times that divergences shortened the step",
     "sampler.solves": "solves",
     "sampler.failed_solves": "failed solves",
     "cells": "cells",
@@ -70,9 +71,15 @@ def unknown_of(summary: Summary) -> str:
     return names.get(summary.get("model", ""), "field")
 
 
+def is_heavy_tailed(estimate: Summary) -> bool:
+    return not estimate.get("sd_reliable", True)
+
+
 def located(estimate: Summary, key: str) -> str:
     """A mean or a limit, with enough digits to resolve the standard deviation."""
     value, sd = estimate.get(key), estimate["sd"]
+    if is_heavy_tailed(estimate):
+        sd = (estimate["upper"] - estimate["lower"]) / 4
     if not value or not sd:
         return number(value, 6)
     digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(sd)) + 2
@@ -82,12 +89,15 @@ def located(estimate: Summary, key: str) -> str:
 def estimate_table(estimates: list[tuple[str, Summary]], level: float) -> Table:
     headings = {"mean": "mean", "sd": "sd", "lower": f"{percent(level)} from", "upper": "to",
                 "truth": "truth", "mcse": "Monte Carlo error", "ess": "ESS", "rhat": "R-hat"}
+    if any(is_heavy_tailed(estimate) for _, estimate in estimates):
+        headings = {"median": "median", **headings, "pareto_k": "Pareto k"}
     keys = [key for key in headings if any(key in estimate for _, estimate in estimates)]
 
     def cell(estimate: Summary, key: str) -> str:
-        if key in ("mean", "lower", "upper", "truth"):
-            return located(estimate, key)
-        return number(estimate.get(key), {"rhat": 4, "ess": 3}.get(key, 2))
+        mark = "" if estimate.get(f"{key}_reliable", True) else " (unreliable)"
+        if key in ("median", "mean", "lower", "upper", "truth"):
+            return located(estimate, key) + mark
+        return number(estimate.get(key), {"rhat": 4, "ess": 3}.get(key, 2)) + mark
 
     return Table(["quantity", *(headings[key] for key in keys)],
                  [[name, *(cell(estimate, key) for key in keys)] for name, estimate in estimates])
@@ -95,7 +105,11 @@ def estimate_table(estimates: list[tuple[str, Summary]], level: float) -> Table:
 
 def method_sentence(summary: Summary) -> str:
     if "sampler" not in summary:
-        return METHODS[summary["method"]]
+        sentence = METHODS[summary["method"]]
+        if "mode_weights" in summary:
+            sentence = sentence.replace("its mode", "each mode")
+        converged = summary.get("laplace", {}).get("converged", True)
+        return sentence if converged else f"{sentence} It did not converge."
     sampler = summary["sampler"]
     chains = "One chain" if sampler["chains"] == 1 else f"{sampler['chains']:,} chains"
     verdict = "converged" if sampler["converged"] else "did not converge"
@@ -114,12 +128,19 @@ def run_answer(summary: Summary) -> Answer:
         answer = Answer("The posterior of a user's model",
                         [f"The model has {number(summary['parameters'])} parameters."])
     answer.sentences.append(method_sentence(summary))
+    if weights := summary.get("mode_weights"):
+        answer.sentences.append(
+            f"The posterior has {len(weights)} separate modes, of weight "
+            f"{', '.join(number(weight, 2) for weight in weights)}, so a mean may lie between "
+            "them.")
     estimates = list(summary.get("functionals", {}).items())
     estimates += [(name, summary[key]) for key, name in
                   (("sigma", "noise σ"), ("scale", "prior scale")) if key in summary]
     for name, estimate in estimates[:MOST_SENTENCES]:
+        centre = (f"has a heavy tail and the median {located(estimate, 'median')}"
+                  if is_heavy_tailed(estimate) else f"is about {located(estimate, 'mean')}")
         answer.sentences.append(
-            f"“{name}” is about {located(estimate, 'mean')}, and lies between "
+            f"“{name}” {centre}, and lies between "
             f"{located(estimate, 'lower')} and {located(estimate, 'upper')} with probability "
             f"{percent(summary['level'])}.")
     if error := summary.get("error"):
@@ -183,8 +204,9 @@ def study_answer(study: Study, level: float) -> Answer:
     layout = [("readings", "observations", ""), ("L² error", "error_mean", "error_mcse"),
               ("relative error", "relative_error", "")]
     if study.has("acceptance"):
-        layout += [("acceptance", "acceptance", "acceptance_mcse"),
-                   ("share converged", "converged", "")]
+        layout.append(("acceptance", "acceptance", "acceptance_mcse"))
+    if study.has("acceptance") or (columns["converged"] < 1).any():
+        layout.append(("share converged", "converged", ""))
     tables = [table(layout)]
     if study.functionals:
         tables.append(table([(f"{name} {what}", f"{name}_{what}", f"{name}_{what}_mcse")
