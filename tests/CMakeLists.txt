@@ -52,5 +52,6 @@ set_tests_properties(unit_on_2_ranks unit_on_3_ranks cli_docs PROPERTIES COST 50
 set_tests_properties(unit_on_1_ranks cli_closed_forms cli_eigenvalues cli_ellipse cli_meshes
                      PROPERTIES COST 40)
 set_tests_properties(cli_chains cli_formats cli_informed cli_modes cli_posteriors cli_slurm PROPERTIES COST 30)
+set_tests_properties(cli_drawings PROPERTIES COST 20)
 set_tests_properties(cli_own_files cli_replacing PROPERTIES COST 40)
 set_tests_properties(cli_install cli_parallel cli_study cli_unknown_scales PROPERTIES COST 20)

@@ -82,6 +82,8 @@ class CommandLine {
         ->add_option("--reuse", request_.reuse,
                      "Take the basis and G from an earlier result folder")
         ->type_name("DIR");
+    command->add_flag("--trust-drawing", request_.trusts_drawing,
+                      "Let the case's drawing run commands and write files");
     return command;
   }
 

@@ -20,6 +20,7 @@ struct Request {
   Existing existing = Existing::refuse;
   std::string reuse;
   bool quiet = false;
+  bool trusts_drawing = false;
   std::string vary;  ///< this and the next for study
   int replicates = 100;
   std::string model;  ///< for init

@@ -21,7 +21,7 @@ void say_warnings(Log& log) {
 struct InFolder {
   InFolder(const Request& request, Command command, const CaseFile& file, const Comm& world,
            Log& log)
-      : context{world, log, nullptr, StopSignal::received} {
+      : context{world, log, nullptr, StopSignal::received, request.trusts_drawing} {
     Store::Options options{
         {request.folder, request.existing, file.inputs, planned_files(*file.setup, command)}};
     if (!request.reuse.empty()) options.reuse = request.reuse;
@@ -112,8 +112,9 @@ int run_case_command(const Request& request, const Comm& world, Log& log) {
   const CaseFile file = read_case(request.case_file, request.overrides, command, world);
   if (command == Command::run || command == Command::basis)
     return run(request, command, file, world, log);
-  command == Command::check ? check(request, file, {world, log})
-                            : simulate_to_file(request, file, {world, log});
+  const Context context{.world = world, .log = log, .trusts_drawing = request.trusts_drawing};
+  command == Command::check ? check(request, file, context)
+                            : simulate_to_file(request, file, context);
   return 0;
 }
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "config/sections.hpp"
-#include "core/text.hpp"
+#include "mesh/file_formats.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -65,16 +65,18 @@ void read_polygon(Section& mesh, MeshOptions& options) {
 }  // namespace
 
 MeshOptions read_mesh(Section& root) {
-  Section mesh =
-      root.require("mesh", "Add a [mesh] table with a file or a shape.")
-          .child("mesh", {"file", "scale", "shape", "lower", "upper", "cells", "semi_axes", "angle",
-                          "centre", "vertices", "size", "degree", "tolerance"});
+  Section mesh = root.require("mesh", "Add a [mesh] table with a file or a shape.")
+                     .child("mesh", {"file", "scale", "cracks", "shape", "lower", "upper", "cells",
+                                     "semi_axes", "angle", "centre", "vertices", "size", "degree",
+                                     "tolerance"});
   MeshOptions options;
   mesh.exclude("file", "shape");
   if (const auto file = mesh.file("file")) {
-    const std::string extension = lowercase(file->extension().string());
-    if (extension != ".msh" && extension != ".geo")
-      mesh.reject("file", "must be a Gmsh .msh or .geo file.");
+    const std::optional<FileFormat> format = file_format(*file);
+    if (!format || format->kind == FileKind::image)
+      mesh.reject("file",
+                  fmt::format("must be a file that Gmsh opens, such as {}.", mesh_extensions));
+    options.has_cracks = mesh.has("cracks") && mesh.flag_or("cracks", false);
     options.file = *file;
     options.scale = mesh.number_or("scale", 1, Bounds::positive());
   } else {

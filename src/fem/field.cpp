@@ -1,6 +1,7 @@
 #include "fem/field.hpp"
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 
 namespace eigenbayes::detail {
 
@@ -10,17 +11,20 @@ std::vector<int> match_groups(const std::vector<std::string>& names, const Group
   std::vector<int> chosen(groups.label_count(), none);
   int rest = none;
   for (int i = 0; i < std::ssize(names); ++i) {
-    const std::optional<int> tag = groups.find(names[i]);
-    if (!tag && names[i] == "rest") {
+    const std::vector<int> tags = groups.find(names[i]);
+    if (tags.empty() && names[i] == "rest") {
       rest = i;
       continue;
     }
-    if (!tag) {
-      refuse("{} names \"{}\", which is no {} of the mesh. Its {} groups are: {}.", origin,
-             names[i], noun, noun, groups.list());
+    if (tags.empty()) {
+      constexpr std::size_t longest_list = 1000;  // a CAD file can have thousands of faces
+      refuse("{} names \"{}\", which is no {} of the mesh. Its {} groups are: {}.{}", origin,
+             names[i], noun, noun, excerpt(groups.list(), longest_list),
+             groups.remark.empty() ? "" : " " + groups.remark);
     }
     for (int label = 0; label < groups.label_count(); ++label) {
-      if (!groups.contains(label, *tag)) continue;
+      if (std::ranges::none_of(tags, [&](int tag) { return groups.contains(label, tag); }))
+        continue;
       if (chosen[label] != none) {
         refuse("{}: \"{}\" and \"{}\" overlap in the mesh. Keep one of them.", origin,
                names[chosen[label]], names[i]);

@@ -1,5 +1,7 @@
 #include "mesh/gmsh_elements.hpp"
 
+#include <fmt/core.h>
+
 #include <map>
 
 namespace eigenbayes::detail {
@@ -155,6 +157,22 @@ void GmshElement::complete_serendipity(std::vector<Point>& nodes) const {
       if (belongs) nodes[centre] = nodes[centre] + weight * nodes[n];
     }
   }
+}
+
+std::string why_unsupported(int type) {
+  const auto within = [type](int first, int last) { return type >= first && type <= last; };
+  if (type == 6 || type == 13 || type == 18 || within(90, 91) || within(106, 117)) {
+    return std::string(prism_refusal);
+  }
+  if (type == 7 || type == 14 || type == 19 || within(118, 131)) {
+    return "the mesh has pyramids, which are not supported. They join tetrahedra to "
+           "quadrilaterals: "
+           "leave out Recombine and Mesh.RecombineAll to get tetrahedra alone.";
+  }
+  return fmt::format(
+      "element type {} is not supported. Mesh with segments, triangles, quadrilaterals, tetrahedra "
+      "or hexahedra, with Mesh.SecondOrderIncomplete = 0 and Mesh.ElementOrder at most 6.",
+      type);
 }
 
 }  // namespace eigenbayes::detail

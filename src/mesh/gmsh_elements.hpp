@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mesh/mesh_builder.hpp"
+#include "mesh/raw_mesh.hpp"
 
 namespace eigenbayes::detail {
 
@@ -25,5 +25,12 @@ class GmshElement {
   std::vector<int> place_;    ///< of each Gmsh node in the lattice
   std::vector<int> corners_;  ///< the Gmsh node at each reference vertex
 };
+
+inline constexpr std::string_view prism_refusal =
+    "the mesh has prisms, which are not supported. They come of Recombine in an Extrude of "
+    "triangles: leave it out to get tetrahedra, or recombine the surface too for hexahedra.";
+
+/// What an element type is that GmshElement lacks, and how to have Gmsh avoid it.
+std::string why_unsupported(int type);
 
 }  // namespace eigenbayes::detail

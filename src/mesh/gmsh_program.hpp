@@ -2,19 +2,54 @@
 
 #include <filesystem>
 
-#include "mesh/mesh.hpp"
+#include "core/subprocess.hpp"
+#include "mesh/raw_mesh.hpp"
+#include "mesh/staged_drawing.hpp"
 
 namespace eigenbayes::detail {
 
-struct GmshSettings {
-  int order = 1;
-  std::optional<double> size;  ///< the largest cell size, in the drawing's units
-  /// If given, cells on curves are made small enough to keep the geometry's error well below it.
-  std::optional<double> tolerance;
+/// Gmsh reported an error.
+struct GmshError : InputError {
+  using InputError::InputError;
 };
 
-/// Meshes a .geo drawing by running the `gmsh` program. `source` names it in messages.
-Mesh mesh_drawing(const std::filesystem::path& drawing, const GmshSettings& settings,
-                  const std::string& source);
+/// Runs the `gmsh` program on one drawing, as often as is needed. Unless the drawing is trusted, it
+/// is screened first and the program runs in a Sandbox. The user's option files are never read.
+class GmshProgram {
+ public:
+  enum class Job { mesh, save };
+  struct Output {
+    RawMesh mesh;  ///< with the elements of every entity, in a group or not
+    std::string log;
+  };
+
+  /// `source` names the drawing in messages.
+  GmshProgram(const std::filesystem::path& drawing, std::string source, bool trusted);
+  /// For a file that is no script. `before` and `after` are the commands around its Merge.
+  GmshProgram(const std::filesystem::path& data, std::string source, bool trusted,
+              const std::string& before, const std::string& after);
+
+  /// Reads the drawing and then `script`, and meshes it or saves what mesh it has.
+  Output run(const std::string& script, Job job, const std::vector<std::string>& flags = {});
+
+  /// Scripts of computed names are part of it only after a run.
+  const StagedDrawing& drawing() const { return *staged_; }
+
+ private:
+  void stage(bool default_algorithms);
+  bool is_known(const std::string& extension);
+  ProgramResult start(std::vector<std::string> arguments) const;
+  ProgramResult call(const std::vector<std::string>& arguments);
+
+  ScratchFolder scripts_;
+  ScratchFolder output_;  ///< the one folder where Gmsh can write
+  std::filesystem::path drawing_;
+  std::string source_;
+  bool trusted_;
+  bool is_launcher_ = false;  ///< whether `gmsh` must start other processes to start at all
+  bool untangles_ = false;    ///< which Gmsh does in the order of its nodes' addresses
+  bool has_default_algorithms_ = false;
+  std::optional<StagedDrawing> staged_;
+};
 
 }  // namespace eigenbayes::detail

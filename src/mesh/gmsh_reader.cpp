@@ -2,6 +2,8 @@
 
 #include <charconv>
 #include <cstring>
+#include <fstream>
+#include <iomanip>
 #include <unordered_map>
 
 #include "core/error.hpp"
@@ -14,8 +16,8 @@ namespace {
 /// Words and numbers from a .msh file, with every read checked against its end.
 class MshStream {
  public:
-  MshStream(std::string bytes, std::string source)
-      : bytes_(std::move(bytes)), source_(std::move(source)) {
+  MshStream(std::string bytes, std::string source, Writer writer)
+      : bytes_(std::move(bytes)), source_(std::move(source)), writer_(writer) {
     if (bytes_.starts_with("\xEF\xBB\xBF")) at_ = 3;
   }
 
@@ -26,7 +28,7 @@ class MshStream {
     const std::string place =
         binary ? fmt::format(", byte {}", at_)
                : fmt::format(":{}", 1 + std::count(before.begin(), before.end(), '\n'));
-    refuse("{}{}: {}", source_, place, problem);
+    refuse("{}{}: {}", source_, writer_ == Writer::user ? place : "", problem);
   }
   [[noreturn]] void damaged(std::string_view problem) const {
     reject(fmt::format("{}. The file is cut short or damaged; save it again from Gmsh.", problem));
@@ -83,15 +85,16 @@ class MshStream {
   static constexpr std::string_view blanks = " \t\r\n";
   std::string bytes_;
   std::string source_;
+  Writer writer_;
   std::size_t at_ = 0;
 };
 
 class MshReader {
  public:
-  MshReader(const std::filesystem::path& file, const std::string& source)
-      : in_(read_file(file), source), builder_(source) {}
+  MshReader(const std::filesystem::path& file, const std::string& source, Writer writer)
+      : in_(read_file(file), source, writer), mesh_{source} {}
 
-  MeshBuilder read() && {
+  RawMesh read() && {
     std::string_view header = in_.word();
     if (header != "$MeshFormat" && header != "$Comments") {
       in_.reject("this is not a Gmsh mesh. Export one as .msh, format 4.1 or 2.2.");
@@ -103,12 +106,13 @@ class MshReader {
       if (!read_section(header)) in_.skip_to(end);
       if (in_.word() != end) in_.damaged("a section does not end where it should");
     }
-    return std::move(builder_);
+    return std::move(mesh_);
   }
 
  private:
   using Size = std::uint64_t;
 
+  /// False if the rest of the section is to be skipped.
   bool read_section(std::string_view header) {
     if (header == "$MeshFormat") {
       read_format();
@@ -117,9 +121,15 @@ class MshReader {
     } else if (header == "$Entities") {
       read_entities();
     } else if (header == "$Nodes") {
-      version_two_ ? read_nodes_two() : read_nodes_four();
+      mesh_.is_format_two ? read_nodes_two(false) : read_nodes_four();
+    } else if (header == "$ParametricNodes") {
+      read_nodes_two(true);
     } else if (header == "$Elements") {
-      version_two_ ? read_elements_two() : read_elements_four();
+      mesh_.is_format_two ? read_elements_two() : read_elements_four();
+    } else if (header == "$Periodic") {
+      if (in_.binary && !mesh_.is_format_two ? in_.number<Size>() > 0 : in_.text<int>() > 0)
+        mesh_.is_periodic = true;
+      return false;
     } else if (header == "$PartitionedEntities") {
       in_.reject("the mesh is partitioned. Save it whole; it is divided among the ranks here.");
     } else {
@@ -130,8 +140,8 @@ class MshReader {
 
   void read_format() {
     const auto version = in_.text<double>();
-    version_two_ = version >= 2 && version < 3;
-    if (!version_two_ && version != 4.1) {
+    mesh_.is_format_two = version >= 2 && version < 3;
+    if (!mesh_.is_format_two && version != 4.1) {
       in_.reject(fmt::format("format {} is not read. Save the mesh as 4.1 or 2.2.", version));
     }
     const bool binary = in_.text<int>() != 0;
@@ -151,7 +161,7 @@ class MshReader {
       const std::size_t open = line.find('"');
       const std::size_t close = line.rfind('"');
       if (open == close) in_.damaged("a physical name lacks its quotes");
-      builder_.name_group(dim, tag, std::string(line.substr(open + 1, close - open - 1)));
+      mesh_.names[{dim, tag}] = line.substr(open + 1, close - open - 1);
     }
   }
 
@@ -160,7 +170,9 @@ class MshReader {
     for (std::size_t& count : counts) count = in_.count(in_.number<Size>());
     for (int dim = 0; dim < 4; ++dim) {
       for (std::size_t n = 0; n < counts[dim]; ++n) {
-        std::vector<int>& groups = entity_groups_[{dim, in_.number<int>()}];
+        const int entity = in_.number<int>();
+        mesh_.entities[dim].insert(entity);
+        std::vector<int>& groups = entity_groups_[{dim, entity}];
         for (int k = 0; k < (dim == 0 ? 3 : 6); ++k) in_.number<double>();
         groups.resize(in_.count(in_.number<Size>()));
         for (int& tag : groups) tag = std::abs(in_.number<int>());
@@ -190,8 +202,14 @@ class MshReader {
     return blocks;
   }
 
-  void read_nodes_two() {
-    for (std::size_t n = count_on_its_own_line(); n > 0; --n) read_node(in_.number<int>());
+  void read_nodes_two(bool parametric) {
+    for (std::size_t n = count_on_its_own_line(); n > 0; --n) {
+      read_node(in_.number<int>());
+      if (!parametric) continue;
+      const int dim = in_.number<int>();
+      in_.number<int>();
+      for (int k = 0; k < dim && dim < 3; ++k) in_.number<double>();
+    }
   }
 
   void read_nodes_four() {
@@ -211,12 +229,7 @@ class MshReader {
   template <class Tag>
   void read_element(int type) {
     const GmshElement* kind = GmshElement::find(type);
-    if (kind == nullptr) {
-      in_.reject(
-          fmt::format("element type {} is not supported. Mesh with segments, triangles, "
-                      "quadrilaterals, tetrahedra or hexahedra of complete order.",
-                      type));
-    }
+    if (kind == nullptr) in_.reject(why_unsupported(type));
     nodes_.resize(kind->node_count());
     for (int& node : nodes_) {
       const Tag tag = in_.number<Tag>();
@@ -225,7 +238,7 @@ class MshReader {
       node = found->second;
     }
     kind->convert(nodes_, positions_, element_);
-    builder_.add(element_);
+    mesh_.add(element_);
   }
 
   // Binary files give the type and the number of tags once for a run of elements.
@@ -248,6 +261,9 @@ class MshReader {
       for (int k = 0; k < tag_count; ++k) {
         const int tag = in_.number<int>();
         if (k == 0 && tag != 0) element_.tags.push_back(std::abs(tag));
+        if (k == 1) element_.entity = tag;
+        // The third is a count of partitions, and the fourth the one that owns the element.
+        if (k == 3 && tag > 0) mesh_.partitions.insert(tag);
       }
       read_element<int>(type);
     }
@@ -256,7 +272,8 @@ class MshReader {
   void read_elements_four() {
     for (std::size_t blocks = block_count(); blocks > 0; --blocks) {
       const int dim = in_.number<int>();
-      element_.tags = entity_groups_[{dim, in_.number<int>()}];
+      element_.entity = in_.number<int>();
+      element_.tags = entity_groups_[{dim, element_.entity}];
       const int type = in_.number<int>();
       for (std::size_t n = in_.count(in_.number<Size>()); n > 0; --n) {
         in_.number<Size>();
@@ -266,8 +283,7 @@ class MshReader {
   }
 
   MshStream in_;
-  MeshBuilder builder_;
-  bool version_two_ = false;
+  RawMesh mesh_;
   std::map<std::pair<int, int>, std::vector<int>> entity_groups_;
   std::unordered_map<Size, int> node_numbers_;
   std::vector<Point> positions_;
@@ -277,8 +293,18 @@ class MshReader {
 
 }  // namespace
 
-MeshBuilder read_msh(const std::filesystem::path& file, const std::string& source) {
-  return MshReader(file, source).read();
+RawMesh read_msh(const std::filesystem::path& file, const std::string& source, Writer writer) {
+  return MshReader(file, source, writer).read();
+}
+
+bool is_older_msh(const std::filesystem::path& file) {
+  std::ifstream stream(file);
+  std::string header;
+  std::string version;
+  constexpr int longest_word = 16;
+  stream >> std::setw(longest_word) >> header >> std::setw(longest_word) >> version;
+  return header == "$NOD" || (header == "$MeshFormat" &&
+                              (version == "4" || version == "4.0" || version.starts_with('3')));
 }
 
 }  // namespace eigenbayes::detail

@@ -59,14 +59,15 @@ bool Groups::contains(int label, int tag) const {
   return std::find(members.begin(), members.end(), tag) != members.end();
 }
 
-std::optional<int> Groups::find(const std::string& name_or_number) const {
+std::vector<int> Groups::find(const std::string& name_or_number) const {
+  std::vector<int> found;
   for (std::size_t i = 0; i < tags.size(); ++i) {
-    if (!names[i].empty() && names[i] == name_or_number) return tags[i];
+    if (!names[i].empty() && names[i] == name_or_number) found.push_back(tags[i]);
   }
   for (const int tag : tags) {
-    if (std::to_string(tag) == name_or_number) return tag;
+    if (found.empty() && std::to_string(tag) == name_or_number) found.push_back(tag);
   }
-  return std::nullopt;
+  return found;
 }
 
 std::string Groups::name_of(int tag) const {
@@ -166,7 +167,7 @@ void broadcast(const Comm& comm, Mesh& mesh) {
   share(mesh.shape, mesh.order, mesh.geometry_error, mesh.vertices, mesh.region, mesh.facet_labels,
         mesh.nodes, mesh.node_start);
   for (Groups* groups : {&mesh.regions, &mesh.boundaries}) {
-    share(groups->tags, groups->names, groups->tags_of_label);
+    share(groups->tags, groups->names, groups->tags_of_label, groups->remark);
   }
 }
 

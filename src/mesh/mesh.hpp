@@ -16,11 +16,12 @@ struct Groups {
   std::vector<int> tags;           ///< ascending
   std::vector<std::string> names;  ///< of each tag; empty if it has none
   std::vector<std::vector<int>> tags_of_label;
+  std::string remark;  ///< for the user who names a group that is not there
 
   int label_count() const { return static_cast<int>(tags_of_label.size()); }
   bool contains(int label, int tag) const;
-  /// The tag with this name or number.
-  std::optional<int> find(const std::string& name_or_number) const;
+  /// The tags with this name, or else the one with this number.
+  std::vector<int> find(const std::string& name_or_number) const;
   std::string name_of(int tag) const;
   /// "left (1), right (2)", for messages.
   std::string list() const;
@@ -33,7 +34,7 @@ struct Site {
   Point x{};
 };
 
-/// The label of a facet between two cells.
+/// The label of a facet between two cells, unless a Dirichlet condition holds on it.
 constexpr int interior_facet = -1;
 
 /// Cells of one shape, straight or curved. This is the whole mesh where it is read or refined, and

@@ -1,21 +1,30 @@
 #include "mesh/mesh_builder.hpp"
 
-#include <set>
-
 #include "core/error.hpp"
 #include "mesh/cell_map.hpp"
-#include "mesh/entity_table.hpp"
+#include "mesh/mesh_defects.hpp"
 #include "mesh/refinement.hpp"
 
 namespace eigenbayes::detail {
+namespace {
+
+Groups named_groups(const RawMesh& raw, int dim, const std::set<int>& tags) {
+  Groups groups;
+  for (const int tag : tags) {
+    const auto name = raw.names.find({dim, tag});
+    groups.tags.push_back(tag);
+    groups.names.push_back(name == raw.names.end() ? "" : name->second);
+  }
+  return groups;
+}
 
 /// Gathers the groups of each distinct element, and hands out labels for them.
-class MeshBuilder::Labeller {
+class Labeller {
  public:
-  Labeller(const MeshBuilder& builder, int dim) : builder_(builder), dim_(dim) {
-    const ElementList& list = builder.elements_[dim];
+  Labeller(const RawMesh& raw, int dim) : raw_(raw), dim_(dim) {
+    const ElementList& list = raw.elements[dim];
     for (int i = 0; i < list.size(); ++i) {
-      const int number = table_.insert(EntityTable::key(list.corners_of(i)));
+      const int number = table_.insert(EntityTable::key(list.corners(i)));
       if (number == std::ssize(first_listing)) {
         first_listing.push_back(i);
       } else {
@@ -30,11 +39,11 @@ class MeshBuilder::Labeller {
 
   std::vector<int> tags(int element) const {
     if (element == EntityTable::absent) return {};
-    const std::vector<int>& sets = builder_.elements_[dim_].tag_sets;
-    std::vector<int> all = builder_.tag_sets_[sets[first_listing[element]]];
+    const ElementList& list = raw_.elements[dim_];
+    std::vector<int> all = list.tags(first_listing[element]);
     const auto [first, last] = more_listings_.equal_range(element);
     for (auto listing = first; listing != last; ++listing) {
-      const std::vector<int>& more = builder_.tag_sets_[sets[listing->second]];
+      const std::vector<int>& more = list.tags(listing->second);
       all.insert(all.end(), more.begin(), more.end());
     }
     std::sort(all.begin(), all.end());
@@ -48,64 +57,44 @@ class MeshBuilder::Labeller {
 
   /// The groups of the labels handed out so far.
   Groups groups() const {
-    Groups groups;
-    groups.tags_of_label.resize(labels_.size());
     std::set<int> used;
-    for (const auto& [members, number] : labels_) {
-      groups.tags_of_label[number] = members;
-      used.insert(members.begin(), members.end());
-    }
-    for (const int tag : used) {
-      const auto name = builder_.names_.find({dim_, tag});
-      groups.tags.push_back(tag);
-      groups.names.push_back(name == builder_.names_.end() ? "" : name->second);
-    }
+    for (const auto& [members, number] : labels_) used.insert(members.begin(), members.end());
+    Groups groups = named_groups(raw_, dim_, used);
+    groups.tags_of_label.resize(labels_.size());
+    for (const auto& [members, number] : labels_) groups.tags_of_label[number] = members;
     return groups;
   }
 
  private:
-  const MeshBuilder& builder_;
+  const RawMesh& raw_;
   int dim_;
   EntityTable table_;
   std::multimap<int, int> more_listings_;
   std::map<std::vector<int>, int> labels_;
 };
 
-void MeshBuilder::add(const RawElement& element) {
-  ElementList& list = elements_[ReferenceCell::of(element.shape).dim];
-  const auto [entry, fresh] = tag_set_numbers_.try_emplace(element.tags, std::ssize(tag_sets_));
-  if (fresh) tag_sets_.push_back(element.tags);
-  list.shapes.push_back(element.shape);
-  list.orders.push_back(element.order);
-  list.tag_sets.push_back(entry->second);
-  list.corners.insert(list.corners.end(), element.corners.begin(), element.corners.end());
-  list.corner_start.push_back(list.corners.size());
-  list.nodes.insert(list.nodes.end(), element.nodes.begin(), element.nodes.end());
-  list.node_start.push_back(list.nodes.size());
-}
-
-Mesh MeshBuilder::collect_cells(int dim, bool tagged_cells_only) const {
-  const ElementList& list = elements_[dim];
-  Labeller cells(*this, dim);
-  const auto is_tagged = [&](int set) { return !tag_sets_[set].empty(); };
-  const bool drop_untagged =
-      tagged_cells_only && std::any_of(list.tag_sets.begin(), list.tag_sets.end(), is_tagged);
+Mesh collect_cells(const RawMesh& raw) {
+  const ElementList& list = raw.cells();
+  Labeller cells(raw, raw.dim());
   std::map<Shape, Mesh> parts;
   for (int element = 0; element < std::ssize(cells.first_listing); ++element) {
-    if (drop_untagged && cells.tags(element).empty()) continue;
     const int i = cells.first_listing[element];
-    if (list.orders[i] != list.orders[0]) {
-      refuse("{}: the cells differ in their order. Save the mesh with one element order.", source_);
+    if (list.order(i) != list.order(0)) {
+      refuse("{}: the cells differ in their order. Save the mesh with one element order.",
+             raw.source);
     }
-    Mesh& part = parts[list.shapes[i]];
-    part.shape = list.shapes[i];
-    part.order = list.orders[i];
+    Mesh& part = parts[list.shape(i)];
+    part.shape = list.shape(i);
+    part.order = list.order(i);
     const std::array<int, 6> unknown_yet{};
-    part.add_cell(list.corners_of(i), list.nodes_of(i), cells.label(element),
+    part.add_cell(list.corners(i), list.nodes(i), cells.label(element),
                   std::span(unknown_yet).first(part.reference().facet_count()));
   }
-  if (parts.size() > 1 && dim == 3) {
-    refuse("{}: the mesh mixes tetrahedra and hexahedra. Mesh it with one kind.", source_);
+  if (parts.size() > 1 && raw.dim() == 3) {
+    refuse(
+        "{}: the mesh mixes tetrahedra and hexahedra. Mesh it with one kind, for example without "
+        "Recombine.",
+        raw.source);
   }
   Mesh mesh = std::move(parts.rbegin()->second);
   if (parts.size() > 1) {  // Gmsh's recombination often leaves a few triangles.
@@ -116,7 +105,9 @@ Mesh MeshBuilder::collect_cells(int dim, bool tagged_cells_only) const {
   return mesh;
 }
 
-void MeshBuilder::label_boundary(Mesh& mesh) const {
+/// Labels the boundary, and lists the sides of groups that lie elsewhere.
+void label_sides(const RawMesh& raw, BuiltMesh& built) {
+  Mesh& mesh = built.mesh;
   const ReferenceCell& reference = mesh.reference();
   EntityTable facets;
   std::vector<int> cells_at;
@@ -128,11 +119,17 @@ void MeshBuilder::label_boundary(Mesh& mesh) const {
       cells_at.resize(facets.size());
       if (++cells_at[number] > 2) {
         refuse("{}: three cells share one side near {}. Mesh the domain again without overlaps.",
-               source_, format_point(mesh.corner(cell, facet.vertices[0]), 3));
+               raw.source, format_point(mesh.corner(cell, facet.vertices[0]), mesh.dim()));
       }
     }
   }
-  Labeller tagged(*this, reference.dim - 1);
+  if (const std::optional<Point> fold = find_fold(mesh, mesh.facet_labels)) {
+    throw InvalidCell(fmt::format(
+        "{}: the cells at {} are folded over each other. Move the node there back between its "
+        "neighbours, or mesh that place again.",
+        raw.source, format_point(*fold, mesh.dim())));
+  }
+  Labeller tagged(raw, reference.dim - 1);
   for (int cell = 0; cell < mesh.cell_count(); ++cell) {
     for (int f = 0; f < reference.facet_count(); ++f) {
       int& label = mesh.facet_labels[std::size_t(cell) * reference.facet_count() + f];
@@ -142,62 +139,62 @@ void MeshBuilder::label_boundary(Mesh& mesh) const {
     }
   }
   mesh.boundaries = tagged.groups();
+
+  std::set<int> all_tags;
+  for (int side = 0; side < std::ssize(tagged.first_listing); ++side) {
+    const std::vector<int> tags = tagged.tags(side);
+    all_tags.insert(tags.begin(), tags.end());
+    const int i = tagged.first_listing[side];
+    const EntityTable::Key key = EntityTable::key(raw.sides().corners(i));
+    const int number = facets.find(key);
+    const bool is_facet = number != EntityTable::absent;
+    if (tags.empty() || (is_facet && cells_at[number] == 1)) continue;
+    LooseSide& loose = built.loose_sides.emplace_back(LooseSide{tags, raw.sides().centre(i)});
+    std::fill(loose.centre.begin() + mesh.dim(), loose.centre.end(), 0);
+    if (is_facet) loose.facet = key;
+  }
+  built.side_groups = named_groups(raw, reference.dim - 1, all_tags);
 }
 
-void MeshBuilder::flatten(Mesh& mesh) const {
-  Box bounds;
-  for (const Point& node : mesh.nodes) bounds.include(node);
-  constexpr double flat = 1e-9;  // allows for the digits that a file may have lost
-  for (int k = mesh.dim(); k < 3; ++k) {
-    if (bounds.extent()[k] > flat * bounds.diameter()) {
-      refuse(
-          "{}: its cells are {}-dimensional but do not lie {}. If they are only the domain's "
-          "boundary, mesh the inside too and put it in a physical group.",
-          source_, mesh.dim(), mesh.dim() == 1 ? "along the x axis" : "in a plane of constant z");
-    }
-    for (Point& node : mesh.nodes) node[k] = 0;
-  }
-}
-
-Mesh MeshBuilder::finish(bool tagged_cells_only) const {
-  int dim = 3;
-  while (dim > 0 && elements_[dim].size() == 0) --dim;
-  if (dim == 0) refuse("{}: the mesh has no cells. Generate the mesh before saving it.", source_);
-  Mesh mesh = collect_cells(dim, tagged_cells_only);
-  flatten(mesh);
-  if (const std::optional<int> cell = find_invalid_cell(mesh)) {
-    throw InvalidCell(
-        fmt::format("{}: the cell at {} is flat or turned inside out. Mesh that place more finely.",
-                    source_, format_point(mesh.corner(*cell, 0), dim)));
-  }
-  label_boundary(mesh);
-  std::vector<int> renumbered(mesh.vertex_count(), -1);
+void renumber_vertices(BuiltMesh& built) {
+  std::vector<int> renumbered(built.mesh.vertex_count(), -1);
   int next = 0;
-  for (int& vertex : mesh.vertices) {
+  for (int& vertex : built.mesh.vertices) {
     if (renumbered[vertex] < 0) renumbered[vertex] = next++;
     vertex = renumbered[vertex];
   }
-  return sorted_in_space(mesh);
+  for (LooseSide& side : built.loose_sides) {
+    if (!side.facet) continue;
+    std::vector<int> vertices;
+    for (const int vertex : *side.facet) {
+      if (vertex != EntityTable::absent) vertices.push_back(renumbered[vertex]);
+    }
+    side.facet = EntityTable::key(vertices);
+  }
 }
 
-std::optional<Point> find_unjoined_vertex(const Mesh& mesh) {
-  Box bounds;
-  for (const Point& node : mesh.nodes) bounds.include(node);
-  // Points that snap to one place of a fine grid coincide. The spacing is as in sorted_in_space().
-  const double spacing = 1.234567e-9 * bounds.diameter();
-  std::map<std::array<double, 3>, int> seen;
-  for (int cell = 0; cell < mesh.cell_count(); ++cell) {
-    for (int f = 0; f < mesh.reference().facet_count(); ++f) {
-      if (mesh.cell_facets(cell)[f] == interior_facet) continue;
-      for (const int v : mesh.reference().facets[f].vertices) {
-        Point snapped = mesh.corner(cell, v) - bounds.lower;
-        for (double& coordinate : snapped) coordinate = std::round(coordinate / spacing);
-        const int vertex = mesh.cell_vertices(cell)[v];
-        if (seen.try_emplace(snapped, vertex).first->second != vertex) return mesh.corner(cell, v);
-      }
-    }
+}  // namespace
+
+BuiltMesh build_mesh(const RawMesh& raw) {
+  const int dim = raw.dim();
+  if (!raw.is_flat()) {
+    throw NotFlat(fmt::format(
+        "{}: its cells are {}-dimensional but do not lie {}. If they are only the domain's "
+        "boundary, mesh the inside too and put it in a physical group.",
+        raw.source, dim, dim == 1 ? "along the x axis" : "in a plane of constant z"));
   }
-  return std::nullopt;
+  BuiltMesh built{collect_cells(raw)};
+  Mesh& mesh = built.mesh;
+  for (Point& node : mesh.nodes) std::fill(node.begin() + dim, node.end(), 0);
+  if (const std::optional<int> cell = find_invalid_cell(mesh)) {
+    throw InvalidCell(
+        fmt::format("{}: the cell at {} is flat or turned inside out. Mesh that place more finely.",
+                    raw.source, format_point(mesh.corner(*cell, 0), dim)));
+  }
+  label_sides(raw, built);
+  renumber_vertices(built);
+  mesh = sorted_in_space(mesh);
+  return built;
 }
 
 }  // namespace eigenbayes::detail

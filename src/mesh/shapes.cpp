@@ -4,10 +4,8 @@
 #include <numbers>
 
 #include "core/error.hpp"
-#include "core/files.hpp"
-#include "mesh/gmsh_program.hpp"
+#include "mesh/drawing_mesher.hpp"
 #include "mesh/lagrange.hpp"
-#include "mesh/mesh_builder.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -112,20 +110,13 @@ Mesh stretched_ball(const Ellipsoid& shape, double size, int least_order, double
   return mesh;
 }
 
-Mesh mesh_text(const std::string& drawing, const GmshSettings& settings,
-               const std::string& source) {
-  const ScratchFolder scratch;
-  write_file(scratch.path() / "shape.geo", drawing);
-  return mesh_drawing(scratch.path() / "shape.geo", settings, source);
-}
-
 Mesh slender_ellipse(const Ellipsoid& shape, double size, double tolerance,
                      const std::string& source) {
   const auto [shorter, longer] = std::minmax(shape.semi_axes[0], shape.semi_axes[1]);
-  Mesh mesh =
-      mesh_text(fmt::format("SetFactory(\"OpenCASCADE\");\nDisk(1) = {{0, 0, 0, 1, {:.13g}}};\n",
-                            shorter / longer),
-                {4, size / longer, tolerance}, source);
+  Mesh mesh = mesh_own_drawing(
+      fmt::format("SetFactory(\"OpenCASCADE\");\nDisk(1) = {{0, 0, 0, 1, {:.13g}}};\n",
+                  shorter / longer),
+      {4, size / longer, tolerance, most_geometry_share * tolerance}, source);
   scale_mesh(mesh, longer);
   if (shape.semi_axes[0] < shape.semi_axes[1]) {
     for (Point& node : mesh.nodes) std::swap(node[0], node[1]);
@@ -248,7 +239,7 @@ Mesh polygon_mesh(const std::vector<Point>& vertices, double size, const std::st
       "Curve Loop(1) = {{1:{0}}}; Plane Surface(1) = {{1}};\n"
       "Physical Curve(\"boundary\", {1}) = {{1:{0}}}; Physical Surface(\"domain\", 1) = {{1}};\n",
       count, count + 1);
-  Mesh mesh = mesh_text(drawing, {}, source);
+  Mesh mesh = mesh_own_drawing(drawing, {}, source);
   scale_mesh(mesh, unit, bounds.lower);
   return mesh;
 }

@@ -111,6 +111,9 @@ std::unique_ptr<Conduction> make_rod_conduction(const Space& space, const System
     if (nodes.back() != space.cell_nodes(cell)[left]) return nullptr;
     nodes.push_back(space.cell_nodes(cell)[1 - left]);
   }
+  if (std::any_of(nodes.begin() + 1, nodes.end() - 1,
+                  [&](int node) { return family.fixed()[node]; }))
+    return nullptr;
   const Vector on_diagonal = family.multiply(transfer, Vector(space.size(), 1.0));
   const auto end_at = [&](int node) {
     return RodConduction::End{family.fixed()[node], on_diagonal[node]};

@@ -47,13 +47,17 @@ constexpr const char* generation_key = "generation";
 /// Keys that may change between a stop and a resume. A study's chains are not continued, so the
 /// length of those is part of its identity.
 constexpr std::array free_keys{"inference.checkpoint_seconds", "output.keep_basis",
-                               "parallel.ranks_per_solve", "parallel.solver"};
+                               "parallel.ranks_per_solve", "parallel.solver", "mesh.cracks"};
 constexpr std::array length_keys{"inference.steps", "inference.max_steps", "inference.ess",
                                  "output.level"};
 
-Domain load_domain(const Case& setup, Context& context) {
+Domain load_domain(const Case& setup, Command command, Context& context) {
   const Log::Stage stage(context.log, "mesh");
-  return {setup.mesh, setup.origin, context.world, context.log};
+  return {setup.mesh,
+          setup.origin,
+          context.world,
+          context.log,
+          {setup.model.boundary, context.trusts_drawing, command == Command::check}};
 }
 
 class Builder final : public CaseBuilder {
@@ -69,7 +73,7 @@ class Builder final : public CaseBuilder {
                                                                               : nullptr),
         covariance_(prior_ == nullptr ? nullptr : prior_->covariance),
         inference_(setup.inference),
-        domain_(load_domain(setup, context)) {
+        domain_(load_domain(setup, command, context)) {
     const Log::Stage stage(log_, "mesh");
     read_tables();
     look_at_released_run();
@@ -226,8 +230,8 @@ void Builder::plan_work() {
       goal.needs.is_whole ? FractionalPower::factorisations(spectrum_->alpha) : 0;
   work_.draws_truth = draws_truth();
   if (command_ != Command::study && command_ != Command::simulate) {
-    work_.section_points =
-        points_per_section * std::max<double>(std::ssize(setup_.output.sections), domain_.dim());
+    work_.section_points = points_per_section *
+                           std::max(static_cast<int>(setup_.output.sections.size()), domain_.dim());
     work_.draws = inference_.draws;
   }
   work_.map = physics_->footprint(data_->times);

@@ -12,6 +12,8 @@ struct Context {
   Store* store = nullptr;  ///< null if nothing is saved
   /// Whether this rank has been asked to stop. The work then ends in Interrupted on all of them.
   std::function<bool()> stop_requested = [] { return false; };
+  /// Whether a drawing may run commands and write files. No case can grant that to itself.
+  bool trusts_drawing = false;
 
   /// Null if nothing is saved.
   Checkpoint* checkpoint() const { return store == nullptr ? nullptr : &store->checkpoint(); }

@@ -1,15 +1,9 @@
 #include "problem/domain.hpp"
 
-#include <numeric>
+#include <fmt/core.h>
 
 #include "core/checksum.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "mesh/distributed_mesh.hpp"
-#include "mesh/gmsh_program.hpp"
-#include "mesh/gmsh_reader.hpp"
 #include "mesh/refinement.hpp"
-#include "problem/stored_mesh.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -22,8 +16,6 @@ constexpr double rough_tolerance = 1e-2;
 constexpr double whole_series_tolerance = 3e-3;
 /// Enough cells for an average over the domain.
 constexpr double coarse_cells = 500;
-/// The geometric order of a drawing's cells, unless a lower degree is given.
-constexpr int drawing_order = 4;
 
 /// The measure of a cell of unit size, as Gmsh makes them.
 double unit_cell_measure(Shape shape) {
@@ -73,7 +65,8 @@ std::string MeshOptions::key() const {
                        ellipsoid.angle,
                        size.value_or(0),
                        static_cast<double>(degree.value_or(0)),
-                       tolerance};
+                       tolerance,
+                       has_cracks ? 1.0 : 0.0};
   const std::array points{box.lower, box.upper, ellipsoid.semi_axes, ellipsoid.centre};
   return fmt::format("{} {}", file.string(),
                      fingerprint(numbers, points, vertices, cells.value_or(std::array<int, 3>{})));
@@ -87,12 +80,12 @@ std::string Domain::size_key() const {
   return goal_.needs.is_spectral && is_strict ? "mesh.tolerance" : goal_.needs.key;
 }
 
-Domain::Domain(MeshOptions options, Origins origin, Comm world, Log& log)
+Domain::Domain(MeshOptions options, Origins origin, Comm world, Log& log, const MeshUse& use)
     : options_(std::move(options)), origin_(std::move(origin)), world_(std::move(world)) {
   Box bounds;
   switch (options_.source) {
     case Source::file:
-      load_file(log);
+      load_file(use, log);
       return;
     case Source::box:
       shape_ = ReferenceCell::cube(options_.box_dim).shape;
@@ -113,41 +106,6 @@ Domain::Domain(MeshOptions options, Origins origin, Comm world, Log& log)
       break;
   }
   diameter_ = bounds.diameter();
-}
-
-void Domain::load_file(Log& log) {
-  const std::string source = options_.file.string();
-  const bool is_drawing = lowercase(options_.file.extension().string()) == ".geo";
-  approximates_boundary_ = !is_drawing || options_.degree;
-  world_.on_root([&] {
-    if (is_drawing) {
-      GmshSettings settings{
-          .order = std::clamp(options_.degree.value_or(drawing_order), 2, drawing_order)};
-      if (mesh_is_free()) settings.tolerance = options_.tolerance;
-      if (options_.size) settings.size = *options_.size / options_.scale;
-      loaded_ = mesh_drawing(options_.file, settings, source);
-    } else {
-      loaded_ = read_msh(options_.file, source).finish();
-    }
-    scale_mesh(loaded_, options_.scale);
-    if (const std::optional<Point> seam = find_unjoined_vertex(loaded_)) {
-      log.warn(fmt::format(
-          "{}: parts of the mesh touch at {} without sharing nodes, so the contact is treated as "
-          "boundary. If they are one body, join them in Gmsh with BooleanFragments or Coherence.",
-          source, format_point(*seam, loaded_.dim())));
-    }
-    const Vector measures = cell_measures(loaded_);
-    Box bounds;
-    for (const Point& node : loaded_.nodes) bounds.include(node);
-    shape_ = loaded_.shape;
-    measure_ = std::accumulate(measures.begin(), measures.end(), 0.0);
-    diameter_ = bounds.diameter();
-    loaded_cells_ = loaded_.cell_count();
-    file_fingerprint_ = mesh_fingerprint(loaded_);
-  });
-  const auto share = [&](auto&... members) { (world_.broadcast(members), ...); };
-  share(shape_, measure_, diameter_, loaded_cells_, file_fingerprint_);
-  approximates_boundary_ = approximates_boundary_ && dim() > 1;
 }
 
 bool Domain::mesh_is_free() const {

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "core/origins.hpp"
+#include "fem/boundary.hpp"
 #include "mesh/shapes.hpp"
 #include "priors/covariance.hpp"
 
@@ -14,6 +15,7 @@ struct MeshOptions {
   Source source = Source::file;
   std::filesystem::path file;
   double scale = 1;
+  bool has_cracks = false;  ///< parts of the file that touch without sharing nodes are meant to
   int box_dim = 0;
   Box box;
   std::optional<std::array<int, 3>> cells;
@@ -26,6 +28,13 @@ struct MeshOptions {
 
   /// Equal only for equal options.
   std::string key() const;
+};
+
+/// What the loading of a file needs to know besides the mesh's own options.
+struct MeshUse {
+  BoundaryOptions boundary;     ///< whose Dirichlet groups may lie inside the domain
+  bool trusts_drawing = false;  ///< to run commands and write files
+  bool lists_parts = false;     ///< says where each lies, if the file gives them no names
 };
 
 /// What the mesh is for.
@@ -52,7 +61,7 @@ struct MeshPlan {
 /// the world's root only. The constructor and all that return meshes are collective.
 class Domain {
  public:
-  Domain(MeshOptions options, Origins origin, Comm world, Log& log);
+  Domain(MeshOptions options, Origins origin, Comm world, Log& log, const MeshUse& use = {});
 
   /// The goal depends on the dimension, which a file gives only once it is read.
   void set_goal(MeshGoal goal) { goal_ = std::move(goal); }
@@ -89,7 +98,7 @@ class Domain {
   Mesh coarse_mesh() const;
 
  private:
-  void load_file(Log& log);
+  void load_file(const MeshUse& use, Log& log);
   std::array<double, 3> box_cells(double size) const;
 
   MeshOptions options_;

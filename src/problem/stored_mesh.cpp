@@ -11,6 +11,10 @@ std::uint64_t mesh_fingerprint(const Mesh& mesh) {
     groups += kind->list();
     for (const std::vector<int>& tags : kind->tags_of_label)
       groups += std::to_string(fingerprint(tags));
+    // Release 0.1.0 took a name for its first tag alone, so what it stored must not match.
+    for (const std::string& name : kind->names) {
+      if (!name.empty() && kind->find(name).size() > 1) groups += name;
+    }
   }
   return fingerprint(mesh.vertices, mesh.region, mesh.facet_labels, mesh.nodes, groups);
 }

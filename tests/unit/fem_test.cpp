@@ -6,6 +6,7 @@
 #include "fem/locator.hpp"
 #include "mesh/entity_table.hpp"
 #include "mesh/gmsh_reader.hpp"
+#include "mesh/mesh_builder.hpp"
 #include "support.hpp"
 
 namespace eigenbayes::detail {
@@ -120,7 +121,7 @@ TEST(Integration, ResolvesJumpsAndPeaksInsideLargeCells) {
 TEST(Gmsh, CurvedTetrahedraInterpolateTheirOwnCoordinates) {
   const std::filesystem::path file = REFERENCE_FOLDER "/meshes/quadratic_sphere_tet.msh";
   if (!exists(file)) GTEST_SKIP() << no_third_party_data << file;
-  const Elements ball(read_msh(file, "ball").finish(), 2);
+  const Elements ball(build_mesh(read_msh(file, "ball")).mesh, 2);
   const auto x = [](const Point& at) { return at[0]; };
   EXPECT_NEAR(ball.mesh.measure(), 0.5235186, 1e-7);
   EXPECT_LT(l2_distance(ball.space, formula(x), ball.interpolate(x)), 1e-14);
