@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <optional>
 
 #include "linalg/dense.hpp"
@@ -62,7 +63,10 @@ Vector StepPolynomial::decay(double time) const {
 }
 
 Vector StepPolynomial::forced(double time) const {
-  return interpolate([time](double mu) { return -std::expm1(-time * mu) / mu; });
+  Vector coefficients = interpolate([time](double mu) { return -std::expm1(-time * mu) / mu; });
+  // A mode that does not decay grows for ever, so it is made exact: every polynomial is 1 at s = 1.
+  coefficients[0] += time - std::accumulate(coefficients.begin(), coefficients.end(), 0.0);
+  return coefficients;
 }
 
 double StepPolynomial::error(TimeWindow window) const {

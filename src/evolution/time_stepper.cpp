@@ -2,12 +2,19 @@
 
 #include "core/error.hpp"
 #include "linalg/dense.hpp"
+#include "linalg/floating_solver.hpp"
 
 namespace eigenbayes::detail {
 
 TimeStepper::TimeStepper(const SystemFamily& family, const Vector& mass, const Vector& stiffness,
-                         double step)
-    : family_(family), mass_(mass), solver_(family.make_solver()) {
+                         double step, const Vector* losses)
+    : family_(family),
+      mass_(mass),
+      solver_(losses == nullptr
+                  ? family.make_solver()
+                  : make_floating_solver(
+                        family, combine(family.multiply(mass, Vector(losses->size(), 1.0)), step,
+                                        *losses))) {
   if (!solver_->factorise(combine(mass, step, stiffness))) {
     fail(
         "the time-stepping matrix for a step of {:.3g} is singular. Check the sizes of "

@@ -12,8 +12,11 @@ namespace eigenbayes::detail {
 /// All calls are collective over the space group.
 class TimeStepper {
  public:
-  /// `family` and `mass` must outlive the stepper.
-  TimeStepper(const SystemFamily& family, const Vector& mass, const Vector& stiffness, double step);
+  /// `family` and `mass` must outlive the stepper. `losses` is K times a vector of ones, as it
+  /// would be without rounding. With it, a piece of the mesh that has no fixed node keeps its heat
+  /// over a step of any length.
+  TimeStepper(const SystemFamily& family, const Vector& mass, const Vector& stiffness, double step,
+              const Vector* losses = nullptr);
 
   /// Calls `visit` with each term. `load` is M times the initial state, or a forcing.
   void for_each_term(ConstView load, int terms,

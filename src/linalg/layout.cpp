@@ -76,6 +76,14 @@ void Layout::sum_shared(View block) const {
   update_ghosts(block);
 }
 
+void Layout::max_shared(std::span<double> values) const {
+  if (!forest_) return;
+  const double* ghosts = values.data() + owned_;
+  check(PetscSFReduceBegin(forest_->graph, MPI_DOUBLE, ghosts, values.data(), MPI_MAX));
+  check(PetscSFReduceEnd(forest_->graph, MPI_DOUBLE, ghosts, values.data(), MPI_MAX));
+  update_ghosts(as_writable_column(values));
+}
+
 Vector Layout::dots(ConstView a, ConstView b) const {
   Vector result = column_dots(a.row_range(0, owned_), b);
   comm_.sum_in_place(result);

@@ -33,6 +33,8 @@ class Layout {
   void update_ghosts(View block) const;
   /// Adds the ghosts' rows to their owners', then updates the ghosts.
   void sum_shared(View block) const;
+  /// Gives each item the largest value that any rank has for it.
+  void max_shared(std::span<double> values) const;
   /// The inner products of matching columns, each item counted once.
   Vector dots(ConstView a, ConstView b) const;
   /// a'b for blocks that are `lanes` wide, each item counted once.
