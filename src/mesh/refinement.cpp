@@ -2,58 +2,10 @@
 
 #include "mesh/cell_map.hpp"
 #include "mesh/entity_table.hpp"
+#include "mesh/pieces.hpp"
 
 namespace eigenbayes::detail {
 namespace {
-
-/// A simplex inside a cell of the mesh being refined.
-struct Piece {
-  int parent = 0;
-  int bisections_left = 0;
-  std::array<int, 4> vertices{};
-  std::array<Point, 4> xi{};          ///< in the parent's reference cell
-  std::array<unsigned, 4> support{};  ///< the parent's vertices that each vertex lies between
-};
-
-Piece piece_of(const Mesh& mesh, int cell, std::span<const int> corners) {
-  Piece piece{.parent = cell};
-  for (std::size_t v = 0; v < corners.size(); ++v) {
-    piece.vertices[v] = mesh.cell_vertices(cell)[corners[v]];
-    piece.xi[v] = mesh.reference().vertices[corners[v]];
-    piece.support[v] = 1U << corners[v];
-  }
-  return piece;
-}
-
-Piece whole_simplex(const Mesh& mesh, int cell) {
-  return piece_of(mesh, cell, mesh.reference().entities.back().vertices);
-}
-
-void add_pieces(const Mesh& from, const std::vector<Piece>& pieces, Mesh& to) {
-  const ReferenceCell& simplex = to.reference();
-  CellMap map(from);
-  std::vector<Point> nodes;
-  for (const Piece& piece : pieces) {
-    map.select(piece.parent);
-    nodes.clear();
-    for (const Point& xi : Lagrange::equispaced(to.shape, map.is_affine() ? 1 : to.order).nodes()) {
-      Point at = piece.xi[0];
-      for (int k = 0; k < simplex.dim; ++k) at = at + xi[k] * (piece.xi[k + 1] - piece.xi[0]);
-      nodes.push_back(map(at).x);
-    }
-    std::vector<int> labels(simplex.facet_count(), interior_facet);
-    for (int f = 0; f < simplex.facet_count(); ++f) {
-      unsigned support = 0;
-      for (const int v : simplex.facets[f].vertices) support |= piece.support[v];
-      for (int g = 0; g < from.reference().facet_count(); ++g) {
-        const bool lies_on = (support & ~from.reference().facets[g].mask) == 0;
-        if (lies_on) labels[f] = from.cell_facets(piece.parent)[g];
-      }
-    }
-    to.add_cell(std::span(piece.vertices).first(simplex.vertex_count()), nodes,
-                from.region[piece.parent], labels);
-  }
-}
 
 /// The pulling triangulation: cones from an entity's lowest-numbered vertex over its far sides.
 /// Neighbours agree on a shared face because its vertex numbers alone decide.
@@ -106,7 +58,6 @@ class Bisector {
     const int a = edge.vertices[0];
     const int b = edge.vertices[1];
     const Point xi = 0.5 * (piece.xi[a] + piece.xi[b]);
-    const unsigned support = piece.support[a] | piece.support[b];
     const int middle =
         first_midpoint_ + split_edges_.insert(EntityTable::key(piece.vertices, edge));
     if (middle == std::ssize(positions_)) {
@@ -114,13 +65,7 @@ class Bisector {
       positions_.push_back(map_(xi).x);
     }
     piece.bisections_left = std::max(piece.bisections_left - 1, 0);
-    Piece other = piece;
-    for (auto [half, v] : {std::pair{&piece, a}, std::pair{&other, b}}) {
-      half->vertices[v] = middle;
-      half->xi[v] = xi;
-      half->support[v] = support;
-    }
-    return other;
+    return split_piece(piece, a, b, 0.5, middle);
   }
 
  private:
