@@ -1,5 +1,7 @@
 #include "fem/assembly.hpp"
 
+#include "fem/field_sampler.hpp"
+#include "fem/sampled_basis.hpp"
 #include "linalg/dense.hpp"
 
 namespace eigenbayes::detail {
@@ -97,15 +99,35 @@ void Assembler::add(int cell, ConstView matrix, std::span<double> entries) {
   }
 }
 
+void add_products(const FieldSamples& samples, const Matrix& basis, Assembler& assembler,
+                  std::span<double> entries) {
+  Matrix weighted = basis;
+  for (int q = 0; q < weighted.rows(); ++q) {
+    const double root = std::sqrt(samples.weights[q] * samples.values[q]);
+    for (double& value : weighted.row(q)) value *= root;
+  }
+  assembler.add(samples.cell(), gram(weighted), entries);
+}
+
 Vector assemble(const Space& space, Form form, const Coefficient& coefficient) {
+  const bool follows_features = form == Form::mass && !coefficient.constant_by_region;
+  const std::vector<CellOrFacet> rough = follows_features
+                                             ? cells_with_features(space.mesh(), coefficient)
+                                             : std::vector<CellOrFacet>();
   Vector entries;
+  Assembler assembler(space);
   space.comm().together([&] {
     entries.resize(space.pattern().entries());
     CellMatrix matrix(space, form, coefficient);
-    Assembler assembler(space);
     for (int cell = 0; cell < space.mesh().local().cell_count(); ++cell) {
-      assembler.add(cell, matrix(cell), entries);
+      if (!std::ranges::binary_search(rough, cell, {}, &CellOrFacet::cell))
+        assembler.add(cell, matrix(cell), entries);
     }
+  });
+  if (!follows_features || !space.comm().any(!rough.empty())) return entries;
+  SampledBasis basis(space);
+  sample_field(space, coefficient, rough, Integrand::product, [&](const FieldSamples& samples) {
+    add_products(samples, basis.at(samples), assembler, entries);
   });
   return entries;
 }

@@ -7,6 +7,8 @@
 
 namespace eigenbayes::detail {
 
+struct FieldSamples;
+
 enum class Form {
   mass,       ///< the integral of c u v
   stiffness,  ///< the integral of c grad u . grad v
@@ -48,7 +50,14 @@ class Assembler {
   std::vector<int> place_;
 };
 
-/// The entries of a form's matrix on this rank's cells. Collective.
+/// Adds the samples' integral against each product of two basis functions to a matrix's entries.
+/// The samples' values must not be negative.
+void add_products(const FieldSamples& samples, const Matrix& basis, Assembler& assembler,
+                  std::span<double> entries);
+
+/// The entries of a form's matrix on this rank's cells. A mass matrix holds its coefficient's
+/// narrow features. A stiffness matrix needs a mesh that resolves them, since the solution has them
+/// too. Collective.
 Vector assemble(const Space& space, Form form, const Coefficient& coefficient);
 
 /// For each cell, the integral of c |grad u|^2 of each function in a block.

@@ -1,39 +1,12 @@
 #include "fem/boundary.hpp"
 
+#include "core/error.hpp"
 #include "fem/assembly.hpp"
+#include "fem/integration.hpp"
+#include "fem/sampled_basis.hpp"
+#include "linalg/solver.hpp"
 
 namespace eigenbayes::detail {
-namespace {
-
-/// A Gauss rule on one facet of the reference cell.
-struct FacetRule {
-  FacetRule(const Space& space, int facet) {
-    const ReferenceCell& cell = space.element().cell();
-    const std::vector<int>& corners = cell.facets[facet].vertices;
-    const Point origin = cell.vertices[corners[0]];
-    for (int k = 0; k < cell.dim - 1; ++k)
-      tangents.push_back(cell.vertices[corners[k + 1]] - origin);
-    rule = gauss_rule(cell.facet_cell(), space.degree() + 2);
-    for (Point& point : rule.points) {
-      const Point along = std::exchange(point, origin);
-      for (int k = 0; k < cell.dim - 1; ++k) point = point + along[k] * tangents[k];
-    }
-    basis = space.element().values_at(rule.points);
-  }
-
-  /// The facet's length or area for each unit of the reference facet's.
-  double surface_jacobian(const Frame& jacobian) const {
-    if (tangents.empty()) return 1;
-    const Point first = jacobian * tangents[0];
-    return norm(tangents.size() == 1 ? first : cross(first, jacobian * tangents[1]));
-  }
-
-  Quadrature rule;
-  std::vector<Point> tangents;
-  Matrix basis;
-};
-
-}  // namespace
 
 std::string BoundaryOptions::key(bool values) const {
   std::string text;
@@ -62,7 +35,7 @@ Boundary::Boundary(const Space& space, const BoundaryOptions& options) : space_(
   }
 }
 
-Matrix Boundary::nodal_sums(BoundaryKind kind, bool with_values) const {
+Matrix Boundary::nodal_sums(BoundaryKind kind, std::optional<double> datum) const {
   const Mesh& mesh = space_.mesh().local();
   Matrix sums(space_.size(), 2);
   space_.comm().together([&] {
@@ -74,9 +47,9 @@ Matrix Boundary::nodal_sums(BoundaryKind kind, bool with_values) const {
       for (const int n : space_.facet_nodes(facet.number)) {
         const int node = space_.cell_nodes(facet.cell)[n];
         sums(node, 1) += 1;
-        if (!with_values) continue;
+        if (!datum) continue;
         const Point& xi = space_.element().nodes()[n];
-        sums(node, 0) += part.value.at({facet.cell, xi, map(xi).x});
+        sums(node, 0) += part.value.at({facet.cell, xi, map(xi).x}) - *datum;
       }
     }
   });
@@ -87,76 +60,115 @@ Matrix Boundary::nodal_sums(BoundaryKind kind, bool with_values) const {
 std::vector<bool> Boundary::nodes_on(Kinds kinds) const {
   std::vector<bool> marked(space_.size());
   for (const BoundaryKind kind : kinds) {
-    const Matrix counts = nodal_sums(kind, false);
+    const Matrix counts = nodal_sums(kind, std::nullopt);
     for (int node = 0; node < space_.size(); ++node)
       marked[node] = marked[node] || counts(node, 1) > 0;
   }
   return marked;
 }
 
-Vector Boundary::values_on(Kinds kinds) const {
+Vector Boundary::values_on(Kinds kinds, double datum) const {
   Vector values(space_.size());
   for (auto kind = std::rbegin(kinds); kind != std::rend(kinds); ++kind) {
-    const Matrix sums = nodal_sums(*kind, true);
+    const Matrix sums = nodal_sums(*kind, datum);
     for (int node = 0; node < space_.size(); ++node) {
       if (sums(node, 1) > 0) values[node] = sums(node, 0) / sums(node, 1);
     }
+    if (has_features(*kind)) project(*kind, datum, values);
   }
   return values;
 }
 
-void Boundary::for_each_flux_point(const FacetVisit& visit) const {
-  space_.comm().together([&] {
-    std::vector<FacetRule> rules;
-    CellMap map(space_.mesh().local());
-    for (const Facet& facet : facets_) {
-      if (parts_[facet.part].kind == BoundaryKind::dirichlet) continue;
-      while (std::ssize(rules) <= facet.number) rules.emplace_back(space_, std::ssize(rules));
-      const FacetRule& side = rules[facet.number];
-      map.select(facet.cell);
-      for (int q = 0; q < side.rule.size(); ++q) {
-        const MappedPoint mapped = map(side.rule.points[q]);
-        visit(facet, {facet.cell, side.rule.points[q], mapped.x},
-              side.rule.weights[q] * side.surface_jacobian(mapped.jacobian), side.basis.row(q));
-      }
+std::optional<double> Boundary::datum() const {
+  for (const BoundaryKind kind : {BoundaryKind::dirichlet, BoundaryKind::robin}) {
+    const Matrix sums = nodal_sums(kind, 0);
+    Interval range{infinity, -infinity};
+    for (int node = 0; node < space_.size(); ++node) {
+      if (sums(node, 1) > 0) range = join(range, Interval::at(sums(node, 0) / sums(node, 1)));
     }
+    range = {space_.comm().min(range.lower), space_.comm().max(range.upper)};
+    if (range.lower <= range.upper) return std::clamp(0.0, range.lower, range.upper);
+  }
+  return std::nullopt;
+}
+
+std::vector<CellOrFacet> Boundary::facets_of(const Part& part) const {
+  std::vector<CellOrFacet> places;
+  for (const Facet& facet : facets_) {
+    if (&parts_[facet.part] == &part) places.push_back({facet.cell, facet.number});
+  }
+  return places;
+}
+
+bool Boundary::has_features(BoundaryKind kind) const {
+  const Mesh& mesh = space_.mesh().local();
+  bool found = false;
+  for (const Part& part : parts_) {
+    if (part.kind != kind || part.value.constant_by_region || mesh.dim() == 1) continue;
+    PatchProbe probe(mesh, part.value);
+    for (const auto [cell, facet] : facets_of(part)) {
+      probe.select(cell);
+      const Patch patch = Patch::of(mesh.reference(), facet);
+      found = found || !probe.enclose(patch, PatchProbe::Sides::closed).features.empty();
+    }
+  }
+  return space_.comm().any(found);
+}
+
+// The state inside is an integral of the values against a smooth kernel, which their projection
+// keeps.
+void Boundary::project(BoundaryKind kind, double datum, Vector& values) const {
+  Vector mass(space_.pattern().entries());
+  Vector load(space_.size());
+  for (const Part& part : parts_) {
+    if (part.kind != kind) continue;
+    add_part_products(part, Coefficient::constant(1), mass);
+    add_part_load(part, part.value - Coefficient::constant(datum), load);
+  }
+  space_.layout().sum_shared(as_writable_column(load));
+  std::vector<bool> elsewhere = nodes_on({kind});
+  elsewhere.flip();
+  const SystemFamily family(space_.layout(), space_.pattern(), elsewhere, SolverKind::direct, 1);
+  const std::unique_ptr<Solver> solver = family.make_solver();
+  if (!solver->factorise(mass))
+    fail("the boundary's mass matrix is singular. Check the mesh for flat facets.");
+  solver->solve(as_writable_column(load));
+  for (int node = 0; node < space_.size(); ++node) {
+    if (!elsewhere[node]) values[node] = load[node];
+  }
+}
+
+void Boundary::add_part_load(const Part& part, const Coefficient& field, Vector& load) const {
+  SampledBasis basis(space_);
+  sample_field(space_, field, facets_of(part), Integrand::load, [&](const FieldSamples& samples) {
+    add_load(space_, samples, basis.at(samples), load);
   });
+}
+
+void Boundary::add_part_products(const Part& part, const Coefficient& field,
+                                 std::span<double> entries) const {
+  SampledBasis basis(space_);
+  Assembler assembler(space_);
+  sample_field(space_, field, facets_of(part), Integrand::product,
+               [&](const FieldSamples& samples) {
+                 add_products(samples, basis.at(samples), assembler, entries);
+               });
 }
 
 void Boundary::add_transfer(std::span<double> entries) const {
-  const int size = space_.element().size();
-  Assembler assembler(space_);
-  Matrix matrix(size, size);
-  const Facet* open = nullptr;
-  const auto flush = [&] {
-    if (open != nullptr) assembler.add(open->cell, matrix, entries);
-    matrix.set_zero();
-  };
-  for_each_flux_point([&](const Facet& facet, const Site& site, double weight, auto basis) {
-    const Part& part = parts_[facet.part];
-    if (part.kind != BoundaryKind::robin) return;
-    if (open != &facet) flush();
-    open = &facet;
-    weight *= part.transfer.at(site);
-    for (const int i : space_.facet_nodes(facet.number)) {
-      for (const int j : space_.facet_nodes(facet.number))
-        matrix(i, j) += weight * basis[i] * basis[j];
-    }
-  });
-  flush();
+  for (const Part& part : parts_) {
+    if (part.kind == BoundaryKind::robin) add_part_products(part, part.transfer, entries);
+  }
 }
 
-Vector Boundary::flux_load() const {
+Vector Boundary::flux_load(double datum) const {
   Vector load(space_.size());
-  if (homogeneous_) return load;
-  for_each_flux_point([&](const Facet& facet, const Site& site, double weight, auto basis) {
-    const Part& part = parts_[facet.part];
-    weight *= part.value.at(site);
-    if (part.kind == BoundaryKind::robin) weight *= part.transfer.at(site);
-    for (const int n : space_.facet_nodes(facet.number)) {
-      load[space_.cell_nodes(facet.cell)[n]] += weight * basis[n];
-    }
-  });
+  if (homogeneous_ && datum == 0) return load;
+  for (const Part& part : parts_) {
+    if (part.kind == BoundaryKind::neumann) add_part_load(part, part.value, load);
+    if (part.kind == BoundaryKind::robin)
+      add_part_load(part, part.transfer * (part.value - Coefficient::constant(datum)), load);
+  }
   space_.layout().sum_shared(as_writable_column(load));
   return load;
 }

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <optional>
+
 #include "fem/field.hpp"
 #include "fem/space.hpp"
 
 namespace eigenbayes::detail {
+
+struct CellOrFacet;
 
 enum class BoundaryKind { dirichlet, neumann, robin };
 
@@ -31,14 +35,18 @@ class Boundary {
 
   /// The nodes on the parts of these kinds.
   std::vector<bool> nodes_on(Kinds kinds) const;
-  /// The conditions' values at those nodes, and zero elsewhere. Where parts meet, the kind listed
-  /// first decides, and parts of one kind are averaged.
-  Vector values_on(Kinds kinds) const;
+  /// The conditions' values less `datum` at those nodes, and zero elsewhere. Where parts meet, the
+  /// kind listed first decides, and parts of one kind are averaged. Values that jump or have narrow
+  /// features are projected in L2, since the nodes would miss or misplace those.
+  Vector values_on(Kinds kinds, double datum = 0) const;
+  /// The fixed value that is nearest to zero, or else the ambient one, if there is any. A state
+  /// that is solved for as its difference from this keeps its digits under any offset.
+  std::optional<double> datum() const;
 
   /// Adds the integral of h u v over the Robin parts to a matrix's entries.
   void add_transfer(std::span<double> entries) const;
-  /// The inward flux and h times the ambient value, integrated against each basis function.
-  Vector flux_load() const;
+  /// The inward flux and h (ambient - datum), integrated against each basis function.
+  Vector flux_load(double datum = 0) const;
   /// Whether all boundary values and fluxes are zero.
   bool is_homogeneous() const { return homogeneous_; }
 
@@ -53,12 +61,17 @@ class Boundary {
     int number;  ///< in the reference cell
     int part;
   };
-  using FacetVisit =
-      std::function<void(const Facet&, const Site&, double weight, std::span<const double> basis)>;
 
   /// Two columns: the sum of the values that parts of one kind give each node, and their number.
-  Matrix nodal_sums(BoundaryKind kind, bool with_values) const;
-  void for_each_flux_point(const FacetVisit& visit) const;
+  /// The values are less the datum, and are left out without one.
+  Matrix nodal_sums(BoundaryKind kind, std::optional<double> datum) const;
+  std::vector<CellOrFacet> facets_of(const Part& part) const;
+  bool has_features(BoundaryKind kind) const;
+  void project(BoundaryKind kind, double datum, Vector& values) const;
+  /// These integrate over one part, on this rank's facets.
+  void add_part_load(const Part& part, const Coefficient& field, Vector& load) const;
+  void add_part_products(const Part& part, const Coefficient& field,
+                         std::span<double> entries) const;
 
   const Space& space_;
   std::vector<Part> parts_;

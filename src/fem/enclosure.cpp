@@ -73,7 +73,9 @@ double smooth_change(const Enclosure& a, const Hull& hull) {
 
 /// The range without what lies within the hull's slack of its sides.
 Interval inner_range(const Enclosure& a, const Hull& hull) {
-  const double slack = hull.slack * steepest(a.slope);
+  // Only the least slope will do: a flat extreme, as of x^4, may lie deep inside.
+  const double slack =
+      hull.slack * (a.slope[0].mignitude() + a.slope[1].mignitude() + a.slope[2].mignitude());
   if (!(slack > 0 && slack < infinity) || !a.is_continuous) return a.range;
   if (a.range.width() <= 2 * slack) return Interval::at(a.range.middle());
   return {a.range.lower + slack, a.range.upper - slack};
@@ -331,7 +333,8 @@ Enclosure angle(Enclosure y, Enclosure x, const Hull& hull) {
     Enclosure slope = enclose(Operation::divide, std::move(rise), std::move(run), hull);
     return enclose(sense, std::move(from), enclose(Operation::atan, std::move(slope), hull), hull);
   };
-  if (x.range.lower > 0) return turned({}, Operation::add, std::move(y), std::move(x));
+  if (x.range.lower > y.range.mignitude())
+    return turned({}, Operation::add, std::move(y), std::move(x));
   if (!y.range.contains(0)) {
     const Enclosure axis = Enclosure::constant(std::copysign(pi / 2, y.range.lower));
     return turned(axis, Operation::subtract, std::move(x), std::move(y));
@@ -453,13 +456,15 @@ Enclosure enclose_rising(const std::function<double(double)>& function, Enclosur
   const double centre = function(a.centre);
   if (a.is_constant()) return Enclosure::constant(centre);
   const auto [lower, upper] = a.range;
-  Image image{{function(lower), function(upper)}, {0, infinity}, visible_change};
+  Image image{{function(lower), function(upper)}, {0, infinity}};
   if (!(image.range.lower <= image.range.upper)) image.range = Interval::whole_line();
   // The slope at each end lies between those of the chords on its two sides.
   const double step = std::min(a.range.width(), 1.0);
   const double first = (image.range.lower - function(lower - step)) / step;
   const double last = (function(upper + step) - image.range.upper) / step;
   if (std::isfinite(first + last)) image.derivative = Interval::between(first, last);
+  if (std::isfinite(first) && !(last < std::exp(visible_change) * first))
+    image.scale = visible_change;
   return composed(std::move(a), image, centre, hull);
 }
 

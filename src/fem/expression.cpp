@@ -180,6 +180,22 @@ Expression::Bounds Expression::bounds(const Box& box, std::span<const Interval> 
   return result;
 }
 
+std::vector<Expression> Expression::jump_levels() const {
+  std::vector<Expression> levels;
+  if (!program_) return levels;
+  for (const Formula& level : jump_levels_of(program_->tree))
+    levels.push_back({level, program_->names});
+  return levels;
+}
+
+std::vector<Expression> Expression::peak_levels() const {
+  std::vector<Expression> levels;
+  if (!program_) return levels;
+  for (const Formula& level : peak_levels_of(program_->tree))
+    levels.push_back({level, program_->names});
+  return levels;
+}
+
 std::optional<std::vector<Expression::Term>> Expression::separate(
     const std::vector<std::string>& names) const {
   if (!program_) return value_ == 0 ? std::vector<Term>() : std::vector{Term{*this, Expression(1)}};

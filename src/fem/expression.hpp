@@ -54,6 +54,11 @@ class Expression {
   /// The same in full, for integration.
   Enclosure enclose(const Hull& hull, std::span<const Interval> further = {}) const;
 
+  /// Expressions at whose changes of sign this one may jump, with one for each side of a strip.
+  std::vector<Expression> jump_levels() const;
+  /// Expressions whose zeros slice its exponential peaks and sigmoids into gentle parts.
+  std::vector<Expression> peak_levels() const;
+
   struct Term;
   /// Terms whose sum is the expression, if multiplying out sums, quotients, whole powers and ?:
   /// finds some. Zero has none. No two have a factor that is written alike.

@@ -4,6 +4,33 @@
 #include "core/text.hpp"
 
 namespace eigenbayes::detail {
+namespace {
+
+template <Operation operation>
+Coefficient combined(const Coefficient& a, const Coefficient& b) {
+  Coefficient result{[left = a.at, right = b.at](const Site& site) {
+                       return operate(operation, left(site), right(site));
+                     },
+                     a.constant_by_region && b.constant_by_region};
+  if (result.constant_by_region) return result;
+  if (a.bounds || b.bounds) {
+    result.bounds = [a, b](const CellPart& part) {
+      Enclosure left = a.enclose(part);
+      if (operation == Operation::multiply && left.range.is_zero()) return left;
+      return enclose(operation, std::move(left), b.enclose(part), part.hull);
+    };
+  }
+  result.expressions = a.expressions;
+  result.expressions.insert(result.expressions.end(), b.expressions.begin(), b.expressions.end());
+  const bool has_left = !a.constant_by_region && !a.origin.empty();
+  const bool has_right = !b.constant_by_region && !b.origin.empty() && a.origin != b.origin;
+  result.origin = has_left && has_right ? a.origin + " with " + b.origin
+                  : has_left            ? a.origin
+                                        : b.origin;
+  return result;
+}
+
+}  // namespace
 
 std::vector<int> match_groups(const std::vector<std::string>& names, const Groups& groups,
                               const std::string& origin, std::string_view noun) {
@@ -68,7 +95,13 @@ Coefficient bind(const Field& field, const Mesh& mesh, Sign sign) {
         refuse("{} is {:.6g} at {}. It must be {} throughout the domain.", origin, value,
                format_point(site.x, mesh.dim()), need[static_cast<int>(sign)]);
       },
-      constant, field.is_zero()};
+      constant,
+      field.is_zero(),
+      [by_label, &mesh](const CellPart& part) {
+        return by_label[mesh.region[part.cell()]].enclose(part.hull);
+      },
+      by_label,
+      field.origin};
 }
 
 std::string Field::key() const {
@@ -79,19 +112,52 @@ std::string Field::key() const {
   return text + '\0';
 }
 
-Coefficient operator/(const Coefficient& a, const Coefficient& b) {
-  return {[a, b](const Site& site) { return a.at(site) / b.at(site); },
-          a.constant_by_region && b.constant_by_region, a.is_zero};
+Enclosure Coefficient::enclose(const CellPart& part) const {
+  if (bounds) return bounds(part);
+  if (constant_by_region) return Enclosure::constant(at(part.corners[0]));
+  // The range only tells how much the features of other factors matter, so it errs on the large
+  // side.
+  double size = std::numeric_limits<double>::min();
+  Site middle{part.cell(), {}, part.hull.centre};
+  for (const Site& corner : part.corners)
+    middle.xi = middle.xi + (1.0 / part.hull.corner_count) * corner.xi;
+  for (const Site& corner : part.corners) {
+    constexpr double inwards = 0.1;  // off the cell's sides, where it may be undefined
+    size = std::max(size, std::abs(at({corner.cell, corner.xi + inwards * (middle.xi - corner.xi),
+                                       corner.x + inwards * (middle.x - corner.x)})));
+  }
+  Enclosure guess = Enclosure::smooth({-2 * size, 2 * size});
+  guess.features.emplace_back();
+  return guess;
+}
+
+Coefficient operator+(const Coefficient& a, const Coefficient& b) {
+  return b.is_zero ? a : combined<Operation::add>(a, b);
 }
 
 Coefficient operator-(const Coefficient& a, const Coefficient& b) {
-  return {[a, b](const Site& site) { return a.at(site) - b.at(site); },
-          a.constant_by_region && b.constant_by_region};
+  return b.is_zero ? a : combined<Operation::subtract>(a, b);
 }
 
 Coefficient operator*(const Coefficient& a, const Coefficient& b) {
-  return {[a, b](const Site& site) { return a.at(site) * b.at(site); },
-          a.constant_by_region && b.constant_by_region};
+  return combined<Operation::multiply>(a, b);
+}
+
+Coefficient operator/(const Coefficient& a, const Coefficient& b) {
+  Coefficient quotient = combined<Operation::divide>(a, b);
+  quotient.is_zero = a.is_zero;
+  return quotient;
+}
+
+Coefficient compose(const std::function<double(double)>& function, const Coefficient& a) {
+  Coefficient result = a;
+  result.at = [function, inner = a.at](const Site& site) { return function(inner(site)); };
+  result.is_zero = false;
+  if (!a.bounds) return result;
+  result.bounds = [function, inner = a.bounds](const CellPart& part) {
+    return enclose_rising(function, inner(part), part.hull);
+  };
+  return result;
 }
 
 }  // namespace eigenbayes::detail

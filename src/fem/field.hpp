@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "fem/enclosure.hpp"
 #include "fem/expression.hpp"
 #include "mesh/mesh.hpp"
 
@@ -31,20 +32,38 @@ struct Field {
   }
 };
 
+/// A convex part of one cell.
+struct CellPart {
+  const Hull& hull;
+  std::span<const Site> corners;
+
+  int cell() const { return corners[0].cell; }
+};
+
 /// A function on one mesh, which must outlive it.
 struct Coefficient {
   std::function<double(const Site&)> at;
   bool constant_by_region = false;
   bool is_zero = false;  ///< known to be, which spares work
+  /// Without these, integration finds only the features that its points happen to meet.
+  std::function<Enclosure(const CellPart&)> bounds;
+  std::vector<Expression> expressions;  ///< of which it is made
+  std::string origin;                   ///< the place of those in the case, for messages
+
+  /// From the bounds, or else a guess from the values at the corners.
+  Enclosure enclose(const CellPart& part) const;
 
   static Coefficient constant(double value) {
     return {[value](const Site& /*site*/) { return value; }, true, value == 0};
   }
 };
 
+Coefficient operator+(const Coefficient& a, const Coefficient& b);
 Coefficient operator-(const Coefficient& a, const Coefficient& b);
 Coefficient operator*(const Coefficient& a, const Coefficient& b);
 Coefficient operator/(const Coefficient& a, const Coefficient& b);
+/// function(a), for a function as in enclose_rising().
+Coefficient compose(const std::function<double(double)>& function, const Coefficient& a);
 
 /// Matches a field's regions to a mesh's. The result throws an InputError where the field is not
 /// finite or has the wrong sign.

@@ -2,6 +2,7 @@
 
 #include "fem/assembly.hpp"
 #include "fem/integration.hpp"
+#include "fem/sampled_basis.hpp"
 #include "linalg/dense.hpp"
 
 namespace eigenbayes::detail {
@@ -31,11 +32,11 @@ Vector FieldRule::weights_for(const Coefficient& weight) const {
   }
   // In each cell the weight is replaced by its projection on the element's polynomials.
   Matrix moments(space_.mesh().local().cell_count(), basis_.cols());
+  SampledBasis basis(space_);
   sample_field(space_, weight, [&](const FieldSamples& samples) {
-    for (int q = 0; q < samples.basis->rows(); ++q) {
-      add_scaled(samples.weights[q] * samples.values[q], samples.basis->row(q),
-                 moments.row(samples.sites[0].cell));
-    }
+    const Matrix& rows = basis.at(samples);
+    for (int q = 0; q < rows.rows(); ++q)
+      add_scaled(samples.weights[q] * samples.values[q], rows.row(q), moments.row(samples.cell()));
   });
   Vector weights = measures_;
   CellMatrix mass(space_, Form::mass, Coefficient::constant(1));
@@ -50,12 +51,17 @@ Vector FieldRule::weights_for(const Coefficient& weight) const {
 FieldRule::Loads::Loads(const FieldRule& rule, const Coefficient& density, const Vector& mass)
     : rule_(rule), mass_(mass) {
   if (rule.nodal_) return;
-  const Vector values = values_at(rule.space_.mesh(), density, rule.sites_);
+  const DistributedMesh& mesh = rule.space_.mesh();
+  Vector values = values_at(mesh, density, rule.sites_);
+  for (std::size_t s = 0; s < values.size(); ++s) values[s] *= rule.measures_[s];
+  // The mass matrix holds what the points miss of the density, and so must the loads.
+  if (mesh.comm().any(!cells_with_features(mesh, density).empty()))
+    values = rule.weights_for(density);
   for (std::size_t s = 0; s < values.size(); ++s) {
     const std::span<const int> nodes = rule.space_.cell_nodes(rule.sites_[s].cell);
     const std::span<const double> basis = rule.basis_.row(static_cast<int>(s % rule.basis_.rows()));
     for (std::size_t n = 0; n < nodes.size(); ++n)
-      weighted_basis_.add(nodes[n], rule.measures_[s] * values[s] * basis[n]);
+      weighted_basis_.add(nodes[n], values[s] * basis[n]);
     weighted_basis_.end_row();
   }
 }

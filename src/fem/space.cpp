@@ -172,15 +172,24 @@ Coefficient Space::as_coefficient(std::span<const double> function) const {
   const Lagrange& plain = Lagrange::equispaced(mesh_.local().shape, degree());
   const Matrix weights = element_.values_at(plain.nodes());
   auto by_cell = std::make_shared<Matrix>(mesh_.local().cell_count(), plain.size());
+  auto ranges = std::make_shared<std::vector<Interval>>();
   Vector nodal(plain.size());
   for (int cell = 0; cell < by_cell->rows(); ++cell) {
     gather(cell, as_column(function), as_writable_column(nodal));
+    // About the middle of the cell's values, a large offset costs no digits.
+    const auto [least, most] = std::ranges::minmax(nodal);
+    // Between its nodes, a polynomial that the mesh resolves strays by less than their spread.
+    const Interval& range = ranges->emplace_back(Interval{2 * least - most, 2 * most - least});
+    for (double& value : nodal) value -= range.middle();
     multiply(weights, Op::plain, nodal, by_cell->row(cell));
   }
-  return {[&plain, by_cell, basis = nodal](const Site& site) mutable {
-    plain.evaluate_products(site.xi, basis, {});
-    return dot(basis, by_cell->row(site.cell));
-  }};
+  return {.at =
+              [&plain, by_cell, ranges, basis = nodal](const Site& site) mutable {
+                plain.evaluate_products(site.xi, basis, {});
+                return (*ranges)[site.cell].middle() + dot(basis, by_cell->row(site.cell));
+              },
+          .bounds =
+              [ranges](const CellPart& part) { return Enclosure::smooth((*ranges)[part.cell()]); }};
 }
 
 void Space::gather(int cell, ConstView block, View into) const {

@@ -1,6 +1,7 @@
 #include "physics/conduction.hpp"
 
 #include "linalg/dense.hpp"
+#include "linalg/floating_solver.hpp"
 #include "physics/rod_conduction.hpp"
 
 namespace eigenbayes::detail {
@@ -12,7 +13,7 @@ class AssembledConduction final : public Conduction {
                       std::span<const int> site_class)
       : family_(family),
         matrix_(make_conductivity_matrix(space, site_class)),
-        solver_(family.make_solver()),
+        solver_(make_floating_solver(family, family.multiply(transfer, Vector(space.size(), 1.0)))),
         transfer_(std::move(transfer)),
         entries_(transfer_.size()) {
     if (dot(transfer_, transfer_) == 0) transfer_.clear();

@@ -11,11 +11,6 @@ namespace {
 /// With more entries than this for each cell, a table is slower than dense products.
 constexpr double most_tabulated = 1500;
 
-/// Exact for a conductivity that is constant on straight cells, which keeps the elements' order.
-Quadrature conduction_rule(const ReferenceCell& cell, int degree) {
-  return gauss_rule(cell, degree + (cell.is_simplex ? 0 : 1));
-}
-
 double table_entries(double classes, double nodes) { return classes * nodes * (nodes + 1) / 2; }
 
 /// Assembly is one sparse product: each entry of K's upper triangle is a fixed combination of the
@@ -248,6 +243,11 @@ class CellwiseMatrix final : public ConductivityMatrix {
 };
 
 }  // namespace
+
+// Exact for a conductivity that is constant on straight cells, which keeps the elements' order.
+Quadrature conduction_rule(const ReferenceCell& cell, int degree) {
+  return gauss_rule(cell, degree + (cell.is_simplex ? 0 : 1));
+}
 
 std::vector<Site> conduction_sites(const Space& space) {
   return sites_in_every_cell(space.mesh().local(),

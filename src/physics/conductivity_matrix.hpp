@@ -3,10 +3,12 @@
 #include <memory>
 
 #include "fem/space.hpp"
+#include "mesh/quadrature.hpp"
 
 namespace eigenbayes::detail {
 
-/// The points at which a conductivity is needed: a Gauss rule in each cell.
+/// The points at which a conductivity is needed: this Gauss rule in each cell.
+Quadrature conduction_rule(const ReferenceCell& cell, int degree);
 std::vector<Site> conduction_sites(const Space& space);
 
 /// The matrix K(a) of -div(a grad u) on this rank's cells, for one conductivity after another. `a`

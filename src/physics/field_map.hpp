@@ -5,6 +5,12 @@
 
 namespace eigenbayes::detail {
 
+/// What decides the rounding of a map's readings.
+struct Baseline {
+  double datum = 0;      ///< the constant from which the state is measured
+  double amplitude = 0;  ///< the size of what the solution began with, apart from that constant
+};
+
 /// A forward map on a mesh. Its inputs are each unknown's values at its sites, one unknown after
 /// the other.
 class FieldMap : public ForwardMap {
@@ -21,6 +27,8 @@ class FieldMap : public ForwardMap {
   /// The readings for unknowns that are given as functions, such as a truth. A map may integrate
   /// them more exactly than its sites allow. NaN if the model cannot be solved.
   virtual Vector predict(std::span<const Coefficient> unknowns);
+  /// Of the last prediction.
+  virtual Baseline baseline() const { return {}; }
 
   /// For a map that steps in time: the error that apply() may make, relative to its input.
   virtual void set_tolerance(double /*tolerance*/) {}

@@ -72,6 +72,7 @@ class HeatMap final : public FieldMap {
     const Coefficient& initial = last_ = unknowns[0];
     if (initial.is_zero && !equation_.is_forced) return Vector(outputs());
     Vector values = flow().predict(initial);
+    baseline_ = flow().baseline();
     const Space& space = equation_.space;
     const std::span<const Site> points = std::span(sites(0)).subspan(rule_.sites().size());
     const Vector at_points = values_at(space.mesh(), initial, points);
@@ -85,6 +86,8 @@ class HeatMap final : public FieldMap {
     }
     return values;
   }
+
+  Baseline baseline() const override { return baseline_; }
 
   void set_tolerance(double tolerance) override {
     if (std::exchange(tolerance_, tolerance) != tolerance) flow_.reset();
@@ -125,6 +128,7 @@ class HeatMap final : public FieldMap {
   std::vector<int> initial_rows_;  ///< the readings at t = 0
   SparseRows initial_forms_;       ///< each of those, from the inputs
   double tolerance_ = 0;
+  Baseline baseline_;
   std::optional<HeatFlow> flow_;
   std::optional<Vector> offset_;  ///< the centre's readings
 };
@@ -166,7 +170,7 @@ class Heat final : public Physics {
   bool reads_unknown(double time) const override { return time == 0; }
 
   std::vector<Coefficient> materials(const Mesh& mesh) const override {
-    return {conductivity(mesh), Coefficient::constant(1) / conductivity(mesh), capacity(mesh)};
+    return {conductivity(mesh)};
   }
 
   std::optional<Coefficient> diffusivity(const Mesh& mesh) const override {

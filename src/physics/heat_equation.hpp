@@ -12,15 +12,20 @@ struct HeatOptions {
   Field source{0};
 };
 
-/// The heat equation on one space. With u = lift + w and w = 0 at the fixed nodes, it reads
-/// M dw/dt + K w = forcing.
+/// The heat equation on one space. With u = datum + lift + w and w = 0 at the fixed nodes, it
+/// reads M dw/dt + K w = forcing. The datum is a constant that takes up any large offset.
 struct HeatEquation {
   /// `on` and `systems` must outlive it. Collective.
   HeatEquation(const Space& on, const SystemFamily& systems, const Boundary& boundary,
                const HeatOptions& options);
 
-  /// M times w(0), for the initial state `field`. Collective.
-  Vector initial_load(const Coefficient& field) const;
+  struct Start {
+    Vector load;  ///< M times w(0)
+    double datum = 0;
+    double amplitude = 0;  ///< about the largest size of u(0) - datum and of the lift
+  };
+  /// For the initial state `field`. Collective.
+  Start start(const Coefficient& field) const;
 
   const Space& space;
   const SystemFamily& family;
@@ -28,6 +33,9 @@ struct HeatEquation {
   Coefficient capacity;
   Vector mass;
   Vector stiffness;
+  Vector losses;  ///< K times ones, which is the Robin terms' alone
+  /// The boundary's. If that is insulated any constant serves, and each initial state has its own.
+  std::optional<double> datum;
   Vector lift;
   Vector forcing;
   bool is_forced;  ///< whether any source or boundary value is not zero

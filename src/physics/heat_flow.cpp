@@ -38,7 +38,8 @@ HeatFlow::Window::Window(const HeatEquation& equation, const Readout& readout, T
                          double tolerance)
     : span(times),
       polynomial(StepPolynomial::fit(times, tolerance)),
-      stepper(equation.family, equation.mass, equation.stiffness, polynomial.step()) {
+      stepper(equation.family, equation.mass, equation.stiffness, polynomial.step(),
+              &equation.losses) {
   std::vector<int> rows;
   std::vector<int> used;
   for (int row = 0; row < readout.size(); ++row) {
@@ -51,6 +52,8 @@ HeatFlow::Window::Window(const HeatEquation& equation, const Readout& readout, T
   keep_distinct(used);
   keep_distinct(distinct_times);
   forms = readout.forms(equation.space, used);
+  of_one = forms * Vector(equation.space.size(), 1.0);
+  for (std::size_t k = 0; k < used.size() && readout.is_point(used[k]); ++k) of_one[k] = 1;
   decay = tabulate(distinct_times, polynomial.solves(),
                    [&](double time) { return polynomial.decay(time); });
   for (const int row : rows) {
@@ -60,7 +63,7 @@ HeatFlow::Window::Window(const HeatEquation& equation, const Readout& readout, T
 }
 
 HeatFlow::HeatFlow(const HeatEquation& equation, const Readout& readout, double tolerance)
-    : equation_(equation), reading_count_(readout.size()) {
+    : equation_(equation), reading_count_(readout.size()), baseline_{equation.datum.value_or(0)} {
   Vector times;
   for (const Readout::Reading& reading : readout.readings) times.push_back(reading.time);
   keep_distinct(times);
@@ -219,7 +222,8 @@ Matrix HeatFlow::respond_transposed(ConstView readings) {
 
 Vector HeatFlow::predict(const Coefficient& initial_state) {
   Vector values(reading_count_);
-  const Vector load = equation_.initial_load(initial_state);
+  const HeatEquation::Start start = equation_.start(initial_state);
+  baseline_ = {start.datum, start.amplitude};
   for (Window& window : windows_) {
     const auto precise = StepPolynomial::fit(window.span, full_precision, window.polynomial.step());
     const auto add = [&](const Vector& right, Vector (StepPolynomial::*response)(double) const) {
@@ -228,11 +232,11 @@ Vector HeatFlow::predict(const Coefficient& initial_state) {
                     [&](double time) { return (precise.*response)(time); }),
            as_writable_column(values));
     };
-    add(load, &StepPolynomial::decay);
-    if (!equation_.is_forced) continue;
-    add(equation_.forcing, &StepPolynomial::forced);
+    add(start.load, &StepPolynomial::decay);
+    if (equation_.is_forced) add(equation_.forcing, &StepPolynomial::forced);
     const Vector lifted = window.forms * equation_.lift;
-    for (const auto [row, form, time] : window.readings) values[row] += lifted[form];
+    for (const auto [row, form, time] : window.readings)
+      values[row] = (values[row] + lifted[form]) + start.datum * window.of_one[form];
   }
   return values;
 }
@@ -249,7 +253,7 @@ Vector HeatFlow::state_at(const Coefficient& initial_state, double time) {
   const auto add = [&](const Vector& right, const Vector& coefficients) {
     add_scaled(1, window.stepper.combine_terms(as_column(right), coefficients).values(), state);
   };
-  add(equation_.initial_load(initial_state), precise.decay(time));
+  add(equation_.start(initial_state).load, precise.decay(time));
   if (equation_.is_forced) add(equation_.forcing, precise.forced(time));
   return state;
 }

@@ -4,6 +4,7 @@
 
 #include "evolution/step_polynomial.hpp"
 #include "evolution/time_stepper.hpp"
+#include "physics/field_map.hpp"
 #include "physics/heat_equation.hpp"
 #include "physics/readout.hpp"
 
@@ -34,7 +35,9 @@ class HeatFlow {
   /// The readings for one initial state, to nearly full precision: a large offset, as in kelvin,
   /// must not drown the signal.
   Vector predict(const Coefficient& initial_state);
-  /// The state at one of the typical times, to the same precision.
+  /// Of the last prediction.
+  Baseline baseline() const { return baseline_; }
+  /// The state at one of the typical times, less a constant, to the same precision.
   Vector state_at(const Coefficient& initial_state, double time);
 
  private:
@@ -47,6 +50,7 @@ class HeatFlow {
     StepPolynomial polynomial;
     TimeStepper stepper;
     SparseRows forms;
+    Vector of_one;  ///< each form's value for the constant 1
     Vector distinct_times;
     struct Reading {
       int row;
@@ -69,6 +73,7 @@ class HeatFlow {
 
   const HeatEquation& equation_;
   int reading_count_;
+  Baseline baseline_;
   std::deque<Window> windows_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "fem/assembly.hpp"
 #include "inference/link.hpp"
 #include "physics/field_map.hpp"
 #include "physics/readout.hpp"
@@ -19,6 +20,8 @@ struct PhysicsTraits {
   Sign sign = Sign::any;  ///< of the unknown
   /// Continues "as on a fixed boundary" with other ways for readings to be blind to the unknown.
   std::string why_blind;
+  /// Whether it is a conductivity, which the mesh must resolve like those of materials().
+  bool unknown_is_material = false;
 };
 
 /// What a physics may know of an unknown field.
@@ -62,8 +65,10 @@ class Physics {
   virtual bool reads_unknown(double /*time*/) const { return false; }
   /// The p for which the equation feels fine detail of the unknown u as the mean of u^p.
   virtual double averaging_power(int /*dim*/) const { return 1; }
-  /// Positive fields whose thin layers the mesh must resolve.
+  /// Conductivities, whose jumps the mesh should follow and whose thin layers it must resolve.
   virtual std::vector<Coefficient> materials(const Mesh& /*mesh*/) const { return {}; }
+  /// The points of a cell at which assembly looks at them.
+  virtual Quadrature material_rule(const Space& space) const { return assembly_rule(space); }
   /// The diffusivity at a site, if readings at time t see a mode as exp(-diffusivity lambda t).
   virtual std::optional<Coefficient> diffusivity(const Mesh& /*mesh*/) const {
     return std::nullopt;

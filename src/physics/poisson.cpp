@@ -23,8 +23,9 @@ class PoissonMap final : public VectorMap {
         source_(std::move(source)),
         readout_(std::move(readout)),
         forms_(readout_.form_of_each_reading(level.space)),
-        lift_(level.boundary.values_on({BoundaryKind::dirichlet})),
-        load_(level.boundary.flux_load()),
+        datum_(level.boundary.datum().value_or(0)),
+        lift_(level.boundary.values_on({BoundaryKind::dirichlet}, datum_)),
+        load_(level.boundary.flux_load(datum_)),
         state_(level.space.size()),
         work_(level.space.size()),
         has_classes_(conductivity.classes) {
@@ -40,6 +41,10 @@ class PoissonMap final : public VectorMap {
     add_sites(std::move(sites));
     conduction_ = make_conduction(space, level.family(), level.boundary, classes);
 
+    if (datum_ != 0) offsets_ = forms_ * Vector(space.size(), datum_);
+    for (std::size_t row = 0; row < offsets_.size(); ++row) {
+      if (readout_.is_point(readout_.readings[row].form)) offsets_[row] = datum_;
+    }
     add_scaled(1, load_vector(space, bind(source_, space.mesh().local())), load_);
     if (!space.comm().any(dot(lift_, lift_) > 0)) {
       lift_.clear();
@@ -61,6 +66,8 @@ class PoissonMap final : public VectorMap {
     return readings;
   }
 
+  Baseline baseline() const override { return {.datum = datum_}; }
+
   States states(ConstView /*changes*/) override { return {{Matrix(as_column(state_))}}; }
 
  private:
@@ -76,6 +83,7 @@ class PoissonMap final : public VectorMap {
     conduction_->solve(state_);
     add_scaled(1, lift_, state_);
     forms_.apply(as_column(state_), as_writable_column(readings));
+    if (!offsets_.empty()) add_scaled(1, offsets_, readings);
     return true;
   }
 
@@ -99,7 +107,9 @@ class PoissonMap final : public VectorMap {
   Field source_;
   Readout readout_;
   SparseRows forms_;
-  Vector lift_;  ///< the fixed values; empty if they are all zero
+  double datum_;    ///< the constant from which the state and the lift are measured
+  Vector offsets_;  ///< its readings; empty if it is zero
+  Vector lift_;     ///< the fixed values; empty if they are all zero
   Vector load_;
   Vector state_;
   Vector work_;
@@ -117,7 +127,8 @@ class Poisson final : public Physics {
         .name = "poisson",
         .sign = Sign::positive,
         .why_blind =
-            ", or where nothing flows. Give model.source, a flux, or boundary values that differ"};
+            ", or where nothing flows. Give model.source, a flux, or boundary values that differ",
+        .unknown_is_material = true};
   }
 
   std::unique_ptr<FieldMap> bind(const Level& level, Readout readout,
@@ -134,6 +145,10 @@ class Poisson final : public Physics {
   // The harmonic mean in 1D and the geometric in 2D are exact for a log-normal conductivity, and
   // the formula holds to second order in 3D (Landau, Lifshitz and Matheron).
   double averaging_power(int dim) const override { return 1 - 2.0 / dim; }
+
+  Quadrature material_rule(const Space& space) const override {
+    return conduction_rule(space.element().cell(), space.degree());
+  }
 
   void validate(const Level& level, std::span<const Site> sites) const override {
     values_at(level.mesh(), detail::bind(source_, level.mesh().local()), sites);

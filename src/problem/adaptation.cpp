@@ -62,7 +62,14 @@ std::vector<int> bisections(const Vector& shares, double excess, bool concentrat
   return times;
 }
 
-Mesh refine(const Mesh& mesh, const std::vector<int>& times) {
+Mesh refine(const Discretisation& present, const std::vector<int>& times) {
+  if (const std::optional<UncutMesh>& uncut = present.uncut) {
+    std::vector<int> most(uncut->mesh.cell_count());
+    for (std::size_t cell = 0; cell < times.size(); ++cell)
+      most[uncut->parents[cell]] = std::max(most[uncut->parents[cell]], times[cell]);
+    return bisect(uncut->mesh, most);
+  }
+  const Mesh& mesh = present.whole;
   if (mesh.reference().is_simplex) return bisect(mesh, times);
   std::vector<int> parents;
   const Mesh simplices = split_into_simplices(mesh, &parents);
@@ -97,7 +104,7 @@ Candidate shrink_cells(const Domain& domain, const Discretisation& present, cons
       times.push_back(
           std::clamp(static_cast<int>(std::ceil(plan.dim() * std::log2(std::max(ratio, 0.5)))), 0,
                      plan.dim() > 1 ? plan.dim() : 4));
-    next.mesh = refine(present.whole, times);
+    next.mesh = refine(present, times);
     next.plan.shape = next.mesh.shape;
     next.plan.cells = next.mesh.cell_count();
   });
@@ -133,7 +140,7 @@ std::optional<Candidate> improve(const Domain& domain, const Discretisation& pre
   if (domain.degree_is_free() && plan.degree < ceiling && degree_pays) {
     next.plan.degree = std::min(
         ceiling, plan.degree + (error.excess > two_degrees_excess && !concentrated ? 2 : 1));
-    next.mesh = present.whole;
+    next.mesh = present.uncut ? present.uncut->mesh : present.whole;
     return next;
   }
   if (!domain.mesh_is_free()) return std::nullopt;
@@ -146,8 +153,8 @@ std::optional<Candidate> improve(const Domain& domain, const Discretisation& pre
     return next;
   }
   grid.world.on_root([&] {
-    next.mesh = refine(present.whole,
-                       bisections(shares, error.excess, concentrated, plan.dim(), plan.degree));
+    next.mesh =
+        refine(present, bisections(shares, error.excess, concentrated, plan.dim(), plan.degree));
     next.plan.shape = next.mesh.shape;
     next.plan.cells = next.mesh.cell_count();
     if (!simplices && domain.degree_is_free()) {

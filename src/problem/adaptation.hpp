@@ -10,6 +10,7 @@ namespace eigenbayes::detail {
 struct Candidate {
   Mesh mesh;
   MeshPlan plan;
+  std::optional<UncutMesh> uncut;
 };
 
 /// Raises the degree where the error is spread over the domain, and refines the mesh where it is

@@ -1,7 +1,6 @@
 #include "problem/adaptive_mesh.hpp"
 
 #include "core/error.hpp"
-#include "problem/adaptation.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -30,21 +29,55 @@ double expected_solves(int modes) {
 }  // namespace
 
 AdaptiveMesh::AdaptiveMesh(const Domain& domain, const Workload& work, const Allocation& allocation,
-                           BoundaryOptions conditions, const Comm& world, Log& log)
+                           BoundaryOptions conditions, Materials materials, const Comm& world,
+                           Log& log)
     : domain_(domain),
       work_(work),
       allocation_(allocation),
       conditions_(std::move(conditions)),
+      materials_(std::move(materials)),
       grid_(world, allocation.ranks_per_solve),
-      log_(log) {
-  discretise(domain.build(work.mesh), work.mesh);
-  first_plan_ = work_.mesh;
+      log_(log),
+      first_plan_(work.mesh) {
+  Candidate first{domain.build(work.mesh), work.mesh};
+  std::optional<Candidate> cut = postpones_cuts() ? std::nullopt : affordably_cut(first.mesh);
+  discretise(cut ? std::move(*cut) : std::move(first));
+  if (!cut) first_plan_ = work_.mesh;
 }
 
-void AdaptiveMesh::discretise(Mesh mesh, const MeshPlan& plan) {
+// Cuts in 3D make many cells, which a sampler would pay for at every step.
+bool AdaptiveMesh::postpones_cuts() const {
+  return domain_.dim() == 3 && domain_.goal().solves_every_step;
+}
+
+std::optional<Candidate> AdaptiveMesh::affordably_cut(const Mesh& mesh) const {
+  if (!domain_.mesh_is_free()) return std::nullopt;
+  Candidate cut = fitted({mesh, work_.mesh});
+  if (!grid_.world.any(cut.uncut.has_value()) || !is_affordable(cut.plan)) return std::nullopt;
+  return cut;
+}
+
+Candidate AdaptiveMesh::fitted(Candidate candidate) const {
+  if (!domain_.mesh_is_free()) return candidate;
+  grid_.world.on_root([&] {
+    std::optional<FittedMesh> cut = materials_.fit(candidate.mesh);
+    if (!cut) return;
+    candidate.uncut = {std::exchange(candidate.mesh, std::move(cut->mesh)),
+                       std::move(cut->parents)};
+    candidate.plan.shape = candidate.mesh.shape;
+    candidate.plan.cells = candidate.mesh.cell_count();
+  });
+  grid_.world.broadcast(candidate.plan);
+  return candidate;
+}
+
+void AdaptiveMesh::discretise(Candidate candidate) {
+  const MeshPlan& plan = candidate.plan;
   present_.reset();
-  present_ = std::make_shared<Discretisation>(grid_, std::move(mesh), plan.degree, conditions_,
-                                              allocation_.solver, expected_solves(work_.modes));
+  present_ =
+      std::make_shared<Discretisation>(grid_, std::move(candidate.mesh), plan.degree, conditions_,
+                                       allocation_.solver, expected_solves(work_.modes));
+  present_->uncut = std::move(candidate.uncut);
   work_.mesh = plan;
   work_.mesh.shape = present_->mesh.local().shape;
   work_.mesh.cells = static_cast<double>(present_->mesh.total_cells());
@@ -57,8 +90,8 @@ void AdaptiveMesh::place_sensors(const PointList& sensors) {
   present_->sensors = locate_all(sensors, present_->mesh, domain_.reach(), log_);
 }
 
-void AdaptiveMesh::rediscretise(Mesh mesh, const MeshPlan& plan) {
-  discretise(std::move(mesh), plan);
+void AdaptiveMesh::rediscretise(Candidate candidate) {
+  discretise(std::move(candidate));
   const Located& found = present_->sensors =
       Locator(present_->mesh).locate(sensors_->points, {.distance = 2 * domain_.reach()});
   if (!found.outside.empty())
@@ -85,11 +118,16 @@ void AdaptiveMesh::adapt(const std::function<ErrorEstimate()>& assess,
     const ErrorEstimate error = assess();
     if (grid_.world.max(error.excess) <= 1 || state_.finished || state_.cycle >= most_cycles) break;
     const Log::Stage stage(log_, "mesh");
-    std::optional<Candidate> next = improve(domain_, *present_, work_.mesh, error);
+    std::optional<Candidate> next;
+    if (state_.cycle == 0 && postpones_cuts()) next = affordably_cut(present_->whole);
+    if (!next) {
+      next = improve(domain_, *present_, work_.mesh, error);
+      if (next) next = fitted(std::move(*next));
+    }
     if (!next || !is_affordable(next->plan)) break;
     release();
     ++state_.cycle;
-    rediscretise(std::move(next->mesh), next->plan);
+    rediscretise(std::move(*next));
   }
   if (!std::exchange(state_.finished, true)) save_later();
 }
@@ -115,7 +153,7 @@ void AdaptiveMesh::continue_from(Checkpoint& checkpoint, bool resuming) {
     const bool differs =
         grid_.world.is_root() && mesh_fingerprint(mesh) != mesh_fingerprint(present_->whole);
     if (grid_.world.any(differs) || state_.degree != present_->level.space.degree())
-      rediscretise(std::move(mesh), {.degree = state_.degree});
+      rediscretise({std::move(mesh), {.degree = state_.degree}});
   }
   save_later();
 }

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "io/checkpoint.hpp"
-#include "problem/discretisation.hpp"
+#include "problem/adaptation.hpp"
+#include "problem/materials.hpp"
 #include "problem/measurements.hpp"
 #include "problem/resources.hpp"
 #include "problem/stored_mesh.hpp"
@@ -14,7 +15,7 @@ class AdaptiveMesh {
  public:
   /// Builds the mesh that `work` plans. `domain` must outlive this object.
   AdaptiveMesh(const Domain& domain, const Workload& work, const Allocation& allocation,
-               BoundaryOptions conditions, const Comm& world, Log& log);
+               BoundaryOptions conditions, Materials materials, const Comm& world, Log& log);
 
   const std::shared_ptr<Discretisation>& present() const { return present_; }
   const Workload& workload() const { return work_; }
@@ -29,8 +30,14 @@ class AdaptiveMesh {
   void adapt(const std::function<ErrorEstimate()>& assess, const std::function<void()>& release);
 
  private:
-  void discretise(Mesh mesh, const MeshPlan& plan);
-  void rediscretise(Mesh mesh, const MeshPlan& plan);
+  /// Cut along the materials' features, if there are any and the mesh is free.
+  Candidate fitted(Candidate candidate) const;
+  /// The same at the present degree. Nothing if there is no cut, or if they cost too much.
+  std::optional<Candidate> affordably_cut(const Mesh& mesh) const;
+  /// Whether the first mesh is cut only once it has missed its target.
+  bool postpones_cuts() const;
+  void discretise(Candidate candidate);
+  void rediscretise(Candidate candidate);
   bool is_affordable(const MeshPlan& plan) const;
   void save_later();
 
@@ -38,6 +45,7 @@ class AdaptiveMesh {
   Workload work_;
   Allocation allocation_;
   BoundaryOptions conditions_;
+  Materials materials_;
   ProcessGrid grid_;
   Log& log_;
   const PointList* sensors_ = nullptr;

@@ -79,7 +79,12 @@ class Builder final : public CaseBuilder {
     look_at_released_run();
     plan_work();
     allocation_ = allocate(work_, setup.parallel, blamed_keys(), setup.origin, context.world);
-    mesh_.emplace(domain_, work_, allocation_, setup.model.boundary, context.world, log_);
+    mesh_.emplace(domain_, work_, allocation_, setup.model.boundary,
+                  has_model()
+                      ? Materials(*physics_, data_->values.empty() ? setup.truth : std::nullopt,
+                                  prior_ != nullptr ? prior_->mean : std::nullopt)
+                      : Materials(),
+                  context.world, log_);
     validate_fields();
     place_points();
     if (command == Command::check) mesh_->adapt([&] { return foreseen_error(); }, [] {});
@@ -584,6 +589,7 @@ std::unique_ptr<const InverseProblem> Builder::build() {
   OpenPrior* open = prior == nullptr ? nullptr : prior->open();
   if (!has_model()) return problem;
 
+  require_resolved_materials(*problem->model, domain_, log_);
   warn_of_detail(detail_oversize_, domain_, log_);
   if (prediction_error_) {
     problem->report.prediction_error = prediction_error_->value;

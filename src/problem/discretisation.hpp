@@ -5,6 +5,13 @@
 
 namespace eigenbayes::detail {
 
+/// A mesh as it was before it was cut along the materials' jumps. Refinement starts from this one,
+/// so that thin cells are not cut again.
+struct UncutMesh {
+  Mesh mesh;
+  std::vector<int> parents;  ///< of each cell of the cut mesh
+};
+
 /// One mesh, its elements, and the sensors located in it. Every group has its own copy.
 struct Discretisation {
   /// `source` is read on the world's root, and `solves` is as for a Level. Collective.
@@ -12,7 +19,8 @@ struct Discretisation {
                  SolverKind solver, double solves);
 
   ProcessGrid grid;
-  Mesh whole;  ///< on the world's root, for refinement
+  Mesh whole;                      ///< on the world's root, for refinement
+  std::optional<UncutMesh> uncut;  ///< likewise, if `whole` was cut
   DistributedMesh mesh;
   Level level;
   Located sensors;

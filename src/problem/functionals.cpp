@@ -17,16 +17,17 @@ FunctionalWeights::Group FunctionalWeights::of_field(
   const FieldRule rule(space, unknown_.is_continuous);
   const bool is_latent = link != unknown_.link;
   const Coefficient centre = is_latent ? unknown_.mean : unknown_.centre();
-  const Coefficient latent_truth{
-      [&](const Site& site) { return invert_link(unknown_.link, truth.value().at(site)); }};
+  const auto to_latent = [&](double value) { return invert_link(unknown_.link, value); };
+  const Coefficient true_field = !truth      ? Coefficient()
+                                 : is_latent ? compose(to_latent, *truth)
+                                             : *truth;
   Group group{
       link, rule.sites(),
       Matrix(static_cast<int>(rule.sites().size()), block_width(static_cast<int>(weights.size())))};
   for (int k = 0; k < std::ssize(weights); ++k) {
     group.weights.set_column(k, rule.weights_for(weights[k]));
     group.offsets.push_back(centre.is_zero ? 0 : integral(space, weights[k] * centre));
-    if (truth)
-      group.truths.push_back(integral(space, weights[k] * (is_latent ? latent_truth : *truth)));
+    if (truth) group.truths.push_back(integral(space, weights[k] * true_field));
   }
   return group;
 }

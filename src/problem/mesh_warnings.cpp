@@ -9,8 +9,6 @@ namespace {
 
 /// An estimate this close to its target is not worth a word.
 constexpr double rounding_of_estimates = 1.02;
-/// Materials are refined to mesh.tolerance, but readings feel only a much larger miss.
-constexpr double material_margin = 10;
 
 /// The finest detail that readings see tells them little, so only a clear miss moves the answer.
 constexpr double detail_margin = 2;
@@ -54,12 +52,6 @@ void warn_of_readings(const PredictionError& error, const Level& level, const Do
         "The mesh is too coarse for these readings: their discretisation error is about {:.2g} "
         "times the noise, {:.3g} times what would be negligible. {}",
         error.value, excess, remedy(domain, std::pow(excess, 1.0 / (level.space.degree() + 1)))));
-  }
-  if (error.unseen_material > material_margin * domain.tolerance()) {
-    log.warn(fmt::format(
-        "The mesh is too coarse for the materials: it misses {:.2g}% of the conductivity, "
-        "resistance or capacity, in features thinner than its cells. Draw them as regions.",
-        100 * error.unseen_material));
   }
 }
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "fem/assembly.hpp"
-#include "fem/integration.hpp"
+#include "problem/materials.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -22,8 +22,13 @@ constexpr double nonlinear_margin = 10;
 constexpr double simulation_share = 0.3;
 /// Nothing owes a smaller relative error than this.
 constexpr double finest_relative_error = 1e-7;
-/// A signal that varies by less than this share of its mean counts as constant.
+/// A signal that varies by less than this share of its distance from the datum counts as constant.
 constexpr double constant_signal = 1e-6;
+/// What rounding and time-stepping may do to a reading, relative to the reading itself, to its
+/// distance from the datum, and to the state from which it decayed. No mesh reduces that.
+constexpr double sum_rounding = 5e-16;
+constexpr double solve_rounding = 1e-12;
+constexpr double decay_rounding = 1e-11;
 
 constexpr int nonlinear_draws = 3;
 /// A draw that the readings hardly see is scaled up by at most these factors.
@@ -33,17 +38,25 @@ constexpr double most_nonlinear_scaling = 100;
 /// Sizes of this rank's readings over all ranks, in units of the noise.
 class ReadingNorm {
  public:
-  /// `floor` is the least noise, relative to the signal's spread.
-  ReadingNorm(const ForwardModel& model, double floor)
+  /// The noise counts as at least so large that `allowed` times it is `floor` times the signal's
+  /// spread, and is above rounding.
+  ReadingNorm(const ForwardModel& model, double floor, double allowed)
       : comm_(model.discretisation.grid.space),
         count_(model.data.size()),
         noise_(model.discretisation.sensors.entries.select(model.data.sigma)) {
+    const auto [datum, amplitude] = model.map().baseline();
     const double centre = mean(model.signal());
     double square = 0;
     for (const double value : model.signal()) square += (value - centre) * (value - centre);
     const double spread = std::sqrt(comm_.sum(square) / count_);
+    // A linear model's signal is less its offset, which holds the datum.
+    const bool has_offset = model.physics.traits().is_linear && !model.unknowns.empty();
+    const double size = std::abs(centre - (has_offset ? 0 : datum));
+    const double reading = centre + (has_offset ? mean(model.offset()) : 0);
+    const double rounding = sum_rounding * std::abs(reading) +
+                            solve_rounding * std::abs(reading - datum) + decay_rounding * amplitude;
     const double least =
-        floor * (spread > constant_signal * std::abs(centre) ? spread : std::abs(centre));
+        std::max(floor * (spread > constant_signal * size ? spread : size), rounding) / allowed;
     for (double& noise : noise_)
       noise = std::max({noise, least, std::numeric_limits<double>::min()});
   }
@@ -193,19 +206,6 @@ class Comparison {
   Vector indicators_;
 };
 
-/// Two degrees agree perfectly on a layer that both miss.
-double unseen_material(const ForwardModel& model, double tolerance, ErrorEstimate& estimate) {
-  const Space& space = model.discretisation.level.space;
-  double largest = 0;
-  for (const Coefficient& material : model.physics.materials(space.mesh().local())) {
-    const Vector unseen = unseen_variation(space, material);
-    const double total = space.comm().sum(std::accumulate(unseen.begin(), unseen.end(), 0.0));
-    estimate.include(total / tolerance, unseen, space.comm());
-    largest = std::max(largest, total);
-  }
-  return largest;
-}
-
 double allowed_error(const ForwardModel& model, int parameters) {
   const double count = model.data.size();
   if (model.unknowns.empty()) return allowed_share;
@@ -222,11 +222,10 @@ PredictionError estimate_prediction_error(const ForwardModel& model, const Predi
   const bool is_linear = model.physics.traits().is_linear;
   const bool has_prior = !model.unknowns.empty();
   PredictionError result{.allowed = allowed_error(model, goal.parameters),
-                         .margin = is_linear ? linear_margin : nonlinear_margin,
-                         .unseen_material = unseen_material(model, goal.tolerance, estimate)};
+                         .margin = is_linear ? linear_margin : nonlinear_margin};
+  estimate_material_error(model, goal.tolerance, estimate);
   const ReadingNorm norm(
-      model,
-      (has_prior ? finest_relative_error : simulation_share * goal.tolerance) / result.allowed);
+      model, has_prior ? finest_relative_error : simulation_share * goal.tolerance, result.allowed);
   Comparison comparison(model, norm);
   if (model.truth) comparison.compare_truth();
   if (has_prior && is_linear) comparison.compare_linear();

@@ -17,8 +17,6 @@ struct PredictionError {
   double allowed = 0;
   /// The target has a margin, so only a miss by this factor can move the answer.
   double margin = 1;
-  /// The largest share of a material that lies in features which assembly misses.
-  double unseen_material = 0;
 };
 
 /// Repeats the truth, the prior's centre and some of its draws at the next degree, and adds the

@@ -11,8 +11,7 @@ namespace eigenbayes::detail {
 
 Coefficient Unknown::centre() const {
   if (link == Link::identity) return mean;
-  return {[latent = mean, by = link](const Site& site) { return apply_link(by, latent.at(site)); },
-          mean.constant_by_region};
+  return compose([by = link](double latent) { return apply_link(by, latent); }, mean);
 }
 
 UnknownField Unknown::for_physics() const {
