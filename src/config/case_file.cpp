@@ -2,6 +2,8 @@
 
 #include <sstream>
 
+#include "config/data_section.hpp"
+#include "config/history_section.hpp"
 #include "config/overrides.hpp"
 #include "config/sections.hpp"
 #include "config/toml_syntax.hpp"
@@ -18,17 +20,6 @@ namespace {
 constexpr std::uintmax_t most_case_bytes = 10'000'000;
 constexpr std::size_t most_functionals = 1000;
 constexpr std::size_t most_sections = 100;
-
-DataOptions read_data(Section& root, Command command) {
-  Section data = root.child("data", {"file", "sigma"});
-  DataOptions options;
-  if (const auto file = data.file("file")) options.table.emplace(*file);
-  const bool may_be_exact = command == Command::simulate || command == Command::check;
-  options.infer_sigma = data.says("sigma", "infer");
-  if (options.infer_sigma) return options;
-  options.sigma = data.number("sigma", may_be_exact ? Bounds::non_negative() : Bounds::positive());
-  return options;
-}
 
 TruthOptions read_truth(Section& root, const Case& setup, Sign sign) {
   Section truth = root.child("truth", {"field", "points", "design", "sigma"});
@@ -110,6 +101,11 @@ void require_observations(Section& root, const Case& setup, Command command) {
         "{} is missing. Give a table of readings, or simulate some with [truth] field and points.",
         root.child("data", {}).origin("file"));
   }
+  for (const HistoryOptions& history : setup.histories) {
+    if (command == Command::basis || setup.data.table || !history.is_in_data_file()) continue;
+    refuse("{} names a column, but the case has no data.file. Give the history a file of its own.",
+           history.origin);
+  }
 }
 
 /// Numbers are written alike however they were typed.
@@ -135,9 +131,10 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   Case setup;
   Section root(table, "", file, inputs,
                {"seed", "mesh", "model", "prior", "data", "truth", "inference", "functional",
-                "output", "parallel"});
+                "output", "parallel", "history"});
   setup.inference.seed = root.integer_or("seed", 0, 0, INT64_MAX / 2);
   setup.mesh = read_mesh(root);
+  setup.histories = read_history_options(root);
   const bool basis_will_do =
       command == Command::basis || (command == Command::check && !root.has("data"));
   if (root.has("model") || !basis_will_do) setup.model = read_model(root);
@@ -147,12 +144,13 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   if (root.has("truth")) setup.truth = read_truth(root, setup, model.sign);
   // `simulate` may be about to write the file that `run` will read, and `basis` can do without.
   const bool designed = (command == Command::simulate || command == Command::study) &&
-                        setup.truth && setup.truth->points;
+                        setup.truth && setup.truth->points &&
+                        std::ranges::none_of(setup.histories, &HistoryOptions::is_in_data_file);
   const bool sized =
       command == Command::basis && setup.prior && setup.prior->covariance->given_modes();
   if (toml::table* data = table["data"].as_table(); data != nullptr && (designed || sized))
     data->erase("file");
-  setup.data = read_data(root, command);
+  setup.data = read_data(root, command == Command::simulate || command == Command::check);
   read_inference(root, model.is_linear && (!setup.prior || setup.prior->link == Link::identity),
                  setup);
   setup.functionals = read_functionals(root);

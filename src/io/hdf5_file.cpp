@@ -146,6 +146,23 @@ void Hdf5Writer::fill_rows(const std::string& name, ValueType type, const Extent
   note(dataset.close() ? 0 : -1);
 }
 
+void Hdf5Writer::write_labels(const std::string& name, const std::vector<std::string>& labels) {
+  std::size_t width = 1;
+  for (const std::string& label : labels) width = std::max(width, label.size());
+  std::string padded;
+  for (const std::string& label : labels) padded.append(label).append(width - label.size(), '\0');
+  const Hdf5Id type(H5Tcopy(H5T_C_S1));
+  H5Tset_size(type, width);
+  H5Tset_strpad(type, H5T_STR_NULLPAD);
+  H5Tset_cset(type, H5T_CSET_UTF8);
+  const Hdf5Id properties(H5Pcreate(H5P_DATASET_CREATE));
+  H5Pset_obj_track_times(properties, false);
+  Hdf5Id dataset(note(H5Dcreate2(file_, name.c_str(), type, dataspace({std::ssize(labels)}),
+                                 link_with_parents(), properties, H5P_DEFAULT)));
+  if (comm_.is_root()) note(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, padded.data()));
+  note(dataset.close() ? 0 : -1);
+}
+
 void Hdf5Writer::write_attribute(const std::string& object, const std::string& name, hid_t type,
                                  hid_t space, const void* data) {
   const Hdf5Id attribute(H5Acreate_by_name(file_, object.c_str(), name.c_str(), type, space,

@@ -89,6 +89,8 @@ class Hdf5Writer {
     if (comm_.is_root() && !values.empty()) fill_all(name, value_type_of<T>, values.data());
     if (checked_ && comm_.is_root()) checksums_[name].sum = checksum<T>(values);
   }
+  /// A vector of strings in UTF-8, without a checksum. Every rank must have the same ones.
+  void write_labels(const std::string& name, const std::vector<std::string>& labels);
   /// A dataset of every rank's rows, in rank order. A `width` of 0 makes a vector.
   template <class T>
   void concatenate(const std::string& name, const std::vector<T>& values, int width = 0) {

@@ -22,6 +22,7 @@ struct ModelOptions {
 /// Only `config` and the CaseBuilder see all of it.
 struct Case {
   MeshOptions mesh;
+  std::vector<HistoryOptions> histories;
   ModelOptions model;
   std::optional<PriorOptions> prior;
   DataOptions data;

@@ -10,6 +10,7 @@
 #include "problem/case.hpp"
 #include "problem/data_outlook.hpp"
 #include "problem/design.hpp"
+#include "problem/histories.hpp"
 #include "problem/informed_tail.hpp"
 #include "problem/matrix_keys.hpp"
 #include "problem/mesh_warnings.hpp"
@@ -148,6 +149,7 @@ class Builder final : public CaseBuilder {
   InferenceOptions inference_;
   Domain domain_;
   std::shared_ptr<Measurements> data_ = std::make_shared<Measurements>();
+  std::vector<KnownHistory> histories_;
   PointList probes_;
   UnknownScales scales_;
   std::optional<double> sd_;  ///< of the prior, with a working value for an unknown scale
@@ -177,6 +179,8 @@ void Builder::read_tables() {
     *data_ = read_measurements(defaults, domain_.dim(), !is_synthetic, context_.world, log_);
     work_.observations = data_->size();
   }
+  if (command_ != Command::basis)
+    histories_ = read_histories(setup_.histories, setup_.data, *data_, context_.world, log_);
   if (!setup_.output.probes || command_ == Command::simulate || command_ == Command::basis) return;
   probes_ = read_points(*setup_.output.probes, domain_.dim(), context_.world);
   work_.probes = probes_.size();
@@ -287,11 +291,9 @@ void Builder::place_points() {
   const DistributedMesh& mesh = present().mesh;
   if (command_ == Command::basis) *data_ = {};
   if (data_->file.empty() && data_->size() > 0) {
-    data_->points =
-        design_points(mesh, setup_.truth.value().design, static_cast<int>(work_.observations),
-                      inference_.seed, setup_.origin("truth.points"));
-    data_->times.assign(data_->points.size(), data_->times[0]);
-    data_->sigma.assign(data_->points.size(), data_->sigma[0]);
+    data_->spread_over(design_points(mesh, setup_.truth.value().design,
+                                     static_cast<int>(work_.observations), inference_.seed,
+                                     setup_.origin("truth.points")));
   }
   mesh_->place_sensors(*data_);
   locate_all(probes_, mesh, domain_.reach(), log_);
@@ -317,6 +319,7 @@ Identity Builder::identity() const {
   contents("data.file", fingerprint(data_->points, data_->times, data_->values,
                                     data_->has_sigma_column ? data_->sigma : Vector()));
   contents("output.probes", fingerprint(probes_.points));
+  add_contents(histories_, identity);
 
   // The resolved case spells out these defaults, and is the same case.
   const SamplerOptions& sampler = inference_.sampler;

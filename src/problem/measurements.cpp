@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "io/table.hpp"
+#include "problem/sensor_numbers.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -154,7 +155,10 @@ void check_rows(const Measurements& data, bool allow_exact) {
 }  // namespace
 
 std::string PointList::place(int index) const {
-  return file.empty() ? fmt::format("point {}", index + 1) : fmt::format("line {}", lines[index]);
+  const std::string row =
+      file.empty() ? fmt::format("point {}", index + 1) : fmt::format("line {}", lines[index]);
+  const bool is_named = !sensor_names.empty() && !sensor_names[sensor[index]].empty();
+  return is_named ? fmt::format("{} on {}", sensor_names[sensor[index]], row) : row;
 }
 
 Columns coordinate_columns(std::span<const Point> points, int dim) {
@@ -193,6 +197,17 @@ void Measurements::complete(const DataDefaults& defaults) {
   }
 }
 
+void Measurements::spread_over(std::span<const Point> design) {
+  const Vector schedule = std::exchange(times, {});
+  points.clear();
+  for (const double time : schedule) {
+    points.insert(points.end(), design.begin(), design.end());
+    times.resize(points.size(), time);
+    for (int k = 0; k < std::ssize(design); ++k) sensor.push_back(k);
+  }
+  sigma = Vector(points.size(), sigma[0]);
+}
+
 double spread_of(std::span<const double> values) {
   const auto count = static_cast<double>(values.size());
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
@@ -214,6 +229,7 @@ Measurements read_measurements(const DataDefaults& defaults, int dim, bool with_
     warn_of_gaps(table, data.file, log);
     check_columns(table, defaults, data.file, log);
     take_points(table, dim, data);
+    data.sensor = number_sensors(data.points);
     data.missing = static_cast<int>(table.left_out.size());
     data.values = std::move(table.columns["value"]);
     data.times = std::move(table.columns["t"]);
@@ -221,7 +237,7 @@ Measurements read_measurements(const DataDefaults& defaults, int dim, bool with_
     check_rows(data, !with_values);
   });
   const auto share = [&](auto&... members) { (world.broadcast(members), ...); };
-  share(data.points, data.lines, data.missing, data.values, data.times, data.sigma);
+  share(data.points, data.lines, data.sensor, data.missing, data.values, data.times, data.sigma);
   data.has_time_column = !data.times.empty();
   data.has_sigma_column = !data.sigma.empty();
   data.complete(defaults);

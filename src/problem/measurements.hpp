@@ -3,15 +3,9 @@
 #include "core/log.hpp"
 #include "core/origins.hpp"
 #include "fem/locator.hpp"
-#include "io/table_source.hpp"
+#include "problem/data_options.hpp"
 
 namespace eigenbayes::detail {
-
-struct DataOptions {
-  std::optional<TableSource> table;
-  std::optional<double> sigma;
-  bool infer_sigma = false;
-};
 
 /// What the case says of readings whose table does not.
 struct DataDefaults {
@@ -27,9 +21,12 @@ struct PointList {
   std::string file;  ///< empty if they were generated
   std::vector<Point> points;
   std::vector<int> lines;  ///< in the file
+  /// Of readings only: each row's sensor, counted from 0 by first appearance.
+  std::vector<int> sensor;
+  std::vector<std::string> sensor_names;  ///< one for each sensor, or none if the data name none
 
   int size() const { return static_cast<int>(points.size()); }
-  /// "line 12", or "point 12" if there is no file.
+  /// "line 12", or "point 12" if there is no file; "TC1 on line 12" if the sensor has a name.
   std::string place(int index) const;
 };
 
@@ -47,6 +44,8 @@ struct Measurements : PointList {
   /// Gives all the points the case's time and sigma, where the table had none. An unknown sigma
   /// gets a small working value, so that meshes and tolerances suffice if the data prove sharp.
   void complete(const DataDefaults& defaults);
+  /// Takes the rows, which stand for one sensor, at each of a design's points.
+  void spread_over(std::span<const Point> design);
 };
 
 /// The standard deviation of some readings; failing that their size, and failing that 1.

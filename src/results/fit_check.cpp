@@ -167,6 +167,8 @@ void check_fit(const InverseProblem& problem, const Posterior& posterior, const 
   results.arrays.push_back({"data/sigma", data.sigma});
   results.arrays.push_back({"data/prediction", std::move(predictions)});
   results.arrays.push_back({"data/residual", std::move(residuals)});
+  results.indices["data/sensor"] = data.sensor;
+  if (!data.sensor_names.empty()) results.labels["data/sensor_names"] = data.sensor_names;
 }
 
 }  // namespace eigenbayes::detail

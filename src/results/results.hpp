@@ -23,8 +23,10 @@ inline NamedArray named_array(std::string name, const Matrix& matrix) {
 struct Results {
   Summary summary;
   Columns probes;
-  std::vector<NamedArray> arrays;            ///< complete on the root
-  std::map<std::string, std::string> texts;  ///< likewise
+  std::vector<NamedArray> arrays;                          ///< complete on the root
+  std::map<std::string, std::string> texts;                ///< likewise
+  std::map<std::string, std::vector<int>> indices;         ///< likewise
+  std::map<std::string, std::vector<std::string>> labels;  ///< likewise
 
   /// The fields on the mesh, of which each rank of the first space group has a part.
   struct Fields {

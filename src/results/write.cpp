@@ -12,6 +12,8 @@ void write_arrays(const std::filesystem::path& file, const Results& results) {
   Hdf5Writer out(file);
   for (const auto& [name, values, extents] : results.arrays) out.write(name, values, extents);
   for (const auto& [name, text] : results.texts) out.write(name, text);
+  for (const auto& [name, indices] : results.indices) out.write(name, indices);
+  for (const auto& [name, labels] : results.labels) out.write_labels(name, labels);
   out.commit();
 }
 

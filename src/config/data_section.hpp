@@ -1,0 +1,12 @@
+#pragma once
+
+#include "config/section.hpp"
+#include "problem/data_options.hpp"
+
+namespace eigenbayes::detail {
+
+/// Reads [data] from the table that holds it. `may_be_exact` allows sigma = 0. It fills in no
+/// default, so that a case keeps the identity that it had before a key existed.
+DataOptions read_data(Section& parent, bool may_be_exact);
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "evolution/known_history.hpp"
+#include "io/checkpoint.hpp"
+#include "problem/measurements.hpp"
+
+namespace eigenbayes::detail {
+
+/// The histories in the order of `options`, on the clock of the readings. Collective.
+std::vector<KnownHistory> read_histories(std::span<const HistoryOptions> options,
+                                         const DataOptions& data, const Measurements& readings,
+                                         const Comm& world, Log& log);
+
+/// Refuses a history that does not cover the times from `first` to `last`, up to rounding.
+void require_range(const KnownHistory& history, double first, double last);
+
+/// Puts the histories' contents in place of their files' names.
+void add_contents(std::span<const KnownHistory> histories, Identity& identity);
+
+}  // namespace eigenbayes::detail
