@@ -30,6 +30,7 @@ find_plain(ScaLAPACK LIBRARY scalapack-openmpi scalapack)
 find_plain(CHOLMOD HEADER cholmod.h LIBRARY cholmod SUFFIXES suitesparse)
 find_plain(MUMPS HEADER dmumps_c.h LIBRARY dmumps SUFFIXES mumps MUMPS)
 find_plain(BoostHeaders HEADER boost/math/special_functions/gamma.hpp)
+find_plain(HinnantDate HEADER date/date.h)
 find_plain(tomlplusplus HEADER toml++/toml.h)
 target_compile_definitions(tomlplusplus INTERFACE TOML_HEADER_ONLY=0 TOML_FLOAT_CHARCONV=1)
 

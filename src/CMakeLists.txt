@@ -15,7 +15,7 @@ endfunction()
 
 add_layer(core USES BoostHeaders)
 add_layer(linalg ON core USES OpenBLAS LAPACKE ScaLAPACK PkgConfig::SLEPC CHOLMOD MUMPS)
-add_layer(io ON core USES hdf5::hdf5 hdf5::hdf5_hl ZLIB::ZLIB)
+add_layer(io ON core USES hdf5::hdf5 hdf5::hdf5_hl ZLIB::ZLIB HinnantDate)
 add_layer(inference ON linalg USES BoostHeaders)
 add_layer(mesh ON linalg USES PkgConfig::SLEPC)
 add_layer(fem ON mesh)

@@ -97,11 +97,11 @@ void check(const Request& request, const CaseFile& file, Context context) {
 
 void simulate_to_file(const Request& request, const CaseFile& file, Context context) {
   const ObservationsFile table(request.folder, request.existing, file.inputs, context.world);
-  const Columns columns = simulate(*file.setup, context);
-  table.write(columns);
+  const Simulation simulation = simulate(*file.setup, context);
+  table.write(simulation.table);
   say_warnings(context.log);
   context.log.say(
-      fmt::format("Wrote {} readings to {}", columns[0].second.size(), table.path().string()));
+      fmt::format("Wrote {} readings to {}", simulation.readings, table.path().string()));
 }
 
 }  // namespace

@@ -101,6 +101,18 @@ void require_observations(Section& root, const Case& setup, Command command) {
         "{} is missing. Give a table of readings, or simulate some with [truth] field and points.",
         root.child("data", {}).origin("file"));
   }
+  const bool is_designed = setup.truth && setup.truth->points;
+  if (is_designed && command == Command::simulate && !setup.data.is_plain()) {
+    refuse(
+        "{} makes a plain table, which this case could not read back. Remove it to simulate the "
+        "readings of data.file, which then needs only their times or places.",
+        root.child("truth", {}).origin("points"));
+  }
+  if (is_designed && setup.data.is_wide() && (command == Command::study || !setup.data.table) &&
+      command != Command::basis) {
+    refuse("{} would take the place of data.sensors. Remove it, and give data.file with the times.",
+           root.child("truth", {}).origin("points"));
+  }
   for (const HistoryOptions& history : setup.histories) {
     if (command == Command::basis || setup.data.table || !history.is_in_data_file()) continue;
     refuse("{} names a column, but the case has no data.file. Give the history a file of its own.",
@@ -151,6 +163,7 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   if (toml::table* data = table["data"].as_table(); data != nullptr && (designed || sized))
     data->erase("file");
   setup.data = read_data(root, command == Command::simulate || command == Command::check);
+  setup.data.has_histories = std::ranges::any_of(setup.histories, &HistoryOptions::is_in_data_file);
   read_inference(root, model.is_linear && (!setup.prior || setup.prior->link == Link::identity),
                  setup);
   setup.functionals = read_functionals(root);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "config/data_section.hpp"
+
 namespace eigenbayes::detail {
 namespace {
 
@@ -38,14 +40,21 @@ HistoryOptions read_history(Section& histories, const std::string& name) {
                      "has a name that an expression cannot use. Choose one of letters, digits and "
                      "_ that begins with no digit, and is not x, y, z, t, pi, e or a function.");
   }
-  Section entry = histories.child(name, {"column", "file", "times", "values", "between"});
+  Section entry = histories.child(
+      name, {"column", "file", "times", "values", "between", "time_column", "time_format"});
   HistoryOptions options{.name = name, .origin = entry.origin()};
   options.holds = entry.choice_or("between", {"linear", "hold"}, Between::linear) == Between::hold;
   entry.exclude("column", "times");
   entry.exclude("column", "values");
   if (entry.has("column") || (entry.has("file") && !entry.has("times"))) {
-    options.column = entry.require("column", "Say which column holds the history.").text("column");
-    if (const auto file = entry.file("file")) options.table.emplace(*file);
+    options.column =
+        read_label(entry.require("column", "Say which column holds the history."), "column");
+    if (const auto file = entry.file("file")) {
+      options.table.emplace(*file);
+      options.time_column = read_label(entry, "time_column");
+      options.time_format = read_time_format(entry);
+    }
+    entry.finish("to a column of data.file, whose times [data] describes");
   } else {
     read_samples(entry, options);
     entry.finish("to typed times and values");

@@ -182,6 +182,20 @@ std::string Section::text(std::string_view key) {
   return node->as_string()->get();
 }
 
+std::vector<std::string> Section::words(std::string_view key) {
+  std::vector<std::string> all;
+  const auto add = [&](const toml::node& node) {
+    if (!node.is_value() || node.is_boolean()) reject(key, "must be a number, or text in quotes.");
+    all.push_back(node.is_string() ? node.as_string()->get() : shown(node));
+  };
+  if (const toml::node* node = take(key); node != nullptr && node->is_array()) {
+    for (const toml::node& entry : *node->as_array()) add(entry);
+  } else if (node != nullptr) {
+    add(*node);
+  }
+  return all;
+}
+
 std::optional<std::filesystem::path> Section::file(std::string_view key) {
   if (!has(key)) return std::nullopt;
   const std::filesystem::path written = text(key);

@@ -59,10 +59,14 @@ class Section {
   Vector numbers(std::string_view key, Bounds bounds = {}, bool whole = false);
   std::vector<Point> plane_points(std::string_view key);
   bool is_list(std::string_view key) const { return table_[key].is_array(); }
+  bool is_table(std::string_view key) const { return table_[key].is_table(); }
+  bool is_number(std::string_view key) const { return table_[key].is_number(); }
   /// Whether the key holds this word, in any case.
   bool says(std::string_view key, std::string_view word);
   bool flag_or(std::string_view key, bool fallback);
   std::string text(std::string_view key);
+  /// A list of texts, numbers and dates, each as it is written; one counts as a list of one.
+  std::vector<std::string> words(std::string_view key);
   std::optional<std::filesystem::path> file(std::string_view key);
   std::optional<Field> field(std::string_view key);
   Field field_or(std::string_view key, double fallback);

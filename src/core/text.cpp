@@ -1,6 +1,8 @@
 #include "core/text.hpp"
 
 #include <algorithm>
+#include <boost/endian/conversion.hpp>
+#include <boost/locale/encoding_utf.hpp>
 #include <locale>
 #include <numeric>
 #include <utility>
@@ -28,6 +30,19 @@ std::string lowercase(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return lower;
+}
+
+std::string to_utf8(std::string bytes) {
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  const bool is_big_endian = bytes.starts_with("\xFE\xFF");
+  if (!is_big_endian && !bytes.starts_with("\xFF\xFE")) return bytes;
+  std::u16string units(bytes.size() / 2 - 1, 0);
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    const auto* pair = reinterpret_cast<const unsigned char*>(&bytes[2 * i + 2]);
+    units[i] =
+        is_big_endian ? boost::endian::load_big_u16(pair) : boost::endian::load_little_u16(pair);
+  }
+  return boost::locale::conv::utf_to_utf<char>(units);
 }
 
 std::size_t valid_utf8_length(std::string_view text) {

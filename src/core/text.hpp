@@ -8,6 +8,10 @@ namespace eigenbayes::detail {
 
 std::string lowercase(std::string_view text);
 
+/// A file's text in UTF-8, without its byte-order mark. It is taken for UTF-16 if that mark says
+/// so.
+std::string to_utf8(std::string bytes);
+
 /// How many of the first bytes are whole characters in UTF-8.
 std::size_t valid_utf8_length(std::string_view text);
 

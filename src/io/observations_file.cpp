@@ -37,12 +37,12 @@ Record ObservationsFile::inspect() const {
   return record;
 }
 
-void ObservationsFile::write(const Columns& columns) const {
+void ObservationsFile::write(const Sheet& sheet) const {
   world_.on_root([&] {
     const FileLock lock = lock_record(folder_);
     Record record = inspect();
     const fs::path draft = private_folder(folder_) / name;
-    write_table(draft, columns);
+    write_table(draft, sheet);
     // Both tables are listed, so that a kill leaves neither unknown.
     constexpr Record::List list = Record::List::observations;
     record.clear(list);

@@ -14,7 +14,7 @@ class ObservationsFile {
                    std::vector<std::filesystem::path> inputs, Comm world);
 
   std::filesystem::path path() const;
-  void write(const Columns& columns) const;
+  void write(const Sheet& sheet) const;
 
  private:
   Record inspect() const;

@@ -3,172 +3,86 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
-#include <optional>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "io/table_header.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
-constexpr int most_lines_above_header = 1000;
 constexpr std::uintmax_t most_bytes = 4'000'000'000;
+/// Loggers put units, and how each channel was sampled, under the header.
+constexpr int most_rows_of_units = 3;
 
-constexpr std::array temperature_units{"k",     "c",      "f",       "degc",       "degf",  "deg c",
-                                       "deg f", "kelvin", "celsius", "fahrenheit", "\u2103"};
 /// How spreadsheets label a row that is worked out from the others.
 constexpr std::array summary_labels{"total", "totals",  "grand total", "subtotal", "sum",
                                     "mean",  "average", "avg",         "median"};
-
-/// "# Value (K)" has the name "Value" and the unit "k".
-struct Heading {
-  explicit Heading(std::string_view cell) {
-    if (cell.starts_with('#')) cell.remove_prefix(1);
-    const std::size_t bracket = cell.find_first_of("([");
-    if (bracket != std::string_view::npos && (cell.ends_with(')') || cell.ends_with(']'))) {
-      unit = lowercase(trimmed(cell.substr(bracket + 1, cell.size() - bracket - 2)));
-      cell = cell.substr(0, bracket);
-    }
-    name = trimmed(cell);
-  }
-
-  /// The degree sign ends in this byte in both UTF-8 and Windows-1252.
-  bool is_temperature() const {
-    return unit.find('\xB0') != std::string::npos ||
-           std::ranges::count(temperature_units, unit) > 0;
-  }
-
-  std::string name;
-  std::string unit;
-};
-
-/// In lower case, except that a temperature keeps the name T, which is then not the time t.
-Cells column_names(const Cells& cells) {
-  const bool has_small_t =
-      std::ranges::any_of(cells, [](const std::string& cell) { return Heading(cell).name == "t"; });
-  Cells names;
-  for (const std::string& cell : cells) {
-    const Heading heading(cell);
-    names.push_back(lowercase(heading.name));
-    if (names.back() == "t" && (heading.is_temperature() || (heading.name == "T" && has_small_t)))
-      names.back() = "T";
-  }
-  return names;
-}
-
-/// Where blanks separate the cells, a unit is a cell of its own, and so is a leading #.
-Cells headings_of(const Cells& cells, char separator) {
-  if (separator != ' ') return cells;
-  Cells headings;
-  for (const std::string& cell : cells) {
-    if (!Heading(cell).name.empty()) {
-      headings.push_back(cell);
-    } else if (!headings.empty()) {
-      headings.back() += ' ' + cell;
-    }
-  }
-  return headings;
-}
 
 bool is_summary_label(std::string_view cell) {
   if (cell.ends_with(':')) cell.remove_suffix(1);
   return std::ranges::count(summary_labels, lowercase(cell)) > 0;
 }
 
-bool is_blank(const Cells& cells) {
-  return std::all_of(cells.begin(), cells.end(),
-                     [](const std::string& cell) { return cell.empty(); });
+bool is_blank(std::span<const std::string> cells) {
+  return std::ranges::all_of(cells, &std::string::empty);
 }
 
-struct Header {
-  Cells headings;
-  Cells names;
-  char separator = ',';
-  int line = 0;
-  int matches = 0;  ///< how many required columns it has
-  std::string_view body;
-};
+bool has_digit(std::string_view text) { return text.find_first_of("0123456789") < text.size(); }
 
-/// The first line that names every required column, or else the one that comes closest.
-Header find_header(std::string_view text, const TableRequest& request,
-                   std::string_view separators) {
-  Header best;
-  for (int line = 1; line <= most_lines_above_header && !text.empty(); ++line) {
-    const std::string_view content = take_line(text);
-    for (const char separator : separators) {
-      split_records(content, separator, line, [&](const Cells& cells, int /*line*/) {
-        const Cells headings = headings_of(cells, separator);
-        Header candidate{headings, column_names(headings), separator, line, 0, text};
-        for (const std::string& name : request.required) {
-          candidate.matches +=
-              std::count(candidate.names.begin(), candidate.names.end(), name) > 0 ? 1 : 0;
-        }
-        const bool first_with_content = best.line == 0 && !is_blank(cells);
-        if (candidate.matches > best.matches || first_with_content) best = candidate;
-      });
-    }
-    if (best.matches == std::ssize(request.required)) break;
-  }
-  return best;
+std::string_view cell_at(const Cells& cells, int position) {
+  return position >= 0 && position < std::ssize(cells) ? std::string_view(cells[position]) : "";
 }
 
 class RowReader {
  public:
-  RowReader(std::string file, Header header, const TableRequest& request)
-      : file_(std::move(file)), header_(std::move(header)) {
-    for (int i = 0; i < std::ssize(header_.names); ++i) {
-      const std::string& name = header_.names[i];
-      const auto lists = [&](const Cells& names) {
-        return std::count(names.begin(), names.end(), name) > 0;
-      };
-      if (!lists(request.required) && !lists(request.optional)) {
-        table_.other_columns.push_back(name);
-        labels_.push_back(i);
+  RowReader(const std::string& file, const TableHeader& header, const TableRequest& request)
+      : header_(header),
+        request_(request),
+        names_(column_names(header.headings)),
+        table_{.file = file, .header_line = header.exists ? header.line : 0},
+        timestamps_(request.time_format) {
+    std::vector<bool> is_read(names_.size());
+    for (std::size_t k = 0; k < request.columns.size(); ++k) {
+      const int position = header.match.positions[k];
+      const Kind kind = request.columns[k].kind;
+      table_.columns.push_back(
+          {request.columns[k].name, position, std::string(cell_at(header.headings, position))});
+      if (position < 0) continue;
+      is_read[position] = true;
+      if (kind == Kind::date) {
+        date_position_ = position;
         continue;
       }
-      if (table_.columns.contains(name)) {
-        refuse("{}:{}: two columns are named {}. Rename or remove one.", file_, header_.line, name);
-      }
-      table_.headings[name] = header_.headings[i];
-      wanted_.push_back({i, &table_.columns[name], name == request.may_be_missing});
+      if (kind == Kind::time) time_position_ = position;
+      has_readings_ = has_readings_ || kind == Kind::reading;
+      wanted_.push_back({position, kind, k});
     }
-    numbers_.resize(wanted_.size());
-    table_.header_line = header_.line;
+    std::ranges::stable_sort(wanted_, {}, &Wanted::position);
+    for (int i = 0; i < std::ssize(names_); ++i) {
+      if (is_read[i]) continue;
+      table_.other_columns.push_back(names_[i]);
+      labels_.push_back(i);
+    }
+    for (const std::string& mark : request.gap_marks) {
+      const SpelledNumber number = read_number(mark);
+      if (number.kind == Spelled::number) gap_numbers_.push_back(number.value);
+      gap_words_.push_back(lowercase(mark));
+    }
   }
 
   void add(const Cells& cells, int line) {
     if (is_blank(cells) || is_comment(cells) || cells[0].starts_with("```")) return;
-    if (cells.size() > header_.names.size() &&
-        !is_blank({cells.begin() + std::ssize(header_.names), cells.end()})) {
-      refuse(
-          "{}:{}: the row has {} cells but the header has {}. If its numbers have decimal "
-          "commas, separate the columns with semicolons.",
-          file_, line, cells.size(), header_.names.size());
+    if (const int next = time_position_ + 1; header_.separator == ' ' && next > 0 &&
+                                             cells.size() > names_.size() &&
+                                             is_clock_time(cells[next])) {
+      Cells joined = cells;
+      joined[time_position_].append(1, ' ').append(cells[next]);
+      joined.erase(joined.begin() + next);
+      return add_row(joined, line);
     }
-    if (header_.separator == ' ' && cells.size() < header_.names.size()) {
-      refuse(
-          "{}:{}: the row has too few cells, and blanks do not show which is missing. Write NA "
-          "in its place.",
-          file_, line);
-    }
-    int words = 0;
-    bool has_reading = true;
-    for (std::size_t k = 0; k < wanted_.size(); ++k) {
-      numbers_[k] = read_number(cell(cells, k));
-      words += numbers_[k].kind == Kind::invalid && !has_digit(cell(cells, k)) ? 1 : 0;
-      has_reading =
-          has_reading && !(wanted_[k].may_be_missing && numbers_[k].kind == Kind::missing);
-    }
-    if (std::exchange(first_row_, false) && (has_reading || words > 0) && is_units(cells)) return;
-    if (words > 0 && column_names(headings_of(cells, header_.separator)) == header_.names) return;
-    if (has_reading) refuse_summary(cells, line);
-    for (std::size_t k = 0; k < wanted_.size(); ++k) accept(k, cell(cells, k), line, has_reading);
-    (has_reading ? table_.lines : table_.left_out).push_back(line);
-    if (table_.lines.size() > most_table_rows) {
-      refuse("{}: it has more than {} rows, which is the limit. Average the readings first.", file_,
-             most_table_rows);
-    }
+    add_row(cells, line);
   }
 
   Table finish() && {
@@ -178,137 +92,265 @@ class RowReader {
     if (comma_.ambiguous_cell && !comma_is_decimal) refuse_ambiguous(*comma_.ambiguous_cell);
     if (point_.ambiguous_cell && comma_.is_decimal) refuse_ambiguous(*point_.ambiguous_cell);
     if (table_.lines.empty()) {
-      refuse("{}: there is no complete row of numbers below the header on line {}.", file_,
+      refuse("{}: there is no complete row of numbers below the header on line {}.", table_.file,
              header_.line);
     }
+    if (!timestamps_.is_empty()) take_timestamps();
     return std::move(table_);
   }
 
  private:
-  using Kind = SpelledNumber::Kind;
+  using Kind = WantedColumn::Kind;
+  using Spelled = SpelledNumber::Kind;
   struct Wanted {
     int position;
-    Vector* values;
-    bool may_be_missing;
+    Kind kind;
+    std::size_t index;     ///< in the request
+    SpelledNumber number;  ///< in the present row
+
+    bool may_have_gaps() const { return kind == Kind::reading || kind == Kind::with_gaps; }
   };
   struct Mark {
     bool is_decimal = false;  ///< a cell can only mean it as a decimal
     std::optional<std::pair<int, std::string>> ambiguous_cell;  ///< the first cell that might not
   };
 
-  static bool has_digit(std::string_view text) {
-    return text.find_first_of("0123456789") < text.size();
+  void add_row(const Cells& cells, int line) {
+    check_width(cells, line);
+    int words = 0;
+    bool has_reading = !has_readings_;
+    for (Wanted& column : wanted_) {
+      const std::string_view text = cell_at(cells, column.position);
+      column.number = read_number(text);
+      if (column.may_have_gaps() && is_gap_mark(text, column.number))
+        column.number = {.kind = Spelled::missing};
+      if (column.kind == Kind::text) continue;
+      words += column.number.kind == Spelled::invalid && !has_digit(text) ? 1 : 0;
+      has_reading =
+          has_reading || (column.kind == Kind::reading && column.number.kind != Spelled::missing);
+    }
+    if (table_.lines.empty() && (has_reading || words > 0) && is_units(cells)) {
+      ++rows_of_units_;
+      return;
+    }
+    if (words > 0 && column_names(headings_of(cells, header_.separator)) == names_) return;
+    if (has_reading) refuse_summary(cells, line);
+    for (const Wanted& column : wanted_) accept(column, cells, line, has_reading);
+    table_.lines.push_back(line);
+    if (table_.lines.size() > most_table_rows) {
+      refuse("{}: it has more than {} rows, which is the limit. Average the readings first.",
+             table_.file, most_table_rows);
+    }
   }
 
-  std::string_view cell(const Cells& cells, std::size_t k) const {
-    return wanted_[k].position < std::ssize(cells) ? std::string_view(cells[wanted_[k].position])
-                                                   : "";
+  void check_width(const Cells& cells, int line) const {
+    if (cells.size() > names_.size() && !is_blank(std::span(cells).subspan(names_.size()))) {
+      refuse(
+          "{}:{}: the row has {} cells but the {} has {}. If its numbers have decimal commas, "
+          "separate the columns with semicolons.",
+          table_.file, line, cells.size(), header_.exists ? "header" : "first row", names_.size());
+    }
+    if (header_.separator == ' ' && cells.size() < names_.size()) {
+      refuse(
+          "{}:{}: the row has too few cells, and blanks do not show which is missing. Write NA "
+          "in its place.",
+          table_.file, line);
+    }
+  }
+
+  bool is_gap_mark(std::string_view text, const SpelledNumber& number) const {
+    return number.kind == Spelled::number ? std::ranges::count(gap_numbers_, number.value) > 0
+                                          : std::ranges::count(gap_words_, lowercase(text)) > 0;
   }
 
   /// A comment, unless the # begins a label or a spreadsheet's error in a row of data.
   bool is_comment(const Cells& cells) const {
     const bool full_row = std::ssize(cells) > wanted_.back().position;
     const bool spreadsheet_error = cells[0].ends_with('!') || cells[0] == "#N/A";
-    return cells[0].starts_with('#') &&
-           !(full_row && (wanted_[0].position > 0 || spreadsheet_error));
+    const bool begins_with_label = wanted_[0].position > 0 || wanted_[0].kind == Kind::text;
+    return cells[0].starts_with('#') && !(full_row && (begins_with_label || spreadsheet_error));
   }
 
-  /// In a table of one column, only brackets tell a unit from a slip.
+  /// In a table of one column, only brackets tell a unit from a slip. Where the time is no time, a
+  /// unit may have a digit, as W/m2 does.
   bool is_units(const Cells& cells) const {
-    for (std::size_t k = 0; k < wanted_.size(); ++k) {
-      const std::string_view text = cell(cells, k);
-      const bool is_bracketed =
-          text.find_first_of("([") == 0 && read_number(Heading(text).unit).kind != Kind::number;
-      if (!is_bracketed && (has_digit(text) || wanted_.size() == 1)) return false;
-    }
-    return true;
+    const bool lacks_time = time_position_ >= 0 && !has_digit(cell_at(cells, time_position_));
+    if (rows_of_units_ >= (lacks_time ? most_rows_of_units : 1)) return false;
+    return std::ranges::all_of(wanted_, [&](const Wanted& column) {
+      const std::string_view text = cell_at(cells, column.position);
+      if (text.find_first_of("([") == 0)
+        return read_number(Heading(text).unit).kind != Spelled::number;
+      if (column.kind == Kind::text) return column.number.kind == Spelled::missing;
+      if (lacks_time && text.find_first_of("+-.0123456789") != 0) return true;
+      return !has_digit(text) && wanted_.size() > 1;
+    });
   }
 
   /// A mean would pass for a reading. A column that begins with such a label is one of kinds.
   void refuse_summary(const Cells& cells, int line) {
-    const auto is_summary = [&](int k) {
-      return k < std::ssize(cells) && is_summary_label(cells[k]);
-    };
-    if (table_.lines.empty()) std::erase_if(labels_, is_summary);
+    const auto is_summary = [&](int k) { return is_summary_label(cell_at(cells, k)); };
+    if (std::exchange(is_first_reading_, false)) std::erase_if(labels_, is_summary);
     if (const auto found = std::ranges::find_if(labels_, is_summary); found != labels_.end()) {
       refuse(
           "{}:{}: the row is labelled \"{}\", as if it summed up the others. Remove it, or give it "
           "another label.",
-          file_, line, excerpt(cells[*found]));
+          table_.file, line, excerpt(cells[*found]));
     }
   }
 
-  void accept(std::size_t k, std::string_view text, int line, bool keep) {
-    const SpelledNumber& number = numbers_[k];
-    const std::string& name = header_.names[wanted_[k].position];
-    if (number.kind == Kind::invalid) {
+  void accept(const Wanted& wanted, const Cells& cells, int line, bool has_reading) {
+    Table::Column& column = table_.columns[wanted.index];
+    const SpelledNumber& number = wanted.number;
+    const std::string_view text = cell_at(cells, wanted.position);
+    const bool is_gap = wanted.kind == Kind::text ? text.empty() : number.kind == Spelled::missing;
+    if (is_gap && has_reading && !wanted.may_have_gaps()) {
+      refuse("{}:{}: the row has no {}. Fill it in or remove the row.", table_.file, line,
+             column.name);
+    }
+    if (wanted.kind == Kind::text) {
+      column.texts.emplace_back(text);
+    } else if (is_gap) {
+      column.values.push_back(NAN);
+    } else if (wanted.kind == Kind::time && is_timestamp(number, text)) {
+      accept_timestamp(column, cells, line);
+    } else if (number.kind == Spelled::number) {
+      if (has_reading || wanted.may_have_gaps()) note_mark(number, text, line);
+      has_numeric_time_ = has_numeric_time_ || wanted.kind == Kind::time;
+      column.values.push_back(number.value);
+    } else {
+      refuse("{}:{}: {} = \"{}\" is not a number. Correct the cell{}.", table_.file, line,
+             excerpt(column.name), excerpt(text),
+             wanted.may_have_gaps() ? ", or mark a gap by emptying it or with data.missing"
+                                    : " or remove the row");
+    }
+  }
+
+  /// The first time decides for the whole column.
+  bool is_timestamp(const SpelledNumber& number, std::string_view text) const {
+    if (has_numeric_time_ || !timestamps_.is_empty()) return !has_numeric_time_;
+    const TimeFormat& format = request_.time_format;
+    if (number.kind != Spelled::number) return true;
+    return !format.pattern.empty() &&
+           (!format.is_hint || (format.has_date() && TimestampReader(format).add(text, 0)));
+  }
+
+  /// The date may be in a column of its own, or the time of day in the next one.
+  std::string whole_timestamp(const Cells& cells) const {
+    const TimeFormat& format = request_.time_format;
+    const std::string& text = cells[time_position_];
+    if (!format.pattern.empty() && !format.has_date()) return text;
+    if (date_position_ >= 0 && is_clock_time(text))
+      return fmt::format("{} {}", cell_at(cells, date_position_), text);
+    const std::string_view next = cell_at(cells, time_position_ + 1);
+    const bool is_split = is_clock_time(next) && text.find(':') == std::string::npos;
+    return is_split ? fmt::format("{} {}", text, next) : text;
+  }
+
+  void accept_timestamp(Table::Column& column, const Cells& cells, int line) {
+    const TimeFormat& format = request_.time_format;
+    std::string text = whole_timestamp(cells);
+    if (!timestamps_.add(text, line)) {
+      const std::string start =
+          fmt::format("{}:{}: the time \"{}\"", table_.file, line, excerpt(text));
+      if (!timestamps_.is_empty()) {
+        refuse(
+            "{} is not a valid one of the form \"{}\" that the rows above have. Correct it or "
+            "remove the row.",
+            start, excerpt(first_timestamp_));
+      }
+      if (!format.pattern.empty() && !format.is_hint) {
+        refuse("{} does not fit {} = \"{}\". Correct one of them; a date needs its year.", start,
+               format.key, excerpt(format.pattern));
+      }
       refuse(
-          "{}:{}: {} = \"{}\" is not a number. Correct the cell{}.", file_, line, name,
-          excerpt(text),
-          wanted_[k].may_be_missing ? ", or empty it to leave the row out" : " or remove the row");
+          "{} is not a number, nor a date or a time of a usual form. Correct it, or give its form "
+          "as in {} = \"%d/%m/%Y %H:%M:%S\".",
+          start, format.key);
     }
-    if (!keep) return;
-    if (number.kind == Kind::missing) {
-      refuse("{}:{}: the row has no {}. Fill it in or remove the row.", file_, line, name);
+    if (first_timestamp_.empty()) first_timestamp_ = text;
+    if (request_.keeps_timestamps) {
+      column.texts.resize(column.values.size());
+      column.texts.push_back(std::move(text));
     }
-    if (number.decimal_mark != 0) {
-      Mark& mark = number.decimal_mark == ',' ? comma_ : point_;
-      mark.is_decimal = mark.is_decimal || !number.ambiguous;
-      if (number.ambiguous && !mark.ambiguous_cell) mark.ambiguous_cell.emplace(line, text);
+    column.values.push_back(0);
+  }
+
+  void take_timestamps() {
+    if (const auto doubt = timestamps_.doubt()) {
+      const auto& [line, cell, patterns, moments] = *doubt;
+      refuse(
+          "{}:{}: \"{}\" could be {} or {}. Give {} = \"{}\" for the first, or \"{}\" for the "
+          "second.",
+          table_.file, line, excerpt(cell), moments[0].text(), moments[1].text(),
+          request_.time_format.key, patterns[0], patterns[1]);
     }
-    wanted_[k].values->push_back(number.value);
+    table_.first_moment = timestamps_.first();
+    table_.time_pattern = timestamps_.pattern();
+    auto seconds = timestamps_.seconds().begin();
+    const std::size_t index = std::ranges::find(wanted_, Kind::time, &Wanted::kind)->index;
+    for (double& value : table_.columns[index].values) {
+      if (!std::isnan(value)) value = *seconds++;
+    }
+  }
+
+  void note_mark(const SpelledNumber& number, std::string_view text, int line) {
+    if (number.decimal_mark == 0) return;
+    Mark& mark = number.decimal_mark == ',' ? comma_ : point_;
+    mark.is_decimal = mark.is_decimal || !number.ambiguous;
+    if (number.ambiguous && !mark.ambiguous_cell) mark.ambiguous_cell.emplace(line, text);
   }
 
   [[noreturn]] void refuse_ambiguous(const std::pair<int, std::string>& ambiguous_cell) const {
     refuse(
         "{}:{}: \"{}\" could be a decimal or have a thousands separator. Save the table with "
         "one kind of decimal mark and no thousands separators.",
-        file_, ambiguous_cell.first, ambiguous_cell.second);
+        table_.file, ambiguous_cell.first, ambiguous_cell.second);
   }
 
-  std::string file_;
-  Header header_;
+  const TableHeader& header_;
+  const TableRequest& request_;
+  Cells names_;
   Table table_;
-  std::vector<Wanted> wanted_;
-  std::vector<int> labels_;  ///< the positions of the other columns
-  std::vector<SpelledNumber> numbers_;
-  bool first_row_ = true;
+  std::vector<Wanted> wanted_;  ///< from the left, and without the date
+  std::vector<int> labels_;     ///< the positions of the other columns
+  Vector gap_numbers_;
+  Cells gap_words_;
+  int time_position_ = -1;
+  int date_position_ = -1;
+  TimestampReader timestamps_;
+  std::string first_timestamp_;
+  bool has_numeric_time_ = false;
+  bool has_readings_ = false;
+  bool is_first_reading_ = true;
+  int rows_of_units_ = 0;
   Mark comma_;
   Mark point_;
 };
 
 }  // namespace
 
-Table read_table(const std::filesystem::path& file, const TableRequest& request) {
-  const std::string content = read_file(file, most_bytes);
-  std::string_view text = content;
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);  // the byte-order mark
+const Table::Column& Table::operator[](std::string_view name) const {
+  static const Column absent;
+  const auto found = std::ranges::find(columns, name, &Column::name);
+  return found == columns.end() ? absent : *found;
+}
 
-  // The semicolon comes first, so that a single column may have decimal commas. Blanks come last,
-  // since a title can contain the names as words.
-  Header header = find_header(text, request, ";\t,|");
-  if (header.matches < std::ssize(request.required)) {
-    Header spaced = find_header(text, request, " ");
-    if (spaced.matches > header.matches) header = std::move(spaced);
+Table read_table(const std::filesystem::path& file, const TableRequest& request) {
+  const std::string content = to_utf8(read_file(file, most_bytes));
+  const std::string_view text = content;
+  const TableHeader header = find_header(text, request);
+  constexpr std::size_t bytes_inspected = 4096;  // binary files show a zero early
+  if (text.find('\0') <
+      (header.match.missing == 0 ? text.size() - header.body.size() : bytes_inspected)) {
+    refuse("{}: this is a workbook, or UTF-16 without a byte-order mark. Save it as CSV in UTF-8.",
+           file.string());
   }
-  const bool has_header = header.matches == std::ssize(request.required);
-  constexpr std::size_t bytes_inspected = 4096;  // binary files and UTF-16 show a zero early
-  if (text.find('\0') < (has_header ? text.size() - header.body.size() : bytes_inspected))
-    refuse("{}: this is a workbook or UTF-16 text. Save it as CSV in UTF-8.", file.string());
-  if (header.line == 0) {
-    refuse("{}: the file is empty. It needs a header with the columns {}, and rows of numbers.",
-           file.string(), fmt::join(request.required, ", "));
-  }
-  if (!has_header) {
-    refuse(
-        "{}:{}: the table needs a header with the columns {}, but this line has \"{}\". Rename "
-        "the columns, or add the header.",
-        file.string(), header.line, fmt::join(request.required, ", "),
-        excerpt(fmt::to_string(fmt::join(header.headings, ", ")), 120));
-  }
+  if (header.line == 0)
+    refuse("{}: the file is empty. It needs a header, and rows of numbers.", file.string());
+  header.match.require(header.headings, request, fmt::format("{}:{}", file.string(), header.line));
   RowReader rows(file.string(), header, request);
   const int open_quote =
-      split_records(header.body, header.separator, header.line + 1,
+      split_records(header.body, header.separator, header.body_line,
                     [&](const Cells& cells, int line) { rows.add(cells, line); });
   if (open_quote > 0) {
     refuse("{}:{}: a quotation mark opens here and never closes.", file.string(), open_quote);
@@ -316,20 +358,39 @@ Table read_table(const std::filesystem::path& file, const TableRequest& request)
   return std::move(rows).finish();
 }
 
-void write_table(const std::filesystem::path& file, const Columns& columns,
-                 const std::string& heading, const std::vector<std::string>& labels) {
-  std::string text = heading.empty() ? "" : csv_text(heading) + ',';
-  for (const auto& [name, values] : columns) text += csv_text(name) + ',';
-  text.back() = '\n';
-  for (std::size_t row = 0; row < columns[0].second.size(); ++row) {
-    if (!heading.empty()) text += csv_text(labels[row]) + ',';
-    for (const auto& [name, values] : columns) {
-      if (!std::isnan(values[row])) fmt::format_to(std::back_inserter(text), "{}", values[row]);
+Sheet::Sheet(const Columns& numbers) {
+  for (const auto& [heading, values] : numbers)
+    columns.push_back({.heading = heading, .values = values});
+}
+
+void write_table(const std::filesystem::path& file, const Sheet& sheet) {
+  std::string text;
+  std::size_t rows = 0;
+  for (const Table::Column& column : sheet.columns) {
+    rows = std::max({rows, column.values.size(), column.texts.size()});
+    if (sheet.has_header) text += csv_text(column.heading) + ',';
+  }
+  if (sheet.has_header) text.back() = '\n';
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (const Table::Column& column : sheet.columns) {
+      if (row < column.texts.size()) {
+        text += csv_text(column.texts[row]);
+      } else if (row < column.values.size() && !std::isnan(column.values[row])) {
+        fmt::format_to(std::back_inserter(text), "{}", column.values[row]);
+      }
       text += ',';
     }
     text.back() = '\n';
   }
   write_file(file, text);
+}
+
+void write_table(const std::filesystem::path& file, const Columns& columns,
+                 const std::string& heading, const std::vector<std::string>& labels) {
+  Sheet sheet(columns);
+  if (!heading.empty())
+    sheet.columns.insert(sheet.columns.begin(), {.heading = heading, .texts = labels});
+  write_table(file, sheet);
 }
 
 }  // namespace eigenbayes::detail

@@ -1,40 +1,55 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 
-#include "core/matrix.hpp"
-#include "io/cells.hpp"
+#include "io/table_request.hpp"
 
 namespace eigenbayes::detail {
 
 constexpr int most_table_rows = 20'000'000;
 
-struct TableRequest {
-  std::vector<std::string> required;
-  std::vector<std::string> optional;
-  /// A row in which this required column is empty is left out. Any other empty cell is an error.
-  std::string may_be_missing;
-};
-
 struct Table {
-  std::map<std::string, Vector> columns;  ///< the requested ones that the file has
-  std::vector<int> lines;                 ///< of each row in the file
-  std::vector<int> left_out;              ///< the lines of rows without a reading
-  std::vector<std::string> other_columns;
-  /// The requested columns' headings as they were typed; none for a table in memory.
-  std::map<std::string, std::string> headings;
-  int header_line = 0;
+  struct Column {
+    std::string name;
+    int position = -1;    ///< from 0; negative if the table lacks the column, which is then empty
+    std::string heading;  ///< as it was typed
+    Vector values;        ///< NaN in a gap
+    Cells texts;          ///< of a column of text, and of timestamps that were to be kept
+
+    bool exists() const { return position >= 0; }
+  };
+
+  /// The first of this name; an absent one if none was requested.
+  const Column& operator[](std::string_view name) const;
+
+  std::string file;
+  std::vector<Column> columns;  ///< one for each that was requested
+  std::vector<int> lines;       ///< of each row in the file
+  Cells other_columns;          ///< their names, in lower case
+  int header_line = 0;          ///< 0 if it has no header
+  /// The first timestamp, if the times are such. Their column then has the seconds since.
+  std::optional<Moment> first_moment;
+  std::string time_pattern;
 };
 
-/// Reads numeric columns by name from a table as spreadsheets and loggers save it. Whatever could
-/// be read in two ways is refused with its line.
+/// Reads columns from a table as spreadsheets and loggers save it. Whatever could be read in two
+/// ways is refused with its line.
 Table read_table(const std::filesystem::path& file, const TableRequest& request);
 
 using Columns = std::vector<std::pair<std::string, Vector>>;
 
-/// Writes columns of equal length as CSV, with every digit. NaN becomes an empty cell. A first
-/// column of text is added if it has a heading.
+/// A table to be written. Each column has a heading, and values or texts or neither.
+struct Sheet {
+  Sheet() = default;
+  explicit Sheet(const Columns& numbers);
+
+  std::vector<Table::Column> columns;
+  bool has_header = true;
+};
+
+/// Writes CSV, with every digit. NaN becomes an empty cell.
+void write_table(const std::filesystem::path& file, const Sheet& sheet);
+/// The same for columns of equal length. A first column of text is added if it has a heading.
 void write_table(const std::filesystem::path& file, const Columns& columns,
                  const std::string& heading = {}, const std::vector<std::string>& labels = {});
 

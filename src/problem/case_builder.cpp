@@ -320,6 +320,7 @@ Identity Builder::identity() const {
                                     data_->has_sigma_column ? data_->sigma : Vector()));
   contents("output.probes", fingerprint(probes_.points));
   add_contents(histories_, identity);
+  add_sensors(*data_, identity);
 
   // The resolved case spells out these defaults, and is the same case.
   const SamplerOptions& sampler = inference_.sampler;

@@ -1,12 +1,21 @@
 #pragma once
 
 #include <optional>
+#include <variant>
 
 #include "io/table_source.hpp"
 
 namespace eigenbayes::detail {
 
-/// [data]. docs/case.md describes each key.
+/// A sensor that has a column of its own.
+struct SensorOptions {
+  std::string name;
+  Vector at;  ///< before data.scale
+  std::optional<double> sigma;
+  std::string origin;  ///< as in "sensors.csv:3"
+};
+
+/// [data]. docs/data.md describes each key.
 struct DataOptions {
   std::optional<TableSource> table;
   std::optional<double> sigma;
@@ -15,17 +24,45 @@ struct DataOptions {
   /// These two hold only what the case says, and no default.
   std::optional<double> correlation_time;
   bool infer_correlation_time = false;
+
+  std::map<std::string, ColumnLabel> columns;
+  std::optional<TableSource> sensor_table;
+  std::vector<SensorOptions> sensors;  ///< where the case lists them itself
+  double scale = 1;
+  std::string time_format;
+  std::optional<std::variant<double, std::string>> start;
+  std::optional<std::array<double, 2>> window;
+  Cells gap_marks;
+  bool has_histories = false;  ///< whether the table holds some
+  std::string start_origin = "data.start";
+  std::string window_origin = "data.window";
+
+  /// Whether each sensor has a column, and not each reading a row.
+  bool is_wide() const { return sensor_table || !sensors.empty(); }
+  /// Whether the case says anything of the table's times.
+  bool describes_time() const {
+    return columns.contains("t") || columns.contains("date") || !time_format.empty() || start ||
+           window || has_histories;
+  }
+  /// Whether the table is taken as it stands, with the columns x, y, z, t, value and sigma.
+  bool is_plain() const { return columns.empty() && !is_wide() && scale == 1 && !describes_time(); }
+  std::optional<ColumnLabel> label(const std::string& name) const {
+    return columns.contains(name) ? std::optional(columns.at(name)) : std::nullopt;
+  }
 };
 
 /// [history.NAME]: a column of a table, or else typed times and values.
 struct HistoryOptions {
   std::string name;
-  std::optional<std::string> column;
+  std::optional<ColumnLabel> column;
   std::optional<TableSource> table;  ///< where it is not data.file
   Vector times;                      ///< ascending; one that is repeated is a jump
   Vector values;
   bool holds = false;
   std::string origin;  ///< as in "case.toml:14: history.air"
+  /// These two describe `table`.
+  std::optional<ColumnLabel> time_column;
+  std::string time_format;
 
   bool is_in_data_file() const { return column && !table; }
 };

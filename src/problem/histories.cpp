@@ -1,10 +1,7 @@
 #include "problem/histories.hpp"
 
-#include <numeric>
-
 #include "core/checksum.hpp"
 #include "core/error.hpp"
-#include "core/text.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -14,12 +11,13 @@ constexpr double rounding = 1e-12;
 
 /// Of several values at one time, the history arrives at the first and goes on from the last.
 void take_samples(const Vector& times, const Vector& values, KnownHistory& history) {
-  std::vector<int> order(times.size());
-  std::iota(order.begin(), order.end(), 0);
-  if (!std::ranges::is_sorted(times))
-    std::ranges::stable_sort(order, {}, [&](int row) { return times[row]; });
+  std::vector<int> order;
+  for (int row = 0; row < std::ssize(values); ++row) {
+    if (!std::isnan(values[row])) order.push_back(row);
+  }
+  const auto time_of = [&](int row) { return times[row]; };
+  if (!std::ranges::is_sorted(order, {}, time_of)) std::ranges::stable_sort(order, {}, time_of);
   for (const int row : order) {
-    if (std::isnan(values[row])) continue;
     if (!history.times.empty() && history.times.back() == times[row]) {
       history.values.back() = values[row];
       continue;
@@ -31,22 +29,101 @@ void take_samples(const Vector& times, const Vector& values, KnownHistory& histo
   if (history.holds || history.left_limits == history.values) history.left_limits = Vector();
 }
 
+/// A gap is bridged as the time between any two rows is.
+void take_column(const Table& table, const Table::Column& column, const Vector& times,
+                 KnownHistory& history, Log& log) {
+  for (std::size_t row = 0; row < times.size(); ++row) {
+    if (!std::isnan(times[row]) || std::isnan(column.values[row])) continue;
+    refuse("{}:{}: the row has no t. Fill it in or remove the row.", table.file, table.lines[row]);
+  }
+  take_samples(times, column.values, history);
+  if (history.times.size() < 2) {
+    refuse("{} needs values at two times at least, and its column of {} has {}.", history.origin,
+           table.file, history.times.empty() ? "none" : "them at one");
+  }
+  int gaps = 0;
+  int first_gap = 0;
+  for (std::size_t row = 0; row < times.size(); ++row) {
+    const bool is_gap = std::isnan(column.values[row]) && times[row] > history.times.front() &&
+                        times[row] < history.times.back() &&
+                        !std::ranges::binary_search(history.times, times[row]);
+    if (is_gap && gaps++ == 0) first_gap = table.lines[row];
+  }
+  if (gaps == 0) return;
+  log.warn(fmt::format("{}: {} has no value on {} row{}, from line {}, and {} there.", table.file,
+                       column.name, gaps, gaps == 1 ? "" : "s", first_gap,
+                       history.holds ? "keeps its last one" : "is interpolated"));
+}
+
+/// The request for a table's time, in which `key` picks the column.
+TableRequest time_request(const std::optional<ColumnLabel>& label, const std::string& key,
+                          const DataOptions& data) {
+  TableRequest request{.time_format = {data.time_format}, .gap_marks = data.gap_marks};
+  request.advice = [key](const Cells& /*missing*/, const Cells& /*spare*/) {
+    return fmt::format("Name the column of times t, or give its heading or its number in {}.", key);
+  };
+  request_time(request, true, label);
+  return request;
+}
+
+Table read_own_table(const HistoryOptions& history, const DataOptions& data) {
+  const std::string key = "history." + history.name;
+  TableRequest request = time_request(history.time_column, key + ".time_column", data);
+  const bool has_format = !history.time_format.empty();
+  request.time_format = {has_format ? history.time_format : data.time_format, !has_format,
+                         key + ".time_format"};
+  request.columns.push_back({key, WantedColumn::Kind::reading, true, history.column});
+  Table table = history.table.value().read(request);
+  refuse_backwards(table.file, table["t"].values, table.lines);
+  return table;
+}
+
+/// Every row counts, whatever the start and the window. If the readings have no times, the first
+/// table sets the clock.
+void read_columns(std::span<const HistoryOptions> options, const DataOptions& data,
+                  const Measurements& readings, std::span<KnownHistory> histories, Log& log) {
+  std::optional<Clock> clock = readings.source.clock;
+  const auto take = [&](const Table& table, const auto& is_there) {
+    if (!clock) clock.emplace(table, data);
+    const Vector times = clock->times(table);
+    for (std::size_t k = 0; k < options.size(); ++k) {
+      if (is_there(options[k]))
+        take_column(table, table["history." + options[k].name], times, histories[k], log);
+    }
+  };
+  if (std::ranges::any_of(options, &HistoryOptions::is_in_data_file)) {
+    // The readings' own request finds the same header and the same times.
+    TableRequest request =
+        clock ? readings.source.request : time_request(data.label("t"), "data.columns.t", data);
+    request_histories(request, options);
+    take(data.table.value().read(request), std::mem_fn(&HistoryOptions::is_in_data_file));
+  }
+  for (const HistoryOptions& one : options) {
+    if (one.table)
+      take(read_own_table(one, data), [&](const auto& other) { return &other == &one; });
+  }
+}
+
 }  // namespace
 
+void request_histories(TableRequest& request, std::span<const HistoryOptions> options) {
+  for (const HistoryOptions& one : options) {
+    if (!one.is_in_data_file()) continue;
+    request.columns.push_back(
+        {"history." + one.name, WantedColumn::Kind::with_gaps, true, one.column});
+  }
+}
+
 std::vector<KnownHistory> read_histories(std::span<const HistoryOptions> options,
-                                         const DataOptions& data, const Measurements& /*readings*/,
-                                         const Comm& world, Log& /*log*/) {
+                                         const DataOptions& data, const Measurements& readings,
+                                         const Comm& world, Log& log) {
   std::vector<KnownHistory> histories;
   for (const HistoryOptions& one : options) {
-    KnownHistory& history = histories.emplace_back(
-        KnownHistory{.name = one.name, .holds = one.holds, .origin = one.origin});
-    world.on_root([&] {
-      if (!one.column) return take_samples(one.times, one.values, history);
-      const std::string name = lowercase(*one.column);
-      const Table table =
-          (one.table ? one.table : data.table).value().read({{"t", name}, {}, name});
-      take_samples(table.columns.at("t"), table.columns.at(name), history);
-    });
+    histories.push_back({.name = one.name, .holds = one.holds, .origin = one.origin});
+    if (!one.column) take_samples(one.times, one.values, histories.back());
+  }
+  world.on_root([&] { read_columns(options, data, readings, histories, log); });
+  for (KnownHistory& history : histories) {
     for (Vector* member : {&history.times, &history.values, &history.left_limits})
       world.broadcast(*member);
   }

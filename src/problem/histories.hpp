@@ -11,6 +11,9 @@ std::vector<KnownHistory> read_histories(std::span<const HistoryOptions> options
                                          const DataOptions& data, const Measurements& readings,
                                          const Comm& world, Log& log);
 
+/// Adds the columns of the histories that are in data.file, in their order.
+void request_histories(TableRequest& request, std::span<const HistoryOptions> options);
+
 /// Refuses a history that does not cover the times from `first` to `last`, up to rounding.
 void require_range(const KnownHistory& history, double first, double last);
 

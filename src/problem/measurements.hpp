@@ -3,7 +3,8 @@
 #include "core/log.hpp"
 #include "core/origins.hpp"
 #include "fem/locator.hpp"
-#include "problem/data_options.hpp"
+#include "io/checkpoint.hpp"
+#include "problem/clock.hpp"
 
 namespace eigenbayes::detail {
 
@@ -26,7 +27,9 @@ struct PointList {
   std::vector<std::string> sensor_names;  ///< one for each sensor, or none if the data name none
 
   int size() const { return static_cast<int>(points.size()); }
-  /// "line 12", or "point 12" if there is no file; "TC1 on line 12" if the sensor has a name.
+  /// "line 12", or "point 12" if there is no file.
+  std::string line(int index) const;
+  /// The same, but "TC1 on line 12" if the sensor has a name.
   std::string place(int index) const;
 };
 
@@ -40,6 +43,12 @@ struct Measurements : PointList {
   int missing = 0;
   bool has_time_column = false;
   bool has_sigma_column = false;
+  /// How data.file was read, for those who go back to it. Only the root has this.
+  struct Source {
+    TableRequest request;
+    std::optional<Clock> clock;
+    std::vector<int> sensor_columns;  ///< in the request, where each sensor has one
+  } source;
 
   /// Gives all the points the case's time and sigma, where the table had none. An unknown sigma
   /// gets a small working value, so that meshes and tolerances suffice if the data prove sharp.
@@ -54,6 +63,9 @@ double spread_of(std::span<const double> values);
 /// Reads data.file on the root and shares it. `simulate` takes no values from it. Collective.
 Measurements read_measurements(const DataDefaults& defaults, int dim, bool with_values,
                                const Comm& world, Log& log);
+/// Puts which readings share a sensor in place of data.sensors. Their places count as data.file's.
+void add_sensors(const Measurements& data, Identity& identity);
+
 PointList read_points(const TableSource& source, int dim, const Comm& world);
 
 /// Locates the points, and refuses those outside with their lines and distances. Collective.

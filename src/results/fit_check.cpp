@@ -72,9 +72,10 @@ void warn_of_patterns(const InverseProblem& problem, const ResidualPatterns& pat
   const auto named = std::min<std::size_t>(patterns.offsets.size(), most_rows_named);
   for (const auto [row, mean] : std::span(patterns.offsets).first(named)) {
     found.push_back(fmt::format(
-        "the sensor at ({:g}), first on {}, is always {} (by {:.2g} sigma)",
+        "the sensor {}at ({:g}), first on {}, is always {} (by {:.2g} sigma)",
+        data.sensor_names.empty() ? "" : data.sensor_names[data.sensor[row]] + ' ',
         fmt::join(std::span(data.points[row]).first(problem.report.dimension.value_or(0)), ", "),
-        data.place(row), mean > 0 ? "high" : "low", std::abs(mean)));
+        data.line(row), mean > 0 ? "high" : "low", std::abs(mean)));
   }
   if (patterns.offsets.size() > named)
     found.push_back(fmt::format("{} more sensors are off", patterns.offsets.size() - named));

@@ -2,6 +2,8 @@
 
 #include "core/error.hpp"
 #include "io/draw_files.hpp"
+#include "problem/case.hpp"
+#include "problem/simulated_table.hpp"
 #include "results/collect.hpp"
 
 namespace eigenbayes::detail {
@@ -58,15 +60,17 @@ Results solve_prior(const Case& setup, Context& context) {
   return results;
 }
 
-Columns simulate(const Case& setup, Context& context) {
+Simulation simulate(const Case& setup, Context& context) {
   const std::unique_ptr<CaseBuilder> builder = make_builder(setup, Command::simulate, context);
   const std::unique_ptr<const InverseProblem> problem = builder->build();
   const Measurements& data = *problem->data;
-  Columns columns = coordinate_columns(data.points, problem->discretisation->mesh.dim());
-  if (data.has_time_column) columns.emplace_back("t", data.times);
-  columns.emplace_back("value", problem->values());
-  if (data.has_sigma_column) columns.emplace_back("sigma", data.sigma);
-  return columns;
+  const Vector values = problem->values();
+  Simulation simulation{.readings = data.size()};
+  context.world.on_root([&] {
+    simulation.table = simulated_table(data, values, problem->discretisation->mesh.dim(),
+                                       setup.data, setup.histories);
+  });
+  return simulation;
 }
 
 }  // namespace eigenbayes::detail

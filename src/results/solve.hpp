@@ -15,8 +15,13 @@ Results solve(ProblemBuilder& builder, Context& context);
 /// The eigenpairs and some draws of the prior.
 Results solve_prior(const Case& setup, Context& context);
 
-/// Noisy readings of the truth, as the columns of a table.
-Columns simulate(const Case& setup, Context& context);
+struct Simulation {
+  Sheet table;  ///< on the root
+  int readings = 0;
+};
+
+/// Noisy readings of the truth, in a table that the case reads back.
+Simulation simulate(const Case& setup, Context& context);
 
 /// A problem with its method, ready for any number of data sets.
 class Inversion {

@@ -48,7 +48,11 @@ def test_a_column_that_may_be_the_noise(work, name):
 @pytest.mark.parametrize("name", ["time", "Time (s)", "t_s", "elapsed time"])
 def test_a_column_that_may_be_the_time(work, name):
     text = f"x,value,{name}\n0.5,1,0.1\n"
-    on_table(work, text, NO_TIME).assert_refused("data.csv:1:", "Name it t")
+    result = on_table(work, text, NO_TIME)
+    if name == "elapsed time":
+        result.assert_refused("data.csv:1:", 'columns = { t = "elapsed time" }', "model.time")
+    else:
+        assert result.array("data/t") == [0.1]
     assert "model.time serves for every row" in on_table(work, text).warnings
 
 
@@ -81,7 +85,7 @@ def test_a_table_as_people_save_it(work, text):
 @pytest.mark.parametrize("text, words", [
     ("name,x,value\na,0.2,1\nb,0.4,2\nAverage,0.3,1.5\n", ["data.csv:4:", "Average"]),
     ("x;value\n0,5;12 34,5\n", ["data.csv:2:"]), ("", ["empty"]),
-    ("name,x,value\na,0.5,1\n".encode("utf-16"), ["UTF-16"]),
+    ("name,x,value\na,0.5,1\n".encode("utf-16-le"), ["UTF-16"]),
     ("x,value\n0.5,1°\n".encode("cp1252"), ['"1?"'])])
 def test_a_table_that_would_be_misread(work, text, words):
     on_table(work, text).assert_refused(*words)

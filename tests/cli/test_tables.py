@@ -66,6 +66,6 @@ def test_doubtful_table_is_refused_with_its_line(work, text, line):
     work.attempt(measured_case(work.write("data.csv", text))).assert_refused(f"data.csv:{line}:")
 
 
-@pytest.mark.parametrize("content", [b"", b"x,y,value\n", "x,y,value\n0,0,1\n".encode("utf-16")])
+@pytest.mark.parametrize("content", [b"", b"x,y,value\n", "x,y,value\n0,0,1\n".encode("utf-16-le")])
 def test_table_without_usable_rows(work, content):
     work.attempt(measured_case(work.write("data.csv", content))).assert_refused("data.csv")

@@ -14,9 +14,9 @@ constexpr std::array every_sampler{Sampler::pcn, Sampler::mala, Sampler::nuts, S
 TEST(Diagnostics, MatchStanOnItsBernoulliDraws) {
   const std::filesystem::path file = REFERENCE_FOLDER "/diagnostics/draws.csv";
   if (!exists(file)) GTEST_SKIP() << no_third_party_data << file;
-  const Table table = read_table(file, {.required = {"lp", "theta", "divergent"}});
+  const Table table = read_table(file, TableRequest::numbers({"lp", "theta", "divergent"}));
   const auto chains = [&](const char* name) {
-    return Matrix({table.columns.at(name).data(), 4, 1000, 1000});
+    return Matrix({table[name].values.data(), 4, 1000, 1000});
   };
   const std::map<const char*, std::array<double, 6>> expected{
       {"lp", {1.00073, 1.00035489482, 1512.7684, 1591.9707, 1335.41366787, 0.02016}},
