@@ -20,6 +20,11 @@ std::string_view take_line(std::string_view& text);
 /// A cell without the blanks around it.
 std::string_view trimmed(std::string_view cell);
 
+/// As #DIV/0! is, which is no comment.
+inline bool is_spreadsheet_error(std::string_view cell) {
+  return cell.starts_with('#') && (cell.ends_with('!') || cell == "#N/A" || cell == "#NAME?");
+}
+
 /// A number as a spreadsheet in any locale writes it.
 struct SpelledNumber {
   enum class Kind { number, missing, invalid };

@@ -19,6 +19,7 @@ constexpr std::array time_units{"s",       "sec", "secs", "seconds", "ms", "min"
                                 "minutes", "h",   "hr",   "hours",   "d",  "days", "utc"};
 /// No name is longer, which bounds the search for where a unit begins.
 constexpr std::size_t longest_name = 200;
+constexpr std::size_t longest_known_unit = 12;
 constexpr std::size_t longest_quote = 300;
 
 /// The degree sign ends in this byte in both UTF-8 and Windows-1252.
@@ -35,7 +36,7 @@ bool is_whole_number(std::string_view text) {
 bool is_unit(std::string_view ending) {
   if (ending[0] == '(' || ending[0] == '[') return ending.ends_with(')') || ending.ends_with(']');
   if (ending[0] == '/' || ending[0] == ',') return true;
-  if (ending[0] != ' ' && ending[0] != '_') return false;
+  if ((ending[0] != ' ' && ending[0] != '_') || ending.size() > longest_known_unit) return false;
   const std::string unit = lowercase(ending.substr(1));
   return unit.starts_with("\u00B0") || unit.starts_with('\xB0') ||
          std::ranges::count(temperature_units, unit) + std::ranges::count(time_units, unit) > 0;

@@ -166,9 +166,8 @@ class RowReader {
   /// A comment, unless the # begins a label or a spreadsheet's error in a row of data.
   bool is_comment(const Cells& cells) const {
     const bool full_row = std::ssize(cells) > wanted_.back().position;
-    const bool spreadsheet_error = cells[0].ends_with('!') || cells[0] == "#N/A";
     const bool begins_with_label = wanted_[0].position > 0 || wanted_[0].kind == Kind::text;
-    return cells[0].starts_with('#') && !(full_row && (begins_with_label || spreadsheet_error));
+    return cells[0].starts_with('#') && !(full_row && (begins_with_label || is_spreadsheet_error(cells[0])));
   }
 
   /// In a table of one column, only brackets tell a unit from a slip. Where the time is no time, a

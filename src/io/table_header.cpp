@@ -54,14 +54,20 @@ TableHeader find_by_names(std::string_view text, const TableRequest& request,
   auto best_merit = merit(best);
   for (int line = 1; line <= most_lines_above_header && !text.empty(); ++line) {
     const std::string_view content = take_line(text);
+    // The whole line "x,y" passes for x with a unit, so one cell counts only if nothing splits it.
+    std::optional<TableHeader> unsplit;
     for (const char separator : separators) {
       TableHeader header = as_header(cells_of(content, separator), separator, line, text, request);
-      if (header.match.named + header.match.numbered == sought) return header;
+      if (header.match.named + header.match.numbered == sought) {
+        if (header.headings.size() > 1) return header;
+        if (!unsplit) unsplit = header;
+      }
       if (const auto its_merit = merit(header); its_merit > best_merit) {
         best = std::move(header);
         best_merit = its_merit;
       }
     }
+    if (unsplit) return std::move(*unsplit);
   }
   return best;
 }
@@ -69,7 +75,7 @@ TableHeader find_by_names(std::string_view text, const TableRequest& request,
 /// What a line has in the columns that go by number.
 struct Likeness {
   Likeness(const Cells& cells, const TableRequest& request) {
-    if (cells.empty() || cells[0].starts_with('#')) return;
+    if (cells.empty() || (cells[0].starts_with('#') && !is_spreadsheet_error(cells[0]))) return;
     int leftmost = INT_MAX;
     for (const WantedColumn& column : request.columns) {
       using Kind = WantedColumn::Kind;

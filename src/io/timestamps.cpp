@@ -36,26 +36,32 @@ constexpr std::array usual_patterns{
     "%I:%M %p"};
 constexpr std::array clock_patterns{"%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%H.%M.%S"};
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
-    text.replace(at, from.size(), to);
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
 }
 
 /// Fractions of a second and zones are read wherever they are, so a pattern need not name them.
 std::string without_extras(std::string pattern) {
-  for (const char* extra : {".%f", ",%f", "%z"}) replace_all(pattern, extra, "");
+  for (const char* extra : {".%f", ",%f", ":%f", "%z"}) pattern = replaced(pattern, extra, "");
   return std::string(trimmed(pattern));
 }
 
-/// With plain blanks, and a decimal point in the seconds.
+/// With plain blanks, and a decimal point in the seconds where they have a comma, or a colon
+/// before the milliseconds.
 std::string plain(std::string_view cell) {
-  std::string text(cell);
-  for (const char* blank : {"\u00A0", "\u202F"}) replace_all(text, blank, " ");
-  const std::size_t comma = text.rfind(':') + 3;
-  if (comma > 3 && comma + 1 < text.size() && text[comma] == ',' && is_digit(text[comma + 1]))
-    text[comma] = '.';
+  std::string text = replaced(replaced(cell, "\u00A0", " "), "\u202F", " ");
+  std::size_t mark = text.find(':');
+  if (mark == std::string::npos) return text;
+  mark += 3;
+  if (mark < text.size() && text[mark] == ':') mark += 3;
+  if (mark >= text.size()) return text;
+  const auto digits = std::min(text.find_first_not_of("0123456789", mark + 1), text.size()) - mark - 1;
+  if ((text[mark] == ',' && digits > 0) || (text[mark] == ':' && digits == 3)) text[mark] = '.';
   return text;
 }
 

@@ -127,6 +127,8 @@ TEST_F(Readings, CountTimestampsInSeconds) {
       {"31.03.2026 12:00:00,25", "31.03.2026 24:00:00", 43199.75},
       {"31-MAR-2026 12:00", "01-Apr-2026 12:00", 86400},
       {"March 31, 2026 12:00", "April 1, 2026 12:00", 86400},
+      {"03/31/2026 12:00:00:125", "03/31/2026 12:00:01:000", 0.875},
+      {"00:00,0", "01:30,5", 90.5},
       {"20260331T235959", "20260401T000001", 2},
       {"0:00:00", "100:00:01.5", 360001.5},
       {"00:00.0", "01:30.5", 90.5},
@@ -192,6 +194,14 @@ TEST_F(Readings, TakeSensorsFromAFileOrAColumn) {
   EXPECT_EQ(data.sensor_names, (Names{"P", "Q"}));
 }
 
+TEST_F(Readings, TellOneColumnWithAUnitFromSeveral) {
+  for (const char* table : {"x,y\n1,5\n", "x/m, y/m\n1,5\n", "x (m),y (m)\n1,5\n", "x/m\n1,0\n"}) {
+    write("points.csv", table);
+    EXPECT_EQ(read_points(TableSource(folder / "points.csv"), 1, world()).points,
+              std::vector{Point{1}});
+  }
+}
+
 TEST_F(Readings, SayWhatToAddForAMissingColumn) {
   EXPECT_TRUE(refuses("Rig 4\nTime,TC1 (°C),TC2 (°C)\n0,1,2\n", "",
                       {"log.csv:2:", "\"Time, TC1 (°C), TC2 (°C)\"", "sensors = { \"TC1\" = [x], "}));
@@ -202,6 +212,7 @@ TEST_F(Readings, SayWhatToAddForAMissingColumn) {
   EXPECT_TRUE(refuses("t,A (K),A (V)\n0,1,2\n", one, {"two columns are named A"}));
   EXPECT_TRUE(refuses("0,1\n", "columns.t = 1\nsensors = { 1 = 0.5 }", {"both t and sensor 1"}));
   EXPECT_TRUE(refuses("0,1\n", "columns.t = 1\nsensors = { 3 = 0.5 }", {"no column \"3\""}));
+  EXPECT_TRUE(refuses("#REF!,1,2\n1,2,3\n", "columns.t = 1\nsensors = { 2 = 0.5, 3 = 0.6 }", {"log.csv:1:"}));
   EXPECT_TRUE(refuses("0,x\n1,2\n", "columns.t = 1\nsensors = { 2 = 0.5 }", {"log.csv:1:"}));
   EXPECT_TRUE(refuses("t,A\n0,1\n", "sensors = { A = [0, 1] }", {"data.sensors.A", "2 coordinates"}));
   EXPECT_TRUE(refuses("t,A\n0,1\n", one + "columns.value = 2", {"data.columns.value"}));
