@@ -221,7 +221,8 @@ void ColumnMatch::require(const Cells& headings, const TableRequest& request,
         "{}: the table has no column {} ({}). {}. Give one of its headings, or a number from 1 to "
         "{}.",
         place,
-        label.heading.empty() ? std::to_string(label.number) : fmt::format("\"{}\"", excerpt(label.heading)),
+        label.heading.empty() ? std::to_string(label.number)
+                              : fmt::format("\"{}\"", excerpt(label.heading)),
         label.origin, seen, headings.size());
   }
   Cells spare = has_header ? headings : Cells();

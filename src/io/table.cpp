@@ -167,7 +167,8 @@ class RowReader {
   bool is_comment(const Cells& cells) const {
     const bool full_row = std::ssize(cells) > wanted_.back().position;
     const bool begins_with_label = wanted_[0].position > 0 || wanted_[0].kind == Kind::text;
-    return cells[0].starts_with('#') && !(full_row && (begins_with_label || is_spreadsheet_error(cells[0])));
+    return cells[0].starts_with('#') &&
+           !(full_row && (begins_with_label || is_spreadsheet_error(cells[0])));
   }
 
   /// In a table of one column, only brackets tell a unit from a slip. Where the time is no time, a

@@ -60,7 +60,8 @@ std::string plain(std::string_view cell) {
   mark += 3;
   if (mark < text.size() && text[mark] == ':') mark += 3;
   if (mark >= text.size()) return text;
-  const auto digits = std::min(text.find_first_not_of("0123456789", mark + 1), text.size()) - mark - 1;
+  const auto digits =
+      std::min(text.find_first_not_of("0123456789", mark + 1), text.size()) - mark - 1;
   if ((text[mark] == ',' && digits > 0) || (text[mark] == ':' && digits == 3)) text[mark] = '.';
   return text;
 }

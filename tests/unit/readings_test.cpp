@@ -32,7 +32,8 @@ class Readings : public testing::Test {
   void load(std::string_view keys, bool with_values = true) {
     setup = parse_case(std::string(rod).append(keys), folder / "case.toml", {}, Command::run).setup;
     log.clear_warnings();
-    data = read_measurements({setup->data, true, {}, {}, setup->origin}, 1, with_values, world(), log);
+    data =
+        read_measurements({setup->data, true, {}, {}, setup->origin}, 1, with_values, world(), log);
     histories = read_histories(setup->histories, setup->data, data, world(), log);
   }
 
@@ -41,7 +42,8 @@ class Readings : public testing::Test {
     load(keys);
   }
 
-  testing::AssertionResult refuses(std::string_view table, const std::string& keys, const Names& parts) {
+  testing::AssertionResult refuses(std::string_view table, const std::string& keys,
+                                   const Names& parts) {
     return is_refused([&] { read(table, keys); }, parts);
   }
 
@@ -77,7 +79,8 @@ TEST_F(Readings, TakeAColumnASensorInAnyDress) {
        two + "columns = { t = 'Zeit', date = 'Datum' }"},
       {"Timestamp A B\n2026-03-31 23:59:00 1 2\n2026-04-01 00:00:30 3 4\n", two},
       {"TOA5,CR1000\nTIMESTAMP,RECORD,A,B\nTS,RN,W/m2,Deg C\n,,Avg,Avg\n"
-       "\"2026-03-31 23:59:00\",0,1,2\n\"2026-04-01 00:00:30\",1,3,4\n", two},
+       "\"2026-03-31 23:59:00\",0,1,2\n\"2026-04-01 00:00:30\",1,3,4\n",
+       two},
       {"0,1,2\n90,3,4\n", "sensors = { 2 = 0.25, 3 = 0.5 }\ncolumns.t = 1"},
       {"2 sensors\n# a b c\n0 1 2\n90 3 4\n", "sensors = { 2 = 0.25, 3 = 0.5 }\ncolumns.t = 1"},
       {"Rig 4\nwhen,p,q\n0,1,2\n90,3,4\n", "sensors = { 2 = 0.25, 3 = 0.5 }\ncolumns.t = 1"},
@@ -203,18 +206,22 @@ TEST_F(Readings, TellOneColumnWithAUnitFromSeveral) {
 }
 
 TEST_F(Readings, SayWhatToAddForAMissingColumn) {
-  EXPECT_TRUE(refuses("Rig 4\nTime,TC1 (°C),TC2 (°C)\n0,1,2\n", "",
-                      {"log.csv:2:", "\"Time, TC1 (°C), TC2 (°C)\"", "sensors = { \"TC1\" = [x], "}));
-  EXPECT_TRUE(refuses("t,X_cm,Temp\n0,1,2\n", "", {"columns = { x = \"X_cm\", value = \"Temp\" }"}));
+  EXPECT_TRUE(
+      refuses("Rig 4\nTime,TC1 (°C),TC2 (°C)\n0,1,2\n", "",
+              {"log.csv:2:", "\"Time, TC1 (°C), TC2 (°C)\"", "sensors = { \"TC1\" = [x], "}));
+  EXPECT_TRUE(
+      refuses("t,X_cm,Temp\n0,1,2\n", "", {"columns = { x = \"X_cm\", value = \"Temp\" }"}));
   EXPECT_TRUE(refuses("0,1,2\n", "", {"no header", "columns = { x = 1, t = 2, value = 3 }"}));
   EXPECT_TRUE(refuses("t,A,C\n0,1,2\n", two, {"no column \"B\"", "data.sensors.B", "\"t, A, C\""}));
   EXPECT_TRUE(refuses("Zeit,A\n0,1\n", one, {"columns = { t = \"Zeit\" }"}));
   EXPECT_TRUE(refuses("t,A (K),A (V)\n0,1,2\n", one, {"two columns are named A"}));
   EXPECT_TRUE(refuses("0,1\n", "columns.t = 1\nsensors = { 1 = 0.5 }", {"both t and sensor 1"}));
   EXPECT_TRUE(refuses("0,1\n", "columns.t = 1\nsensors = { 3 = 0.5 }", {"no column \"3\""}));
-  EXPECT_TRUE(refuses("#REF!,1,2\n1,2,3\n", "columns.t = 1\nsensors = { 2 = 0.5, 3 = 0.6 }", {"log.csv:1:"}));
+  EXPECT_TRUE(refuses("#REF!,1,2\n1,2,3\n", "columns.t = 1\nsensors = { 2 = 0.5, 3 = 0.6 }",
+                      {"log.csv:1:"}));
   EXPECT_TRUE(refuses("0,x\n1,2\n", "columns.t = 1\nsensors = { 2 = 0.5 }", {"log.csv:1:"}));
-  EXPECT_TRUE(refuses("t,A\n0,1\n", "sensors = { A = [0, 1] }", {"data.sensors.A", "2 coordinates"}));
+  EXPECT_TRUE(
+      refuses("t,A\n0,1\n", "sensors = { A = [0, 1] }", {"data.sensors.A", "2 coordinates"}));
   EXPECT_TRUE(refuses("t,A\n0,1\n", one + "columns.value = 2", {"data.columns.value"}));
   EXPECT_TRUE(refuses("t,A\n0,1\n", one + "window = [5, 6]", {"data.window", "t = 0 to 0"}));
 }
@@ -246,11 +253,14 @@ TEST_F(Readings, PutHistoriesOnTheirClockWhateverTheWindow) {
     EXPECT_EQ(histories.at(3).at(1), 3);
     load(keys, false);
     world().on_root([&] {
-      write_table(folder / "log.csv", simulated_table(data, {6, 7}, 1, setup->data, setup->histories));
+      write_table(folder / "log.csv",
+                  simulated_table(data, {6, 7}, 1, setup->data, setup->histories));
     });
   }
-  EXPECT_TRUE(is_refused([&] { require_range(histories.at(3), 0, 20); }, {"history.typed", "0 to 2,"}));
-  EXPECT_TRUE(refuses("t,A\n0,1\n", one + "[history.air]\nfile = 'air.csv'\ncolumn = 2\ntime_column = 1",
+  EXPECT_TRUE(
+      is_refused([&] { require_range(histories.at(3), 0, 20); }, {"history.typed", "0 to 2,"}));
+  EXPECT_TRUE(refuses("t,A\n0,1\n",
+                      one + "[history.air]\nfile = 'air.csv'\ncolumn = 2\ntime_column = 1",
                       {"air.csv:2:", "plain numbers"}));
   EXPECT_TRUE(refuses("t,A\n0,1\n", one + "[history.air]\ncolumn = 'Air'",
                       {"no column \"Air\"", "history.air.column"}));
