@@ -3,17 +3,13 @@
 #include <cmath>
 
 #include "core/random.hpp"
-#include "inference/diagnostics.hpp"
+#include "inference/gaussian_marginals.hpp"
 #include "linalg/dense.hpp"
 #include "linalg/kernels.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
-/// The draws for a quantity that is not affine. They give its mean to 2% of a standard deviation.
-constexpr int draws_for_marginals = 2000;
-/// The draws for a variance that is too costly to compute. They give its root to 2%.
-constexpr int draws_for_variances = 1000;
 /// Variances are computed exactly if that takes fewer multiplications: about a second.
 constexpr double affordable_cost = 2e9;
 /// Rows and draws are taken this many at a time, which bounds the memory.
@@ -45,8 +41,8 @@ GaussianPosterior::GaussianPosterior(Mixture inside, std::uint64_t seed, Posteri
   report_ = std::move(report);
 }
 
-GaussianPosterior::GaussianPosterior(Mixture inside, Matrix directions, Vector centre,
-                                     std::uint64_t seed, PosteriorReport report)
+GaussianPosterior::GaussianPosterior(Mixture inside, std::shared_ptr<const Matrix> directions,
+                                     Vector centre, std::uint64_t seed, PosteriorReport report)
     : inside_(std::move(inside)),
       directions_(std::move(directions)),
       outside_mean_(std::move(centre)),
@@ -89,11 +85,7 @@ Matrix GaussianPosterior::draws(const Quantity& quantity, int count) const {
 }
 
 Vector GaussianPosterior::mean(const Quantity& quantity) const {
-  if (quantity.link.value_or(Link::identity) != Link::identity)
-    return marginals(quantity, std::nullopt).mean;
-  Vector values(quantity.entries.size());
-  quantity.evaluate_latent(mean_, values);
-  return values;
+  return gaussian_mean(*this, quantity, mean_);
 }
 
 /// The posterior of A z, less the part that the mean outside the subspace adds.
@@ -177,40 +169,17 @@ Vector GaussianPosterior::outside_variances(const AffineMap& map, const Matrix& 
   return variances;
 }
 
-Marginals GaussianPosterior::from_draws(const Quantity& quantity,
-                                        std::optional<double> level) const {
-  const Matrix all = draws(quantity, draws_for_marginals);
-  Marginals result;
-  for (int k = 0; k < all.cols(); ++k)
-    result.append(summarise_finite(all.column(k), level.value_or(0)), level.has_value());
-  return result;
-}
-
 Marginals GaussianPosterior::marginals(const Quantity& quantity,
                                        std::optional<double> level) const {
-  if (!quantity.affine) return from_draws(quantity, level);
+  if (!quantity.affine) return marginals_from_draws(*this, quantity, level);
   const AffineMap& map = *quantity.affine;
   const DenseMap* dense = map.as_dense();
   const std::span<const double> remainder =
       quantity.remainder ? quantity.remainder->variances : std::span<const double>();
   Intervals found =
       dense != nullptr ? of_dense(*dense, remainder, level) : of_operator(map, remainder, level);
-  const Vector offset = directions_ ? map(outside_mean_) : map.offset();
-  add_scaled(1, offset, found.mean);
-
-  Marginals result{.latent_mean = std::move(found.mean), .latent_sd = std::move(found.sd)};
-  for (int k = 0; k < map.size(); ++k) {
-    const auto [mean, sd] = linked_moments(quantity.link.value_or(Link::identity),
-                                           result.latent_mean[k], result.latent_sd[k]);
-    result.mean.push_back(mean);
-    result.sd.push_back(sd);
-  }
-  if (!level) return result;
-  // Every link is increasing, so it takes quantiles to quantiles.
-  quantity.apply_link(result.lower = combine(found.lower, 1, offset));
-  quantity.apply_link(result.upper = combine(found.upper, 1, offset));
-  quantity.apply_link(result.median = combine(found.median, 1, offset));
-  return result;
+  return linked_marginals(quantity, std::move(found),
+                          directions_ ? map(outside_mean_) : map.offset());
 }
 
 // With V the directions and T'T the covariance inside, it is s^2 (I - V'V) + V'T'T V.

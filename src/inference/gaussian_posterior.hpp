@@ -14,7 +14,12 @@ class GaussianPosterior final : public Posterior {
   /// The rows of `directions` are an orthonormal basis of the subspace. Outside it, the mean is
   /// that of `centre`.
   GaussianPosterior(Mixture inside, Matrix directions, Vector centre, std::uint64_t seed,
-                    PosteriorReport report);
+                    PosteriorReport report)
+      : GaussianPosterior(std::move(inside), std::make_shared<const Matrix>(std::move(directions)),
+                          std::move(centre), seed, std::move(report)) {}
+  /// For several posteriors in one subspace.
+  GaussianPosterior(Mixture inside, std::shared_ptr<const Matrix> directions, Vector centre,
+                    std::uint64_t seed, PosteriorReport report);
 
   Marginals marginals(const Quantity& quantity, std::optional<double> level) const override;
   Matrix draws(const Quantity& quantity, int count) const override;
@@ -30,10 +35,9 @@ class GaussianPosterior final : public Posterior {
   Intervals of_operator(const AffineMap& map, std::span<const double> remainder,
                         std::optional<double> level) const;
   Vector outside_variances(const AffineMap& map, const Matrix& loadings) const;
-  Marginals from_draws(const Quantity& quantity, std::optional<double> level) const;
 
   Mixture inside_;
-  std::optional<Matrix> directions_;  ///< absent if the subspace is everything
+  std::shared_ptr<const Matrix> directions_;  ///< null if the subspace is everything
   Vector outside_mean_;
   Vector mean_;
   std::uint64_t seed_;

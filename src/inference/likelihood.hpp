@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "inference/conjugate.hpp"
+#include "inference/numbered_problem.hpp"
 #include "inference/potential.hpp"
 #include "inference/scale_quadrature.hpp"
 
@@ -21,6 +22,9 @@ struct Likelihood {
   /// rank's rows of its left-hand side.
   std::optional<LinearProblem> linear;
   std::function<Vector(const Vector& data)> linear_data;
+
+  /// A problem that is linear once its numbers are given, in place of all the above.
+  std::optional<NumberedProblem> conditional;
 
   /// The priors of the factors on the noise and on the prior. By default both are known.
   std::function<ScalePriors(const Vector& data)> scale_priors = [](const Vector& /*data*/) {

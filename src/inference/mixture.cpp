@@ -7,9 +7,7 @@
 #include "core/statistics.hpp"
 
 namespace eigenbayes::detail {
-namespace {
 
-/// Newton's method on the distribution function, from the Gaussian's answer.
 double mixture_quantile(const Vector& weights, const Vector& means, const Vector& variances,
                         double probability, double start, double sd) {
   constexpr int most_iterations = 100;
@@ -34,8 +32,6 @@ double mixture_quantile(const Vector& weights, const Vector& means, const Vector
   }
   return x;
 }
-
-}  // namespace
 
 Mixture::Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadrature, Matrix rotation)
     : weights_(), outside_variances_(), rotation_(std::move(rotation)) {
@@ -72,16 +68,23 @@ Mixture::Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadratu
       CovarianceRoot{product(covariance, rotation_, Op::transposed)});
 }
 
-Intervals Mixture::marginals(ConstView rows, std::span<const double> outside,
-                             std::optional<double> level) const {
-  Intervals result{product(rows, mean_), covariance_->variances(rows)};
-  add_scaled(outside_variance(), outside, result.sd);
+Intervals normal_intervals(Vector means, Vector variances, std::optional<double> level) {
+  Intervals result{std::move(means), std::move(variances)};
   for (double& value : result.sd) value = std::sqrt(value);
   if (!level) return result;
   const double radius = normal_quantile((1 + *level) / 2);
   result.lower = result.upper = result.median = result.mean;
   add_scaled(-radius, result.sd, result.lower);
   add_scaled(radius, result.sd, result.upper);
+  return result;
+}
+
+Intervals Mixture::marginals(ConstView rows, std::span<const double> outside,
+                             std::optional<double> level) const {
+  Vector totals = covariance_->variances(rows);
+  add_scaled(outside_variance(), outside, totals);
+  Intervals result = normal_intervals(product(rows, mean_), std::move(totals), level);
+  if (!level) return result;
   for (int i = 0; i < rows.rows && weights_.size() > 1; ++i) {
     Vector loadings = product(rotation_, rows.row(i));
     const Vector means = product(means_, loadings);

@@ -15,6 +15,11 @@ struct Intervals {
                                       &Intervals::upper, &Intervals::median};
 };
 
+/// A quantile of a mixture of Gaussians with the standard deviation `sd`, by Newton's method on the
+/// distribution function from `start`. The variances must be positive unless `sd` is zero.
+double mixture_quantile(const Vector& weights, const Vector& means, const Vector& variances,
+                        double probability, double start, double sd);
+
 /// The posterior of a linear problem's coordinates x: one Gaussian, or with unknown scales a
 /// mixture with a component for each node of their quadrature. Coordinates outside the problem keep
 /// their prior, whose variance the component sets.
@@ -51,5 +56,8 @@ class Mixture {
   Matrix means_;  ///< of y, a row for each component
   Matrix variances_;
 };
+
+/// For normal distributions. Without a level, no intervals are computed.
+Intervals normal_intervals(Vector means, Vector variances, std::optional<double> level);
 
 }  // namespace eigenbayes::detail

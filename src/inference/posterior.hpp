@@ -47,6 +47,11 @@ struct LaplaceReport {
   bool converged = true;
 };
 
+/// Densities of a number's value, at ascending values that span its posterior.
+struct NumberDensity {
+  Vector values, posterior, prior;
+};
+
 /// What a method says of its posterior as a whole. Members that are empty do not apply.
 struct PosteriorReport {
   std::string method;
@@ -60,6 +65,14 @@ struct PosteriorReport {
   bool converged() const {
     return (!laplace || laplace->converged) && (!sampler || sampler->converged);
   }
+
+  // Where numbers were integrated over, in the problem's order:
+  std::vector<Estimate> numbers;
+  std::vector<NumberDensity> number_densities;
+  Matrix number_correlations;            ///< of their values
+  std::vector<std::string> ambiguities;  ///< sentences on what the data leave open
+  int evaluations = 0;                   ///< of the likelihood, each at one value of the numbers
+  int nodes = 0;                         ///< the values at which other quantities are computed
 };
 
 struct ChainResults;

@@ -53,6 +53,12 @@ struct Quantity {
   std::optional<Link> link;
   std::shared_ptr<const Remainder> remainder;
 
+  /// Where z ends with numbers on which it depends: the quantity for fixed values of them all. That
+  /// may be affine, and is valid until the next call. Collective over the space group.
+  std::function<Quantity(std::span<const double> values)> given;
+  /// If it is the value of one of those numbers, its position among them.
+  std::optional<int> number;
+
   /// This rank's entries, before the remainder and the link.
   void evaluate_latent(std::span<const double> z, std::span<double> values) const {
     affine ? affine->evaluate(as_column(z), as_writable_column(values)) : function(z, values);

@@ -16,7 +16,6 @@ class RowCompression {
 
   /// block = Q' block
   void rotate(View block) const;
-  std::size_t numbers() const { return reflectors_.values().size(); }
 
  private:
   Matrix reflectors_;  ///< rows v of the reflections I - v v'; row j is zero before entry j

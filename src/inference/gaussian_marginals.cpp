@@ -1,0 +1,58 @@
+#include "inference/gaussian_marginals.hpp"
+
+#include <cmath>
+
+#include "inference/diagnostics.hpp"
+#include "linalg/dense.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// The draws for a quantity that is not affine. They give its mean to 2% of a standard deviation.
+constexpr int draws_for_marginals = 2000;
+
+}  // namespace
+
+Marginals linked_marginals(const Quantity& quantity, Intervals found, const Vector& offset) {
+  add_scaled(1, offset, found.mean);
+
+  Marginals result{.latent_mean = std::move(found.mean), .latent_sd = std::move(found.sd)};
+  for (int k = 0; k < std::ssize(offset); ++k) {
+    const auto [mean, sd] = linked_moments(quantity.link.value_or(Link::identity),
+                                           result.latent_mean[k], result.latent_sd[k]);
+    result.mean.push_back(mean);
+    result.sd.push_back(sd);
+  }
+  if (found.lower.empty()) return result;
+  // Every link is increasing, so it takes quantiles to quantiles.
+  quantity.apply_link(result.lower = combine(found.lower, 1, offset));
+  quantity.apply_link(result.upper = combine(found.upper, 1, offset));
+  return result;
+}
+
+Marginals marginals_from_draws(const Posterior& posterior, const Quantity& quantity,
+                               std::optional<double> level) {
+  const Matrix all = posterior.draws(quantity, draws_for_marginals);
+  Marginals result;
+  for (int k = 0; k < all.cols(); ++k) {
+    Vector values = all.column(k);
+    std::erase_if(values, [](double value) { return !std::isfinite(value); });
+    const Estimate found = summarise(std::move(values), level.value_or(0));
+    result.mean.push_back(found.mean);
+    result.sd.push_back(found.sd);
+    if (!level) continue;
+    result.lower.push_back(found.lower);
+    result.upper.push_back(found.upper);
+  }
+  return result;
+}
+
+Vector gaussian_mean(const Posterior& posterior, const Quantity& quantity, const Vector& centre) {
+  if (quantity.link.value_or(Link::identity) != Link::identity)
+    return posterior.marginals(quantity, std::nullopt).mean;
+  Vector values(quantity.entries.size());
+  quantity.evaluate_latent(centre, values);
+  return values;
+}
+
+}  // namespace eigenbayes::detail
