@@ -1,0 +1,161 @@
+#include "evolution/lags.hpp"
+
+#include <cmath>
+
+#include "linalg/dense.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+constexpr int powers = std::tuple_size_v<Signal::Polynomial>;
+/// Steps whose relative difference is under this count as equal: it is the rounding of their ends.
+constexpr double equal_steps = 1e-9;
+
+/// The integrals of exp(-z s) s^k from 0 to 1. Their recurrence is stable upwards for z > k, and
+/// downwards otherwise.
+Signal::Polynomial moments(double z, double decay) {
+  Signal::Polynomial integrals{};
+  if (z > powers) {
+    integrals[0] = (1 - decay) / z;
+    for (int k = 1; k < powers; ++k) integrals[k] = (k * integrals[k - 1] - decay) / z;
+    return integrals;
+  }
+  double term = decay / powers;
+  for (int m = powers + 1; term > 1e-17 * integrals.back(); term *= z / m++)
+    integrals.back() += term;
+  for (int k = powers - 1; k > 0; --k) integrals[k - 1] = (z * integrals[k] + decay) / k;
+  return integrals;
+}
+
+/// Exact steps of the lags for polynomial signals.
+class LagStepper {
+ public:
+  explicit LagStepper(const LagRates& lags)
+      : lags_(lags), decay_(lags.rates.size()), gains_(powers, static_cast<int>(decay_.size())) {}
+
+  void advance(double step, const Signal::Polynomial& signal, std::span<double> state) {
+    if (std::abs(step - step_) > equal_steps * step) prepare(step);
+    for (std::size_t j = 0; j < state.size(); ++j) state[j] *= decay_[j];
+    for (int k = 0; k < powers; ++k) {
+      if (signal[k] != 0) add_scaled(signal[k], gains_.row(k), state);
+    }
+  }
+
+ private:
+  void prepare(double step) {
+    step_ = step;
+    for (int j = 0; j < gains_.cols(); ++j) {
+      const double z = lags_.rates[j] * step;
+      decay_[j] = std::exp(-z);
+      const Signal::Polynomial integrals = moments(z, decay_[j]);
+      for (int k = 0; k < powers; ++k) gains_(k, j) = (z + lags_.shift * step) * integrals[k];
+    }
+  }
+
+  const LagRates& lags_;
+  double step_ = 0;
+  Vector decay_;
+  Matrix gains_;
+};
+
+/// The product with the line that is `at_end` for s = 0 and `at_start` for s = 1.
+Signal::Polynomial times_line(const Signal::Polynomial& signal, double at_end, double at_start) {
+  Signal::Polynomial result{};
+  for (int k = 0; k + 1 < powers; ++k) {
+    result[k] += at_end * signal[k];
+    result[k + 1] += (at_start - at_end) * signal[k];
+  }
+  return result;
+}
+
+}  // namespace
+
+Matrix lag_table(const Signal& signal, const LagRates& lags, std::span<const double> times) {
+  LagStepper stepper(lags);
+  double value = lags.starts_steady ? signal.initial() : 0;
+  Vector state(lags.rates.size(), value);
+  Matrix table(static_cast<int>(times.size()), 1 + static_cast<int>(state.size()));
+  for (int i = 0; i < table.rows(); ++i) {
+    signal.for_each_step(i == 0 ? 0 : times[i - 1], times[i],
+                         [&](double a, double b, const Signal::Polynomial& piece) {
+                           stepper.advance(b - a, piece, state);
+                           value = piece[0];
+                         });
+    table(i, 0) = value;
+    for (int j = 1; j < table.cols(); ++j) table(i, j) = state[j - 1] - value;
+  }
+  return table;
+}
+
+LagFilter::LagFilter(const Signal& signal, const LagRates& lags, std::span<const double> knots)
+    : size_(1 + static_cast<int>(lags.rates.size())),
+      initial_(lags.starts_steady ? signal.initial() : 0) {
+  LagStepper stepper(lags);
+  Matrix next(3, size_);
+  const auto lags_of = [&](int row) { return next.row(row).subspan(1); };
+  std::vector<Signal::Polynomial> pieces;
+  std::vector<Signal::Polynomial> last_pieces;
+  double last_width = 0;
+  for (std::size_t n = 1; n < knots.size(); ++n) {
+    const double first = knots[n - 1];
+    const double width = knots[n] - first;
+    pieces.clear();
+    signal.for_each_step(first, knots[n], [&](double, double, const Signal::Polynomial& piece) {
+      pieces.push_back(piece);
+    });
+    if (pieces.size() == 1 && pieces == last_pieces &&
+        std::abs(width - last_width) < equal_steps * width) {
+      step_of_.push_back(step_of_.back());
+      continue;
+    }
+    last_pieces = pieces;
+    last_width = width;
+    next.set_zero();
+    std::ranges::fill(lags_of(0), 1.0);
+    signal.for_each_step(first, knots[n], [&](double a, double b, const Signal::Polynomial& piece) {
+      const double at_start = (a - first) / width;
+      const double at_end = (b - first) / width;
+      stepper.advance(b - a, {}, lags_of(0));
+      stepper.advance(b - a, times_line(piece, 1 - at_end, 1 - at_start), lags_of(1));
+      stepper.advance(b - a, times_line(piece, at_end, at_start), lags_of(2));
+      next(2, 0) = piece[0];
+    });
+    step_of_.push_back(static_cast<int>(steps_.size() / next.values().size()));
+    steps_.insert(steps_.end(), next.values().begin(), next.values().end());
+  }
+}
+
+void LagFilter::run(ConstView histories, const std::function<void(int, ConstView)>& visit) const {
+  const int width = histories.cols;
+  Matrix state(size_, width);
+  for (int j = 0; j < size_; ++j) add_scaled(initial_, histories.row(0), state.row(j));
+  visit(0, state);
+  for (int n = 0; n + 1 < knots(); ++n) {
+    const ConstView factors = step(n);
+    const double* const before = &histories(n, 0);
+    const double* const after = &histories(n + 1, 0);
+    for (int j = 0; j < size_; ++j) {
+      const std::array by{factors(0, j), factors(1, j), factors(2, j)};
+      double* const lag = &state(j, 0);
+      for (int c = 0; c < width; ++c)
+        lag[c] = by[0] * lag[c] + by[1] * before[c] + by[2] * after[c];
+    }
+    visit(n + 1, state);
+  }
+}
+
+void LagFilter::run_transposed(const std::function<void(int, View)>& add, View gradients) const {
+  const int width = gradients.cols;
+  Matrix weights(size_, width);
+  for (int n = knots() - 2; n >= 0; --n) {
+    add(n + 1, weights);
+    const ConstView factors = step(n);
+    multiply(factors.row_range(1, 2), Op::plain, weights, Op::plain, gradients.row_range(n, 2), 1,
+             1);
+    scale_rows(weights, factors.row(0));
+  }
+  add(0, weights);
+  for (int j = 0; j < size_; ++j) add_scaled(initial_, weights.row(j), gradients.row(0));
+}
+
+}  // namespace eigenbayes::detail
