@@ -1,5 +1,6 @@
 #include "config/case_file.hpp"
 
+#include <cmath>
 #include <sstream>
 
 #include "config/data_section.hpp"
@@ -7,6 +8,7 @@
 #include "config/overrides.hpp"
 #include "config/sections.hpp"
 #include "config/toml_syntax.hpp"
+#include "config/truth_section.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/version.hpp"
@@ -20,39 +22,20 @@ namespace {
 constexpr std::uintmax_t most_case_bytes = 10'000'000;
 constexpr std::size_t most_functionals = 1000;
 constexpr std::size_t most_sections = 100;
+constexpr double most_times = 1e6;
 
-TruthOptions read_truth(Section& root, const Case& setup, Sign sign) {
-  Section truth = root.child("truth", {"field", "points", "design", "sigma"});
-  TruthOptions options;
-  truth.require("field", "Give the true unknown.");
-  if (truth.says("field", "prior")) {
-    options.is_drawn = true;
-    if (!setup.prior) truth.reject("field", "needs a [prior] table to draw from.");
-  } else if (!truth.is_list("field")) {
-    options.field = truth.field_or("field", 0);
-  } else if (setup.prior && setup.prior->covariance->needs(1).is_piecewise) {
-    options.values = truth.numbers("field", sign == Sign::any ? Bounds() : Bounds::positive());
-  } else {
-    truth.reject(
-        "field",
-        "can be a list only with the regions prior. Give a number, an expression or a table.");
-  }
-  options.points = truth.integer("points", 1, most_table_rows);
-  options.design = truth.choice_or("design", {"grid", "random"}, Design::grid);
-  options.sigma = truth.number("sigma", Bounds::non_negative());
-  return options;
-}
-
-std::vector<FunctionalOptions> read_functionals(Section& root) {
-  std::set<std::string> taken;
+std::vector<FunctionalOptions> read_functionals(Section& root, std::set<std::string> taken,
+                                                bool has_field) {
   std::vector<FunctionalOptions> functionals;
   for (Section& entry : root.children("functional", {"name", "weight", "of"})) {
     const std::string name = entry.require("name", "Give each functional a name.").text("name");
     if (const char* fault = variable_name_fault(name, taken)) entry.reject("name", fault);
     entry.require("weight", "Give the field to integrate the unknown against; 1 gives its total.");
-    functionals.push_back(
-        {name, entry.field_or("weight", 1),
-         entry.choice_or("of", {"unknown", "latent", "state"}, Subject::unknown)});
+    functionals.push_back({name, entry.field_or("weight", 1),
+                           entry.choice_or("of", {"unknown", "latent", "state"},
+                                           has_field ? Subject::unknown : Subject::state)});
+    if (!has_field && functionals.back().subject != Subject::state)
+      entry.reject("of", "needs an unknown field, and this case has none. Give \"state\".");
     if (functionals.size() > most_functionals) {
       entry.reject("name", fmt::format("is past the limit of {} functionals.", most_functionals));
     }
@@ -60,9 +43,13 @@ std::vector<FunctionalOptions> read_functionals(Section& root) {
   return functionals;
 }
 
-OutputOptions read_output(Section& root, Command command, InferenceOptions& inference) {
-  Section output = root.child("output", {"probes", "level", "draws", "section", "keep_basis"});
-  OutputOptions options;
+OutputOptions read_output(Section& root, Command command, bool has_time,
+                          InferenceOptions& inference) {
+  Section output =
+      root.child("output", {"probes", "times", "level", "draws", "section", "keep_basis"});
+  OutputOptions options{.times = read_times(output, "times")};
+  if (!has_time && !options.times.empty() && options.times.back() > 0)
+    output.reject("times", "must be [0] for a steady model, which gives its one state.");
   if (const auto file = command == Command::simulate ? std::nullopt : output.file("probes"))
     options.probes.emplace(*file);
   inference.level = output.number_or("level", inference.level, {0, 0.999999999, true});
@@ -92,9 +79,8 @@ ParallelOptions read_parallel(Section& root) {
 }
 
 void require_observations(Section& root, const Case& setup, Command command) {
-  if (command == Command::simulate || command == Command::study) {
+  if ((command == Command::simulate || command == Command::study) && !setup.truth)
     root.require("truth", "Add a [truth] table with the field to simulate from.");
-  }
   const bool needs_data = command != Command::basis && setup.model.physics;
   if (needs_data && !setup.data.table && !(setup.truth && setup.truth->points)) {
     refuse(
@@ -143,41 +129,71 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   Case setup;
   Section root(table, "", file, inputs,
                {"seed", "mesh", "model", "prior", "data", "truth", "inference", "functional",
-                "output", "parallel", "history"});
+                "output", "parallel", "history", "unknown"});
   setup.inference.seed = root.integer_or("seed", 0, 0, INT64_MAX / 2);
   setup.mesh = read_mesh(root);
   setup.histories = read_history_options(root);
   const bool basis_will_do =
       command == Command::basis || (command == Command::check && !root.has("data"));
-  if (root.has("model") || !basis_will_do) setup.model = read_model(root);
-  const PhysicsTraits model =
-      setup.model.physics ? setup.model.physics->traits() : PhysicsTraits{.is_linear = true};
-  if (root.has("prior") || command != Command::simulate) setup.prior = read_prior(root, model);
-  if (root.has("truth")) setup.truth = read_truth(root, setup, model.sign);
+  const DeclaredUnknowns declared = declare_unknowns(root, setup.histories);
+  if (root.has("model") || !basis_will_do) read_model(root, declared, setup);
+  read_fields(root, declared, command, setup);
+  const std::vector<PriorOptions>& fields = setup.unknowns.fields;
+  const Equation* equation = setup.model.equation.get();
+  const bool is_all_known =
+      equation != nullptr && equation->options.unknowns.empty() && declared.empty();
+  if (root.has("truth") || (is_all_known && command == Command::simulate))
+    setup.truth = read_truth(root, setup);
   // `simulate` may be about to write the file that `run` will read, and `basis` can do without.
   const bool designed = (command == Command::simulate || command == Command::study) &&
                         setup.truth && setup.truth->points &&
                         std::ranges::none_of(setup.histories, &HistoryOptions::is_in_data_file);
   const bool sized =
-      command == Command::basis && setup.prior && setup.prior->covariance->given_modes();
+      command == Command::basis && !fields.empty() && fields[0].covariance->given_modes();
   if (toml::table* data = table["data"].as_table(); data != nullptr && (designed || sized))
     data->erase("file");
   setup.data = read_data(root, command == Command::simulate || command == Command::check);
   setup.data.has_histories = std::ranges::any_of(setup.histories, &HistoryOptions::is_in_data_file);
-  read_inference(root, model.is_linear && (!setup.prior || setup.prior->link == Link::identity),
-                 setup);
-  setup.functionals = read_functionals(root);
-  setup.output = read_output(root, command, setup.inference);
+  read_inference(root, setup);
+  const std::vector<std::string> names = declared.variables({});
+  setup.functionals = read_functionals(root, {names.begin() + 1, names.end()},
+                                       !fields.empty() || equation == nullptr);
+  setup.output =
+      read_output(root, command, !setup.model.physics || setup.model.physics->traits().has_time,
+                  setup.inference);
   setup.parallel = read_parallel(root);
   require_observations(root, setup, command);
   // A whole series is resolved for the answer, unless the case asks for its eigenvalues too.
-  if (!setup.prior || !setup.prior->covariance->needs(1).is_whole)
+  if (std::ranges::none_of(fields,
+                           [](const auto& field) { return field.covariance->needs(1).is_whole; }))
     root.child("mesh", {}).number_or("tolerance", setup.mesh.tolerance);
   flatten(table, "", setup.settings);
   return setup;
 }
 
 }  // namespace
+
+Vector read_times(Section& section, std::string_view key) {
+  Vector times;
+  if (section.is_table(key)) {
+    Section range = section.child(key, {"from", "to", "step"});
+    constexpr const char* advice = "Give { from = 0, to = 60, step = 0.5 }, or a list.";
+    const double from = range.number_or("from", 0, Bounds::non_negative());
+    const double to = range.require("to", advice).number("to", {from}).value();
+    const double step = range.require("step", advice).number("step", Bounds::positive()).value();
+    const double steps = std::floor((to - from) / step * (1 + 1e-12));
+    if (steps >= most_times)
+      range.reject("step", fmt::format("makes more than {} times.", most_times));
+    // Rounded as if they had been typed, so that they meet the readings' times.
+    for (int k = 0; k <= steps; ++k)
+      times.push_back(std::stod(fmt::format("{:.14g}", from + k * step)));
+  } else {
+    times = section.numbers(key, Bounds::non_negative());
+  }
+  std::ranges::sort(times);
+  times.erase(std::unique(times.begin(), times.end()), times.end());
+  return times;
+}
 
 CaseFile read_case(const std::filesystem::path& file, const std::vector<std::string>& overrides,
                    Command command, const Comm& world) {

@@ -3,8 +3,24 @@
 #include "inference/kernel.hpp"
 
 namespace eigenbayes::detail {
+namespace {
 
-void read_inference(Section& root, bool is_linear, Case& setup) {
+/// Beyond this many numbers that enter nonlinearly, chains take fewer solves than quadrature.
+constexpr std::size_t most_integrated_numbers = 6;
+
+/// Once any numbers are given.
+bool is_linear_case(const Case& setup) {
+  const auto is_identity = [](const auto& unknown) { return unknown.link == Link::identity; };
+  return (!setup.model.physics || setup.model.physics->traits().is_linear) &&
+         std::ranges::all_of(setup.unknowns.fields, is_identity) &&
+         std::ranges::all_of(setup.unknowns.histories, is_identity);
+}
+
+}  // namespace
+
+void read_inference(Section& root, Case& setup) {
+  const bool is_linear = is_linear_case(setup);
+  const bool has_few_numbers = setup.unknowns.numbers.size() <= most_integrated_numbers;
   Section inference =
       root.child("inference", {"method", "reference", "chains", "warmup", "thin", "start", "step",
                                "steps", "max_steps", "ess", "checkpoint_seconds"});
@@ -13,7 +29,8 @@ void read_inference(Section& root, bool is_linear, Case& setup) {
   const auto first_sampler = static_cast<int>(names.size());
   for (const SamplerTraits& traits : all_samplers()) names.emplace_back(traits.name);
   const int choice = inference.choice_or(
-      "method", names, is_linear ? 0 : first_sampler + static_cast<int>(Sampler::hmc));
+      "method", names,
+      is_linear && has_few_numbers ? 0 : first_sampler + static_cast<int>(Sampler::hmc));
   InferenceOptions& options = setup.inference;
   options.method = choice < first_sampler ? static_cast<MethodKind>(choice) : MethodKind::chains;
   if (options.method == MethodKind::conjugate && !is_linear) {

@@ -6,12 +6,29 @@
 namespace eigenbayes::detail {
 namespace {
 
-std::shared_ptr<const Physics> read_heat(Section& model) {
+EquationOptions state_heat(Section& model) {
   model.require("conductivity",
                 "Give a number, an expression in x, y and z, or a table by region.");
-  return heat_physics({.conductivity = model.field_or("conductivity", 1),
-                       .capacity = model.field_or("capacity", 1),
-                       .source = model.field_or("source", 0)});
+  const bool starts_steady = model.says("initial", "steady");
+  return {.starts_steady = starts_steady,
+          .conductivity = model.field("conductivity"),
+          .initial = starts_steady ? std::nullopt : model.field("initial"),
+          .capacity = model.field_or("capacity", 1),
+          .reaction = model.field("reaction").value_or(Field(0)),
+          .source = model.field_or("source", 0)};
+}
+
+std::shared_ptr<const Physics> read_heat(Section& model) {
+  const EquationOptions stated = state_heat(model);
+  return heat_physics({stated.conductivity.value(), stated.capacity, stated.source});
+}
+
+EquationOptions state_poisson(Section& model) {
+  return {.has_time = false,
+          .starts_steady = true,
+          .conductivity = model.field("conductivity"),
+          .reaction = model.field("reaction").value_or(Field(0)),
+          .source = model.field_or("source", 1)};
 }
 
 std::shared_ptr<const Physics> read_poisson(Section& model) {
@@ -20,11 +37,16 @@ std::shared_ptr<const Physics> read_poisson(Section& model) {
 
 std::vector<PhysicsKind>& kinds() {
   static std::vector<PhysicsKind> all{
-      {"heat", {"conductivity", "capacity", "source"}, read_heat},
+      {"heat",
+       {"conductivity", "capacity", "source", "reaction", "initial"},
+       read_heat,
+       "to the heat model",
+       state_heat},
       {"poisson",
-       {"source"},
+       {"conductivity", "source", "reaction"},
        read_poisson,
-       "to the Poisson model, whose conductivity is the unknown and which has no time"}};
+       "to the Poisson model, which has no time",
+       state_poisson}};
   return all;
 }
 

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "config/section.hpp"
+#include "physics/equation.hpp"
 #include "physics/physics.hpp"
 
 namespace eigenbayes::detail {
@@ -15,6 +16,9 @@ struct PhysicsKind {
   std::function<std::shared_ptr<const Physics>(Section& model)> read;
   /// Ends the refusal of another kind's key: "model.time does not apply ...".
   std::string_view description = "to this kind of model";
+  /// If given, it reads the same keys as an equation whose inputs may change or be unknown. `read`
+  /// then serves only the cases in which none does.
+  std::function<EquationOptions(Section& model)> state;
 };
 
 const std::vector<PhysicsKind>& physics_kinds();

@@ -15,7 +15,7 @@ constexpr int most_modes = 20000;
 
 using CovariancePointer = std::shared_ptr<const Covariance>;
 
-CovariancePointer read_series(Section& prior, PriorOptions& options) {
+CovariancePointer read_series(Section& prior, PriorOptions& options, FixedNodes fixed) {
   SeriesOptions series;
   prior.require("alpha",
                 "Give the smoothness: the coefficients' variances fall as eigenvalue^-alpha.");
@@ -26,8 +26,7 @@ CovariancePointer read_series(Section& prior, PriorOptions& options) {
   series.shift = prior.number("shift");
   series.shift_origin = prior.origin("shift");
   series.modes = prior.integer("modes", 1, most_modes);
-  series.boundary =
-      prior.choice_or("boundary", {"model", "dirichlet", "neumann"}, FixedNodes::dirichlet_parts);
+  series.boundary = prior.choice_or("boundary", {"model", "dirichlet", "neumann"}, fixed);
   return std::make_shared<SeriesCovariance>(series);
 }
 
@@ -38,7 +37,7 @@ void read_sd(Section& prior, PriorOptions& options) {
   if (prior.has("sd") || !options.infer_scale) options.sd = prior.number_or("sd", 1, prior_sizes);
 }
 
-CovariancePointer read_matern(Section& prior, PriorOptions& options) {
+CovariancePointer read_matern(Section& prior, PriorOptions& options, FixedNodes /*fixed*/) {
   read_sd(prior, options);
   const double nu =
       prior.require("nu", "Give the smoothness, such as 1.5.").number_or("nu", 1, {0, 1e6, true});
@@ -47,7 +46,7 @@ CovariancePointer read_matern(Section& prior, PriorOptions& options) {
   return std::make_shared<MaternCovariance>(nu, length);
 }
 
-CovariancePointer read_regions(Section& prior, PriorOptions& options) {
+CovariancePointer read_regions(Section& prior, PriorOptions& options, FixedNodes /*fixed*/) {
   read_sd(prior, options);
   std::vector<int> blocks;
   for (const double count : prior.numbers("blocks", {1, RegionsCovariance::most_blocks}, true))
@@ -57,33 +56,29 @@ CovariancePointer read_regions(Section& prior, PriorOptions& options) {
 
 struct PriorKind {
   std::string_view name;
-  CovariancePointer (*read)(Section& prior, PriorOptions& options);
+  CovariancePointer (*read)(Section& prior, PriorOptions& options, FixedNodes fixed);
 };
 constexpr std::array prior_kinds{PriorKind{"series", read_series}, PriorKind{"matern", read_matern},
                                  PriorKind{"regions", read_regions}};
 
 }  // namespace
 
-PriorOptions read_prior(Section& root, const PhysicsTraits& model) {
-  Section prior =
-      root.require("prior", "Add a [prior] table, such as kind = \"series\" and alpha = 2.")
-          .child("prior", {"kind", "mean", "link", "alpha", "scale", "sd", "shift", "modes",
-                           "boundary", "nu", "length", "blocks"});
+PriorOptions read_prior(Section& prior, UnknownRole role, FixedNodes fixed) {
   Section::Keys names;
   for (const PriorKind& kind : prior_kinds) names.push_back(kind.name);
   const PriorKind& kind = prior_kinds.at(prior.choice_or("kind", names, 0));
   PriorOptions options;
   options.link = prior.choice_or("link", {"identity", "exp", "softplus"},
-                                 model.sign == Sign::any ? Link::identity : Link::exp);
+                                 role.sign == Sign::any ? Link::identity : Link::exp);
   options.mean = prior.field("mean");
-  if (options.link == Link::identity && model.sign != Sign::any) {
+  if (options.link == Link::identity && role.sign != Sign::any) {
     prior.require("mean",
                   "With prior.link = \"identity\" the default of 0 is the unknown itself, which "
                   "this model needs positive. Give a typical value, or leave out prior.link.");
-    options.mean->sign = model.sign;
+    options.mean->sign = role.sign;
   }
   options.infer_scale = prior.says("scale", "infer");
-  options.covariance = kind.read(prior, options);
+  options.covariance = kind.read(prior, options, fixed);
   prior.finish("to this kind of prior");
   return options;
 }

@@ -99,7 +99,7 @@ toml::node* Section::take(std::string_view key) {
 Expression Section::to_expression(const toml::node& node, const std::string& key) const {
   if (const auto* value = node.as_integer()) return Expression(static_cast<double>(value->get()));
   if (const auto* value = node.as_floating_point()) return Expression(value->get());
-  if (const auto* text = node.as_string()) return {text->get(), origin(key)};
+  if (const auto* text = node.as_string()) return {text->get(), origin(key), variables_};
   reject(key, "must be a number, or an expression in quotes.");
 }
 
@@ -257,7 +257,9 @@ Section Section::child(std::string_view key, const Keys& known) {
     reject(key, fmt::format("must be a table, such as [{}] or {{ {} = ... }}.", full_name(key),
                             known.empty() ? "name" : known[0]));
   }
-  return {*table, full_name(key), case_file_, inputs_, known};
+  Section inner(*table, full_name(key), case_file_, inputs_, known);
+  inner.variables_ = variables_;
+  return inner;
 }
 
 std::vector<Section> Section::children(std::string_view key, const Keys& known) {

@@ -68,6 +68,8 @@ class Section {
   /// A list of texts, numbers and dates, each as it is written; one counts as a list of one.
   std::vector<std::string> words(std::string_view key);
   std::optional<std::filesystem::path> file(std::string_view key);
+  /// Lets the expressions of this table, and of those inside it, use these further variables.
+  void allow_variables(std::vector<std::string> names) { variables_ = std::move(names); }
   std::optional<Field> field(std::string_view key);
   Field field_or(std::string_view key, double fallback);
 
@@ -96,6 +98,7 @@ class Section {
   std::filesystem::path case_file_;
   std::vector<std::filesystem::path>& inputs_;
   std::set<std::string, std::less<>> read_;
+  std::vector<std::string> variables_;
 };
 
 }  // namespace eigenbayes::detail

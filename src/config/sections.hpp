@@ -1,15 +1,25 @@
 #pragma once
 
 #include "config/section.hpp"
+#include "config/unknown_section.hpp"
 #include "problem/case.hpp"
 
 // Each function reads one table of the case from the top-level one.
 namespace eigenbayes::detail {
 
 MeshOptions read_mesh(Section& root);
-ModelOptions read_model(Section& root);
-PriorOptions read_prior(Section& root, const PhysicsTraits& model);
+/// Sets the model, and the unknowns that are no fields.
+void read_model(Section& root, const DeclaredUnknowns& declared, Case& setup);
+/// From a field's own table. `fixed` is where a series vanishes by default.
+PriorOptions read_prior(Section& prior, UnknownRole role, FixedNodes fixed);
 /// Sets the method, the sampler and the time between checkpoints.
-void read_inference(Section& root, bool is_linear, Case& setup);
+void read_inference(Section& root, Case& setup);
+
+// These read one key.
+
+/// A number or an expression in t; 0 by default.
+Field read_function_of_time(Section& section, std::string_view key);
+/// A list of times, or { from, to, step }. They are sorted, and empty if the key is absent.
+Vector read_times(Section& section, std::string_view key);
 
 }  // namespace eigenbayes::detail

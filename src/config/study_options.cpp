@@ -57,6 +57,9 @@ StudyFile read_study(const std::filesystem::path& file, const std::vector<std::s
         text, read.setup, {}, read.setup->truth.value().is_drawn, read.has_fixed_steps});
     for (const FunctionalOptions& functional : read.setup->functionals)
       value.functionals.push_back(functional.name);
+    for (const auto* numbers : {&read.setup->unknowns.constants, &read.setup->unknowns.numbers}) {
+      for (const Number& number : *numbers) value.functionals.push_back(number.name);
+    }
     if (!result.first.setup) result.first = read;
     // No value's input may be replaced by the results.
     result.first.inputs.insert(result.first.inputs.end(), read.inputs.begin(), read.inputs.end());

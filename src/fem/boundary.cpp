@@ -161,10 +161,34 @@ void Boundary::add_transfer(std::span<double> entries) const {
   }
 }
 
+Boundary Boundary::with_transfers(std::span<const Coefficient> transfers) const {
+  Boundary result = *this;
+  for (std::size_t k = 0; k < parts_.size(); ++k)
+    result.parts_[k] = {parts_[k].kind, Coefficient::constant(0), transfers[k]};
+  result.homogeneous_ = true;
+  return result;
+}
+
+Boundary Boundary::with_value(int part, Coefficient value) const {
+  Boundary result = *this;
+  result.parts_[part].value = std::move(value);
+  result.homogeneous_ = false;
+  return result;
+}
+
+Vector Boundary::flux_matrix(int part, const Coefficient& density) const {
+  const Part& its = parts_[part];
+  Vector entries(space_.pattern().entries());
+  add_part_products(its, its.kind == BoundaryKind::robin ? its.transfer * density : density,
+                    entries);
+  return entries;
+}
+
 Vector Boundary::flux_load(double datum) const {
   Vector load(space_.size());
   if (homogeneous_ && datum == 0) return load;
   for (const Part& part : parts_) {
+    if (part.value.is_zero && datum == 0) continue;
     if (part.kind == BoundaryKind::neumann) add_part_load(part, part.value, load);
     if (part.kind == BoundaryKind::robin)
       add_part_load(part, part.transfer * (part.value - Coefficient::constant(datum)), load);

@@ -50,6 +50,14 @@ class Boundary {
   /// Whether all boundary values and fluxes are zero.
   bool is_homogeneous() const { return homogeneous_; }
 
+  /// The same parts with other transfer coefficients, one for each, and with no values.
+  Boundary with_transfers(std::span<const Coefficient> transfers) const;
+  /// The same with one part's value replaced.
+  Boundary with_value(int part, Coefficient value) const;
+  /// The entries of the matrix that takes a function f to the flux_load() of the value `density` f
+  /// on one part. The density must not be negative.
+  Vector flux_matrix(int part, const Coefficient& density) const;
+
  private:
   struct Part {
     BoundaryKind kind;

@@ -104,12 +104,47 @@ Coefficient bind(const Field& field, const Mesh& mesh, Sign sign) {
       field.origin};
 }
 
+Coefficient function_of_time(const Field& field) {
+  return {.at =
+              [field](const Site& site) {
+                const double value = field.everywhere({}, std::span(site.x).first(1));
+                if (std::isfinite(value)) return value;
+                refuse("{} is {} at t = {:.6g}. It must be finite.", field.origin, value,
+                       site.x[0]);
+              },
+          .is_zero = field.is_zero(),
+          .expressions = {field.everywhere},
+          .origin = field.origin};
+}
+
+std::vector<Site> sites_in_time(std::span<const double> times) {
+  std::vector<Site> sites;
+  sites.reserve(times.size());
+  for (const double t : times) sites.push_back({0, {}, {t, 0, 0}});
+  return sites;
+}
+
 std::string Field::key() const {
   if (by_region.empty()) return everywhere.key() + '\0';
   std::string text;
   for (const auto& [region, expression] : by_region)
     text += region + '\0' + expression.key() + '\0';
   return text + '\0';
+}
+
+std::vector<Expression> Field::expressions() const {
+  if (by_region.empty()) return {everywhere};
+  std::vector<Expression> all;
+  all.reserve(by_region.size());
+  for (const auto& [region, expression] : by_region) all.push_back(expression);
+  return all;
+}
+
+Field Field::transformed(const std::function<Expression(const Expression&)>& change) const {
+  Field result = *this;
+  if (by_region.empty()) result.everywhere = change(everywhere);
+  for (auto& [region, expression] : result.by_region) expression = change(expression);
+  return result;
 }
 
 Enclosure Coefficient::enclose(const CellPart& part) const {

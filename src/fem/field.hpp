@@ -27,6 +27,10 @@ struct Field {
 
   /// Equal for two fields only if they are the same function.
   std::string key() const;
+  /// The one expression, or each region's.
+  std::vector<Expression> expressions() const;
+  /// The field with each of those replaced.
+  Field transformed(const std::function<Expression(const Expression&)>& change) const;
   bool is_zero() const {
     return by_region.empty() && everywhere.is_constant() && everywhere({}) == 0;
   }
@@ -68,6 +72,12 @@ Coefficient compose(const std::function<double(double)>& function, const Coeffic
 /// Matches a field's regions to a mesh's. The result throws an InputError where the field is not
 /// finite or has the wrong sign.
 Coefficient bind(const Field& field, const Mesh& mesh, Sign sign = Sign::any);
+
+/// An expression whose first further variable is t, as a function of sites_in_time(). It is given
+/// no other variable.
+Coefficient function_of_time(const Field& field);
+/// Sites outside any mesh, with these times as their first coordinates.
+std::vector<Site> sites_in_time(std::span<const double> times);
 
 /// For each label of `groups`, which of `names` covers it. Refuses a name that the mesh lacks, and
 /// a label that is covered twice or not at all. `noun` is "region" or "boundary".

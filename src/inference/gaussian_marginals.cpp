@@ -27,22 +27,25 @@ Marginals linked_marginals(const Quantity& quantity, Intervals found, const Vect
   // Every link is increasing, so it takes quantiles to quantiles.
   quantity.apply_link(result.lower = combine(found.lower, 1, offset));
   quantity.apply_link(result.upper = combine(found.upper, 1, offset));
+  quantity.apply_link(result.median = combine(found.median, 1, offset));
   return result;
 }
 
 Marginals marginals_from_draws(const Posterior& posterior, const Quantity& quantity,
                                std::optional<double> level) {
-  const Matrix all = posterior.draws(quantity, draws_for_marginals);
+  Quantity latent = quantity;
+  latent.link.reset();
+  const Matrix all = posterior.draws(latent, draws_for_marginals);
   Marginals result;
   for (int k = 0; k < all.cols(); ++k) {
     Vector values = all.column(k);
-    std::erase_if(values, [](double value) { return !std::isfinite(value); });
-    const Estimate found = summarise(std::move(values), level.value_or(0));
-    result.mean.push_back(found.mean);
-    result.sd.push_back(found.sd);
-    if (!level) continue;
-    result.lower.push_back(found.lower);
-    result.upper.push_back(found.upper);
+    if (quantity.link) {
+      const Estimate before = summarise_finite(values, 0);
+      result.latent_mean.push_back(before.mean);
+      result.latent_sd.push_back(before.sd);
+      quantity.apply_link(values);
+    }
+    result.append(summarise_finite(std::move(values), level.value_or(0)), level.has_value());
   }
   return result;
 }

@@ -113,13 +113,21 @@ Gaussians filled(const Gaussians& nodes, std::span<const Matrix> spreads) {
 
 /// A component's marginals travel as the rows of a table, and then whether it has latent moments,
 /// and its link.
-enum Row : std::uint8_t { mean_row, sd_row, lower_row, upper_row, latent_mean_row, latent_sd_row };
+enum Row : std::uint8_t {
+  mean_row,
+  sd_row,
+  lower_row,
+  upper_row,
+  median_row,
+  latent_mean_row,
+  latent_sd_row
+};
 
 Vector pack(const Marginals& found, Link link) {
   const bool is_latent = !found.latent_mean.empty();
   Vector all;
   for (const Vector* row :
-       {&found.mean, &found.sd, &found.lower, &found.upper,
+       {&found.mean, &found.sd, &found.lower, &found.upper, &found.median,
         is_latent ? &found.latent_mean : &found.mean, is_latent ? &found.latent_sd : &found.sd}) {
     const std::size_t end = all.size() + found.mean.size();
     all.insert(all.end(), row->begin(), row->end());
@@ -166,6 +174,7 @@ Marginals NumberMixture::marginals(const Quantity& quantity, std::optional<doubl
     result.latent_sd = result.sd;
     if (level) result.lower.assign(size, found.lower);
     if (level) result.upper.assign(size, found.upper);
+    if (level) result.median.assign(size, found.median);
     return result;
   }
   if (parts_.numbers.empty())
@@ -201,8 +210,11 @@ Marginals NumberMixture::marginals(const Quantity& quantity, std::optional<doubl
 
     const bool varies = latent.sd() > 0 && std::isfinite(latent.sd());
     const Gaussians smooth = varies ? filled(latent, parts_.nodes.spreads) : latent;
-    for (const Row row : {lower_row, upper_row}) {
-      const double probability = (1 + (row == lower_row ? -*level : *level)) / 2;
+    for (const Row row : {lower_row, upper_row, median_row}) {
+      const double probability = (1 + (row == lower_row   ? -*level
+                                       : row == upper_row ? *level
+                                                          : 0)) /
+                                 2;
       double end = varies ? smooth.quantile(probability) : latent.mean();
       if (varies && !is_latent) {
         // The components are not Gaussian. A skew moves a quantile by the third moment over the
@@ -214,11 +226,14 @@ Marginals NumberMixture::marginals(const Quantity& quantity, std::optional<doubl
         const auto [least, most] = std::ranges::minmax(across(row));
         if (latent.between() <= overlapping * latent.within()) end = std::clamp(end, least, most);
       }
-      (row == lower_row ? result.lower : result.upper).push_back(end);
+      (row == lower_row   ? result.lower
+       : row == upper_row ? result.upper
+                          : result.median)
+          .push_back(end);
     }
   }
-  if (is_latent) apply_bounded_link(link, result.lower);
-  if (is_latent) apply_bounded_link(link, result.upper);
+  for (Vector* quantiles : {&result.lower, &result.upper, &result.median})
+    apply_bounded_link(is_latent ? link : Link::identity, *quantiles);
   return result;
 }
 

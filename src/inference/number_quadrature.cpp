@@ -173,7 +173,8 @@ Estimate NumberQuadrature::estimate(int number, double level) const {
           .mean = values.mean(),
           .sd = values.sd(),
           .lower = values.quantile((1 - level) / 2),
-          .upper = values.quantile((1 + level) / 2)};
+          .upper = values.quantile((1 + level) / 2),
+          .median = values.quantile(0.5)};
 }
 
 Matrix NumberQuadrature::correlations() const {

@@ -29,14 +29,16 @@ Matrix Quantity::at(ConstView z, const RemainderDraws& draws) const {
   } else {
     for (int k = 0; k < z.rows; ++k) function(z.row(k), values.row(k));
   }
+  Vector factors = draws.factors;
+  for (int k = 0; k < z.rows; ++k) factors[k] *= remainder_factor(z.row(k));
   if (remainder && remainder->joint_draws) {
     Matrix joint = remainder->joint_draws(draws.seed, draws.purpose, draws.first, z.rows);
-    scale_rows(joint, draws.factors);
+    scale_rows(joint, factors);
     add_scaled(1, joint.values(), values.values());
   } else {
     for (int k = 0; k < z.rows; ++k) {
       Random random(draws.seed, draws.purpose, draws.first + k, remainder_draw);
-      add_remainder(random, draws.factors[k], values.row(k));
+      add_remainder(random, factors[k], values.row(k));
     }
   }
   apply_link(values.values());

@@ -20,6 +20,8 @@ struct Remainder {
   Matrix features;
   /// If given, makes the draws that are shown, a row each. Collective over the posterior's ranks.
   std::function<Matrix(std::uint64_t seed, Purpose purpose, int first, int count)> joint_draws;
+  /// If given, that factor is one of the numbers in z, and this finds it.
+  std::function<double(std::span<const double> z)> factor;
 };
 
 /// Which draws of a remainder go with some rows of z.
@@ -65,6 +67,10 @@ struct Quantity {
   }
   /// Adds a draw of the remainder, if there is one. It does not depend on the partition.
   void add_remainder(Random& random, double factor, std::span<double> values) const;
+  /// What the remainder is multiplied by at z, beyond the method's own factor on the prior.
+  double remainder_factor(std::span<const double> z) const {
+    return remainder && remainder->factor ? remainder->factor(z) : 1;
+  }
   void apply_link(std::span<double> values) const {
     apply_bounded_link(link.value_or(Link::identity), values);
   }

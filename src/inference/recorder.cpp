@@ -32,7 +32,8 @@ void Recorder::evaluate(const Quantity& quantity, const ObservedState& state,
   const auto count = static_cast<std::size_t>(quantity.entries.size());
   if (mine_.size() < count) mine_.resize(count);
   quantity.evaluate_latent(state.z, std::span(mine_).first(count));
-  quantity.add_remainder(state.random, state.prior_factor, std::span(mine_).first(count));
+  quantity.add_remainder(state.random, state.prior_factor * quantity.remainder_factor(state.z),
+                         std::span(mine_).first(count));
   quantity.entries.gather(mine_, all);
 }
 

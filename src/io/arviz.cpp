@@ -35,7 +35,8 @@ const char* variable_name_fault(const std::string& name, std::set<std::string>& 
   if (name.empty() || name != excerpt(name, 100) || name.find('/') != std::string::npos) {
     return "must have 1 to 100 characters, and no / or control character.";
   }
-  taken.insert({"chain", "draw", "mode", "probe", "probes", "coefficients", "sigma", "scale", "."});
+  taken.insert({"chain", "draw", "mode", "probe", "probes", "coefficients", "sigma", "scale",
+                "correlation_time", "states", "."});
   return taken.insert(name).second ? nullptr : "is already in use. Choose another.";
 }
 

@@ -6,9 +6,9 @@
 
 namespace eigenbayes::detail {
 
-int FieldMap::inputs() const {
+int FieldMap::first_input(int unknown) const {
   std::size_t count = 0;
-  for (const std::vector<Site>& sites : sites_) count += sites.size();
+  for (int k = 0; k < unknown; ++k) count += sites_[k].size();
   return static_cast<int>(count);
 }
 

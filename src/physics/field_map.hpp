@@ -1,5 +1,6 @@
 #pragma once
 
+#include "evolution/lags.hpp"
 #include "fem/level.hpp"
 #include "inference/forward_map.hpp"
 
@@ -9,6 +10,19 @@ namespace eigenbayes::detail {
 struct Baseline {
   double datum = 0;      ///< the constant from which the state is measured
   double amplitude = 0;  ///< the size of what the solution began with, apart from that constant
+};
+
+/// How a linear map's unknown histories reach this rank's readings: through lags, on which each
+/// form has weights.
+struct LagModel {
+  struct Part {
+    int unknown;
+    const LagFilter* filter;
+    Matrix weights;  ///< a row for each form
+  };
+  std::vector<Part> parts;
+  std::vector<int> form;              ///< of each reading
+  std::shared_ptr<const void> owner;  ///< of the filters
 };
 
 /// A forward map on a mesh. Its inputs are each unknown's values at its sites, one unknown after
@@ -21,7 +35,9 @@ class FieldMap : public ForwardMap {
   const std::vector<Site>& sites(int unknown) const { return sites_[unknown]; }
   /// The last of them, at which the unknown's very value is read.
   Range pointwise(int unknown) const { return pointwise_[unknown]; }
-  int inputs() const final;
+  /// Where its values begin among the inputs.
+  int first_input(int unknown) const;
+  int inputs() const final { return first_input(static_cast<int>(sites_.size())); }
   int outputs() const final { return outputs_; }
 
   /// The readings for unknowns that are given as functions, such as a truth. A map may integrate
@@ -29,6 +45,10 @@ class FieldMap : public ForwardMap {
   virtual Vector predict(std::span<const Coefficient> unknowns);
   /// Of the last prediction.
   virtual Baseline baseline() const { return {}; }
+
+  /// For an equation with unknown numbers. False if it has no solution for these.
+  virtual bool set_numbers(std::span<const double> /*values*/) { return true; }
+  virtual LagModel lag_model() { return {}; }
 
   /// For a map that steps in time: the error that apply() may make, relative to its input.
   virtual void set_tolerance(double /*tolerance*/) {}

@@ -138,9 +138,9 @@ class Heat final : public Physics {
   explicit Heat(HeatOptions options) : options_(std::move(options)) {}
 
   PhysicsTraits traits() const override {
-    return {
-        .name = "heat", .is_linear = true, .has_time = true, .shares_units_with_readings = true};
+    return {.name = "heat", .is_linear = true, .has_time = true};
   }
+  UnknownRole role(int /*unknown*/) const override { return {.is_initial = true}; }
 
   std::unique_ptr<FieldMap> bind(const Level& level, Readout readout,
                                  std::span<const UnknownField> unknowns) const override {
@@ -166,8 +166,6 @@ class Heat final : public Physics {
   Coefficient default_mean(const Level& level, Link link) const override {
     return harmonic_extension(level.space, level.boundary, level.solver(), link);
   }
-
-  bool reads_unknown(double time) const override { return time == 0; }
 
   std::vector<Coefficient> materials(const Mesh& mesh) const override {
     return {conductivity(mesh)};

@@ -15,13 +15,20 @@ struct PhysicsTraits {
   /// stored. Otherwise every step of a chain solves the equation, so meshes are kept smaller.
   bool is_linear = false;
   bool has_time = false;
-  /// Whether the unknown is in the readings' units, so that they hint at its size.
-  bool shares_units_with_readings = false;
-  Sign sign = Sign::any;  ///< of the unknown
-  /// Continues "as on a fixed boundary" with other ways for readings to be blind to the unknown.
+  /// Continues "The readings are the same whatever the unknown is, as on a fixed boundary".
   std::string why_blind;
+  /// Whether the case says where its unknowns stand. Otherwise there is one, on the body.
+  bool states_its_unknowns = false;
+};
+
+/// What an unknown is to the equation.
+struct UnknownRole {
+  Sign sign = Sign::any;
+  /// Whether it is an initial state. Then it is in the readings' units, and a point's reading at
+  /// t = 0 is its own value there.
+  bool is_initial = false;
   /// Whether it is a conductivity, which the mesh must resolve like those of materials().
-  bool unknown_is_material = false;
+  bool is_material = false;
 };
 
 /// What a physics may know of an unknown field.
@@ -32,6 +39,8 @@ struct UnknownField {
   /// If given: for some sites, a number that is equal only where the field always is. The numbers
   /// count from 0 by first appearance. A map may then ask for one site of each class.
   std::function<std::vector<int>(std::span<const Site>)> classes;
+  /// Of a history: the times between which it is linear. They begin at 0 and include the readout's.
+  Vector knots;
 };
 
 /// What a bound map holds, for the memory estimate.
@@ -47,6 +56,7 @@ class Physics {
   virtual ~Physics() = default;
 
   virtual PhysicsTraits traits() const = 0;
+  virtual UnknownRole role(int /*unknown*/) const { return {}; }
   /// `level` must outlive the map.
   virtual std::unique_ptr<FieldMap> bind(const Level& level, Readout readout,
                                          std::span<const UnknownField> unknowns) const = 0;
@@ -61,9 +71,7 @@ class Physics {
   virtual Coefficient default_mean(const Level& /*level*/, Link /*link*/) const {
     return Coefficient::constant(0);
   }
-  /// Whether a point's reading at this time is the unknown's own value there.
-  virtual bool reads_unknown(double /*time*/) const { return false; }
-  /// The p for which the equation feels fine detail of the unknown u as the mean of u^p.
+  /// The p for which the equation feels fine detail of an unknown material u as the mean of u^p.
   virtual double averaging_power(int /*dim*/) const { return 1; }
   /// Conductivities, whose jumps the mesh should follow and whose thin layers it must resolve.
   virtual std::vector<Coefficient> materials(const Mesh& /*mesh*/) const { return {}; }

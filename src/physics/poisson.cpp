@@ -125,10 +125,11 @@ class Poisson final : public Physics {
   PhysicsTraits traits() const override {
     return {
         .name = "poisson",
-        .sign = Sign::positive,
         .why_blind =
-            ", or where nothing flows. Give model.source, a flux, or boundary values that differ",
-        .unknown_is_material = true};
+            ", or where nothing flows. Give model.source, a flux, or boundary values that differ"};
+  }
+  UnknownRole role(int /*unknown*/) const override {
+    return {.sign = Sign::positive, .is_material = true};
   }
 
   std::unique_ptr<FieldMap> bind(const Level& level, Readout readout,

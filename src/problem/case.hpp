@@ -14,6 +14,9 @@ namespace eigenbayes::detail {
 
 struct ModelOptions {
   std::shared_ptr<const Physics> physics;  ///< null where only a prior is wanted
+  /// Where the case says more than one unknown field and constant inputs. `physics` then lacks the
+  /// histories' values, and serves only for its traits.
+  std::shared_ptr<const Equation> equation;
   std::optional<double> time;
   BoundaryOptions boundary;
 };
@@ -24,7 +27,7 @@ struct Case {
   MeshOptions mesh;
   std::vector<HistoryOptions> histories;
   ModelOptions model;
-  std::optional<PriorOptions> prior;
+  UnknownOptions unknowns;
   DataOptions data;
   std::optional<TruthOptions> truth;
   InferenceOptions inference;
@@ -34,6 +37,7 @@ struct Case {
   double checkpoint_seconds = 60;
 
   Origins origin;
+  std::vector<std::string> warnings;  ///< about the case itself
   /// Every value, defaults included, as text under its dotted key. A resumed run compares these, so
   /// that it can say what changed.
   Identity settings;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "fem/integration.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -15,6 +16,8 @@ constexpr double stepping_shift = 6e-3;
 constexpr double loosest_step_tolerance = 1e-5;
 /// Where the noise or the field's size is not known beforehand.
 constexpr double safe_step_tolerance = 1e-9;
+/// A source or a boundary's value may heat its surroundings this many times as much as the sensors.
+constexpr double state_over_readings = 10;
 /// Responses below these shares of the noise are left out, with known and with unknown scales.
 constexpr double negligible_share = 1e-3;
 constexpr double safe_negligible_share = 1e-5;
@@ -23,10 +26,10 @@ constexpr double largest_field = 1e100;
 
 }  // namespace
 
-ReadPoints points_read(const Measurements& data, const Physics& physics) {
+ReadPoints points_read(const Measurements& data, UnknownRole role) {
   std::map<Point, double> precision_at;
   for (int i = 0; i < data.size(); ++i) {
-    if (physics.reads_unknown(data.times[i]))
+    if (role.is_initial && data.times[i] == 0)
       precision_at[data.points[i]] += std::pow(data.sigma[i], -2);
   }
   ReadPoints read;
@@ -45,10 +48,12 @@ ForwardModel::ForwardModel(const Physics& equation, const Discretisation& on,
       data(readings),
       unknowns(of),
       truth(std::move(setting.truth)),
+      numbers(std::move(setting.numbers)),
+      is_simulation(setting.is_simulation),
       has_unknown_scales_(setting.has_unknown_scales),
       origin_(std::move(setting.origin)) {
-  const bool has_offset = physics.traits().is_linear && !unknowns.empty();
-  if (has_offset) draw_on_nodes();
+  const bool is_stated = physics.traits().states_its_unknowns;
+  if (has_offset()) draw_on_nodes();
   map_ = bind(on.level, sensors());
   if (truth) true_readings_ = predict_truth(*map_, *truth);
   signal_ = true_readings_;
@@ -59,11 +64,20 @@ ForwardModel::ForwardModel(const Physics& equation, const Discretisation& on,
   } else if (!truth) {
     signal_ = on.sensors.entries.select(data.values);
   }
-  if (!has_offset) return;
+  if (!has_offset()) return;
 
-  std::vector<Coefficient> centres;
-  for (const Unknown& unknown : unknowns) centres.push_back(unknown.centre());
-  offset_ = map_->predict(centres);
+  if (is_stated) {  // Its unknowns have units of their own, so their size is that of their
+                    // readings.
+    offset_.resize(map_->outputs());
+    Vector central;
+    for (int k = 0; k < std::ssize(unknowns); ++k)
+      std::ranges::copy(values_at(on.mesh, unknowns[k].centre(), map_->sites(k)),
+                        std::back_inserter(central));
+    map_->evaluate(as_column(central), as_writable_column(offset_));
+    prior_sd_ = amplitude_ = size_of_draws();
+  } else {
+    offset_ = map_->predict(centres());
+  }
   add_scaled(-1, offset_, signal_);
   const double spread = std::sqrt(on.grid.space.sum(dot(signal_, signal_)) / data.size());
   if (spread <= 2 * amplitude_) return;
@@ -71,11 +85,18 @@ ForwardModel::ForwardModel(const Physics& equation, const Discretisation& on,
   map_->set_tolerance(step_tolerance());
 }
 
-Matrix ForwardModel::draws_at(std::span<const Site> sites) const {
-  const Unknown& unknown = unknowns[0];
+std::vector<Coefficient> ForwardModel::centres() const {
+  std::vector<Coefficient> all;
+  for (const Unknown& unknown : unknowns) all.push_back(unknown.centre());
+  return all;
+}
+
+Matrix ForwardModel::draws_at(int number, std::span<const Site> sites) const {
+  const Unknown& unknown = unknowns[number];
   const auto latent = unknown.latent_at(SiteList::integrated(sites), Use::few).map;
   Matrix z(latent->dimension(), lanes);
-  for (int k = 0; k < lanes; ++k) z.set_column(k, test_draw(k));
+  for (int k = 0; k < lanes; ++k)
+    z.set_column(k, unknown.test_draw(k, unknown.link == Link::exp, number));
   Matrix draws(latent->size(), lanes);
   latent->evaluate(z, draws);
   apply_link(unknown.link, draws.values());
@@ -85,22 +106,45 @@ Matrix ForwardModel::draws_at(std::span<const Site> sites) const {
   return draws;
 }
 
-void ForwardModel::draw_on_nodes() {
-  const Space& space = unknowns[0].space;
-  nodal_draws_ = Matrix(space.size(), lanes);
-  copy(draws_at(space.owned_sites()), nodal_draws_);
-  space.layout().update_ghosts(nodal_draws_);
-
-  const Vector squares = space.layout().dots(nodal_draws_, nodal_draws_);
-  const double sum = std::accumulate(squares.begin(), squares.end(), 0.0);
-  if (!std::isfinite(largest_field * sum)) {
-    refuse(
-        "{}: draws of the prior exceed 1e100. prior.mean and prior.sd describe the latent field, "
-        "which under link = \"exp\" is the logarithm of the state. Lower them.",
-        origin_("prior.link"));
+// A field that jumps is taken at the very sites, so that a jump inside a cell shows as an error.
+Matrix ForwardModel::draws_for(const FieldMap& map) const {
+  Matrix all(map.inputs(), lanes);
+  for (int k = 0; k < std::ssize(unknowns); ++k) {
+    const Unknown& unknown = unknowns[k];
+    const Matrix part = unknown.is_on_body() && unknown.prior->properties().is_continuous
+                            ? unknown.space.values_at(map.sites(k), nodal_draws_[k])
+                            : draws_at(k, map.sites(k));
+    copy(part, all.view().row_range(map.first_input(k), part.rows()));
   }
-  const auto count = static_cast<double>(lanes * space.layout().total());
-  prior_sd_ = amplitude_ = std::sqrt(std::max(sum, std::numeric_limits<double>::min()) / count);
+  return all;
+}
+
+void ForwardModel::draw_on_nodes() {
+  const Space& space = discretisation.level.space;
+  for (int k = 0; k < std::ssize(unknowns) && unknowns[k].is_on_body(); ++k) {
+    Matrix& draws = nodal_draws_.emplace_back(space.size(), lanes);
+    copy(draws_at(k, space.owned_sites()), draws);
+    space.layout().update_ghosts(draws);
+
+    const Vector squares = space.layout().dots(draws, draws);
+    const double sum = std::accumulate(squares.begin(), squares.end(), 0.0);
+    if (!std::isfinite(largest_field * sum)) {
+      refuse(
+          "{}: draws of the prior exceed 1e100. Its mean and sd describe the latent field, which "
+          "under link = \"exp\" is the logarithm of the unknown. Lower them.",
+          origin_(k == 0 && unknowns[k].name == "field" ? "prior.link"
+                                                        : "unknown." + unknowns[k].name + ".link"));
+    }
+    const auto count = static_cast<double>(lanes * space.layout().total());
+    prior_sd_ = amplitude_ = std::sqrt(std::max(sum, std::numeric_limits<double>::min()) / count);
+  }
+}
+
+double ForwardModel::size_of_draws() const {
+  Matrix readings(map_->outputs(), lanes);
+  map_->apply(draws_for(*map_), readings);
+  const double sum = discretisation.grid.space.sum(dot(readings.values(), readings.values()));
+  return std::sqrt(std::max(sum, std::numeric_limits<double>::min()) / lanes / data.size());
 }
 
 Readout ForwardModel::sensors() const {
@@ -108,14 +152,17 @@ Readout ForwardModel::sensors() const {
   return Readout::at_points(located.sites, located.entries.select(data.times));
 }
 
-Noise ForwardModel::noise() const {
-  return Noise(discretisation.sensors.entries.select(data.sigma));
-}
+Noise ForwardModel::noise() const { return Noise(data.noise_of(discretisation.sensors.entries)); }
 
 std::unique_ptr<FieldMap> ForwardModel::bind(const Level& level, Readout readout) const {
   std::vector<UnknownField> fields;
   for (const Unknown& unknown : unknowns) fields.push_back(unknown.for_physics());
-  if (fields.empty()) fields.emplace_back();
+  return bind(level, std::move(readout), std::move(fields));
+}
+
+std::unique_ptr<FieldMap> ForwardModel::bind(const Level& level, Readout readout,
+                                             std::vector<UnknownField> fields) const {
+  if (fields.empty() && !physics.traits().states_its_unknowns) fields.emplace_back();
   std::unique_ptr<FieldMap> map = physics.bind(level, std::move(readout), fields);
   map->set_tolerance(step_tolerance());
   return map;
@@ -130,7 +177,8 @@ InputMap ForwardModel::inputs_of(const FieldMap& map, Use use) const {
          link == Link::identity ? SiteList::Remainder::ignored : SiteList::Remainder::estimated},
         use);
     for (double& variance : values.remainder)
-      variance *= physics.averaging_power(discretisation.mesh.dim());
+      variance *=
+          physics.role(k).is_material ? physics.averaging_power(discretisation.mesh.dim()) : 1;
     inputs.add(std::move(values.map), link, values.remainder);
   }
   return inputs;
@@ -138,18 +186,24 @@ InputMap ForwardModel::inputs_of(const FieldMap& map, Use use) const {
 
 Vector ForwardModel::test_draw(int number) const {
   Vector z;
-  for (const Unknown& unknown : unknowns) {
+  for (int k = 0; k < std::ssize(unknowns); ++k) {
+    const bool is_nonlinear = physics.traits().states_its_unknowns ? physics.role(k).is_material
+                                                                   : !physics.traits().is_linear;
     const Vector part =
-        unknown.test_draw(number, unknown.link == Link::exp || !physics.traits().is_linear);
+        unknowns[k].test_draw(number, unknowns[k].link == Link::exp || is_nonlinear, k);
     z.insert(z.end(), part.begin(), part.end());
   }
   return z;
 }
 
-Vector ForwardModel::predict_truth(FieldMap& map, const Coefficient& field) const {
-  Vector readings = map.predict({&field, 1});
+Vector ForwardModel::predict_truth(FieldMap& map, const Truth& values) const {
+  const bool is_elsewhere = values.numbers != numbers;
+  Vector readings = !is_elsewhere || map.set_numbers(values.numbers) ? map.predict(values.unknowns)
+                                                                     : Vector(map.outputs(), NAN);
+  if (is_elsewhere) map.set_numbers(numbers);
   if (discretisation.grid.space.any(std::isnan(dot(readings, readings)))) {
-    refuse("{} cannot be solved for. Check its sign and its size.", origin_("truth.field"));
+    refuse("{} cannot be solved for. Check its sign and its size.",
+           origin_(physics.traits().states_its_unknowns ? "truth" : "truth.field"));
   }
   return readings;
 }
@@ -169,10 +223,13 @@ double ForwardModel::scale_to_signal(Vector readings, double most) const {
 }
 
 double ForwardModel::step_tolerance() const {
-  if (has_unknown_scales_ || amplitude_ == 0) return safe_step_tolerance;
+  double amplitude = has_unknown_scales_ ? 0 : amplitude_;
+  if (physics.traits().states_its_unknowns)
+    amplitude = data.values.empty() ? 0 : state_over_readings * spread_of(data.values);
+  if (amplitude == 0) return safe_step_tolerance;
   double precision = 0;
   for (const double sigma : data.sigma) precision += 1 / (sigma * sigma);
-  return std::min(loosest_step_tolerance, stepping_shift / (amplitude_ * std::sqrt(precision)));
+  return std::min(loosest_step_tolerance, stepping_shift / (amplitude * std::sqrt(precision)));
 }
 
 double ForwardModel::negligible_response() const {

@@ -1,6 +1,7 @@
 #include "problem/functionals.hpp"
 
 #include "fem/integration.hpp"
+#include "problem/coordinate_map.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -10,17 +11,17 @@ constexpr std::size_t most_together = 128;
 
 }  // namespace
 
-FunctionalWeights::Group FunctionalWeights::of_field(
-    Link link, const std::vector<Coefficient>& weights,
-    const std::optional<Coefficient>& truth) const {
-  const Space& space = unknown_.space;
-  const FieldRule rule(space, unknown_.is_continuous);
-  const bool is_latent = link != unknown_.link;
-  const Coefficient centre = is_latent ? unknown_.mean : unknown_.centre();
-  const auto to_latent = [&](double value) { return invert_link(unknown_.link, value); };
+FunctionalWeights::Group FunctionalWeights::of_field(Link link,
+                                                     const std::vector<Coefficient>& weights,
+                                                     const std::optional<Truth>& truth) const {
+  const Space& space = model_.discretisation.level.space;
+  const FieldRule rule(space, unknown().is_continuous);
+  const bool is_latent = link != unknown().link;
+  const Coefficient centre = is_latent ? unknown().mean : unknown().centre();
+  const auto to_latent = [&](double value) { return invert_link(unknown().link, value); };
   const Coefficient true_field = !truth      ? Coefficient()
-                                 : is_latent ? compose(to_latent, *truth)
-                                             : *truth;
+                                 : is_latent ? compose(to_latent, truth->unknowns[0])
+                                             : truth->unknowns[0];
   Group group{
       link, rule.sites(),
       Matrix(static_cast<int>(rule.sites().size()), block_width(static_cast<int>(weights.size())))};
@@ -33,17 +34,19 @@ FunctionalWeights::Group FunctionalWeights::of_field(
 }
 
 // The adjoint turns each into a functional of the unknown, exactly if the physics is linear.
-FunctionalWeights::Group FunctionalWeights::of_state(
-    std::vector<Coefficient> weights, double time, const std::optional<Coefficient>& truth) const {
-  const Comm& comm = unknown_.space.comm();
+FunctionalWeights::Group FunctionalWeights::of_state(std::vector<Coefficient> weights, double time,
+                                                     const std::optional<Truth>& truth) const {
+  const Comm& comm = model_.discretisation.level.space.comm();
   const auto count = static_cast<int>(weights.size());
   std::shared_ptr<FieldMap> map =
       model_.bind(model_.discretisation.level, Readout::of_integrals(std::move(weights), time));
-  Group group{unknown_.link, map->sites(0), Matrix(map->inputs(), block_width(count))};
-  if (truth) comm.sum_in_place(group.truths = model_.predict_truth(*map, *truth));
+  Vector truths;
+  if (truth) comm.sum_in_place(truths = model_.predict_truth(*map, *truth));
+  if (model_.physics.traits().states_its_unknowns) return {.truths = truths, .map = std::move(map)};
+  Group group{unknown().link, map->sites(0), Matrix(map->inputs(), block_width(count)), {}, truths};
   const bool is_linear = model_.physics.traits().is_linear;
-  if (is_linear || unknown_.spectrum) {
-    const Coefficient centre = unknown_.centre();
+  if (is_linear || unknown().spectrum) {
+    const Coefficient centre = unknown().centre();
     comm.sum_in_place(group.offsets = map->predict({&centre, 1}));
     Matrix units(count, group.weights.cols());
     set_unit_rows(0, units);
@@ -55,8 +58,8 @@ FunctionalWeights::Group FunctionalWeights::of_state(
 
 FunctionalWeights::FunctionalWeights(std::span<const FunctionalOptions> options,
                                      const ForwardModel& model, double time,
-                                     const std::optional<Coefficient>& truth)
-    : model_(model), unknown_(model.unknowns[0]), entries_(options.size()) {
+                                     const std::optional<Truth>& truth)
+    : model_(model), entries_(options.size()) {
   for (const Subject subject : {Subject::unknown, Subject::latent, Subject::state}) {
     for (std::size_t next = 0; next < options.size();) {
       std::vector<std::size_t> members;
@@ -64,14 +67,15 @@ FunctionalWeights::FunctionalWeights(std::span<const FunctionalOptions> options,
       for (; next < options.size() && members.size() < most_together; ++next) {
         if (options[next].subject != subject) continue;
         members.push_back(next);
-        weights.push_back(bind(options[next].weight, unknown_.space.mesh().local()));
+        weights.push_back(
+            bind(options[next].weight, model_.discretisation.level.space.mesh().local()));
       }
       if (members.empty()) break;
       const auto number = static_cast<int>(groups_.size());
       const Group& group = groups_.emplace_back(
           subject == Subject::state
               ? of_state(std::move(weights), time, truth)
-              : of_field(subject == Subject::latent ? Link::identity : unknown_.link, weights,
+              : of_field(subject == Subject::latent ? Link::identity : unknown().link, weights,
                          truth));
       for (int k = 0; k < std::ssize(members); ++k) {
         entries_[members[k]] = {options[members[k]].name, number, k,
@@ -82,9 +86,10 @@ FunctionalWeights::FunctionalWeights(std::span<const FunctionalOptions> options,
 }
 
 void FunctionalWeights::for_each_block(const std::function<void(Matrix)>& visit) const {
-  const Space& space = unknown_.space;
+  const Space& space = model_.discretisation.level.space;
   for (const Group& group : groups_) {
-    Vector slopes = values_at(space.mesh(), unknown_.mean, group.sites);
+    if (group.weights.cols() == 0) continue;
+    Vector slopes = values_at(space.mesh(), unknown().mean, group.sites);
     apply_link(group.link, slopes);
     link_slopes(group.link, slopes, slopes);
     Matrix weights(group.weights.rows(), padded_width(group.weights.cols()));
@@ -98,9 +103,9 @@ void FunctionalWeights::for_each_block(const std::function<void(Matrix)>& visit)
 }
 
 Quantity FunctionalWeights::weighted_sums(const Group& group) const {
-  const Comm& comm = unknown_.space.comm();
+  const Comm& comm = model_.discretisation.level.space.comm();
   const auto count = static_cast<int>(group.offsets.size());
-  const std::vector<int> classes = unknown_.classes(group.sites);
+  const std::vector<int> classes = unknown().classes(group.sites);
   std::vector<Site> distinct;
   for (std::size_t s = 0; s < classes.size(); ++s) {
     if (classes[s] == std::ssize(distinct)) distinct.push_back(group.sites[s]);
@@ -111,7 +116,7 @@ Quantity FunctionalWeights::weighted_sums(const Group& group) const {
 
   SiteList list = SiteList::integrated(distinct);
   if (group.link != Link::identity) list.remainder = SiteList::Remainder::estimated;
-  const LatentValues latent = unknown_.latent_at(list, Use::few);
+  const LatentValues latent = unknown().latent_at(list, Use::few);
   if (group.link == Link::identity) {
     Matrix slopes(latent.map->dimension(), merged.cols());
     latent.map->apply_transposed(merged, slopes);
@@ -137,20 +142,27 @@ Quantity FunctionalWeights::weighted_sums(const Group& group) const {
   });
 }
 
-Functionals FunctionalWeights::quantities() const {
+std::vector<FieldMap*> FunctionalWeights::maps() const {
+  std::vector<FieldMap*> all;
+  for (const Group& group : groups_) {
+    if (group.weights.cols() == 0) all.push_back(group.map.get());
+  }
+  return all;
+}
+
+Functionals FunctionalWeights::quantities(const Coordinates& coordinates) const {
   Functionals all{.entries = entries_};
   for (const Group& group : groups_) {
     if (!group.map) {
-      all.quantities.push_back(weighted_sums(group));
+      all.quantities.push_back(coordinates.embed(0, weighted_sums(group)));
       continue;
     }
-    all.quantities.push_back(Quantity::whole(
-        group.map->outputs(), [map = group.map, comm = unknown_.space.comm(),
-                               inputs = model_.inputs_of(*group.map, Use::many)](
-                                  std::span<const double> z, std::span<double> values) {
-          map->evaluate(as_column(inputs(z)), as_writable_column(values));
-          comm.sum_in_place(values);
-        }));
+    // Each rank reads its own part of every integral.
+    Partition parts = Partition::whole(group.map->outputs());
+    parts.comm = model_.discretisation.grid.space;
+    all.quantities.push_back(readings_quantity(
+        std::make_shared<CoordinateMap>(model_, coordinates, group.map, Use::many), parts, nullptr,
+        true));
   }
   return all;
 }

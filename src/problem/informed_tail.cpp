@@ -29,21 +29,26 @@ constexpr double notable_detail = 0.03;
 /// readings, and measures what is still missing on them before they are added.
 class RangeFinder {
  public:
-  RangeFinder(OpenPrior& prior, const ForwardModel& model, bool skips_read_points)
+  /// `weights` gives a block of those combinations, as weights on the map's readings.
+  using Weights = std::function<Matrix(int round, int width)>;
+  RangeFinder(OpenPrior& prior, int unknown, const ForwardModel& model, FieldMap& map,
+              Weights weights)
       : prior_(prior),
         model_(model),
-        map_(model.map()),
+        map_(map),
+        first_input_(map.first_input(unknown)),
+        weights_(std::move(weights)),
         space_(model.discretisation.level.space),
-        evaluation_(space_.evaluation(map_.sites(0))),
-        skips_read_points_(skips_read_points) {
-    if (!model.physics.traits().is_linear || model.unknowns[0].link != Link::identity)
+        evaluation_(space_.evaluation(map_.sites(unknown))) {
+    if (!model.physics.traits().is_linear || model.unknowns[unknown].link != Link::identity)
       inputs_ = model.inputs_of(map_, Use::few);
   }
 
   void run(Log& log) {
     const Negligible limit = inputs_ ? for_nonlinear_problems : for_exact_methods;
     // A nonlinear map has other directions at each point, so one quiet round shows little.
-    for (int round = 0, quiet = 0; quiet < (inputs_ ? 2 : 1); ++round) {
+    for (int quiet = 0; quiet < (inputs_ ? 2 : 1);) {
+      const int round = rounds_++;
       log.progress(fmt::format("whole series: {} directions beyond the modes", prior_.added()));
       log.stopping_point();
       const int width = (round < 2 ? 2 : 4) * lanes;
@@ -62,8 +67,9 @@ class RangeFinder {
       const bool is_negligible =
           squared_norm <= std::min(limit.mean_information * trace, limit.squared_norm);
       quiet = is_negligible || prior_.added() == before ? quiet + 1 : 0;
-      if (!inputs_ || prior_.added() < most_nonlinear_directions) continue;
-      if (squared_norm > trace) {
+      const bool is_of_data = &map_ == &model_.map();
+      if ((!inputs_ && is_of_data) || prior_.added() < most_nonlinear_directions) continue;
+      if (is_of_data && squared_norm > trace) {
         log.warn(fmt::format(
             "The readings see more than the {} directions of the prior that were kept beyond its "
             "modes, so the error bars may be too narrow. Give a smoother prior, or prior.modes.",
@@ -75,14 +81,7 @@ class RangeFinder {
 
  private:
   Matrix loads(int round, int width) {
-    const Partition& sensors = model_.discretisation.sensors.entries;
-    Matrix weights(sensors.size(), width);
-    for (int i = 0; i < sensors.size(); ++i) {
-      const int row = sensors.positions[i];
-      if (!skips_read_points_ || !model_.physics.reads_unknown(model_.data.times[row]))
-        Random(0, Purpose::range_finder, row, round).fill_normal(weights.row(i));
-    }
-    model_.noise().whiten_transposed(weights);
+    const Matrix weights = weights_(round, width);
     Vector slopes = inputs_ ? linearise(round) : Vector(map_.inputs(), 1.0);
     for (double& slope : slopes) slope *= model_.has_unknown_scales() ? sharpness_in_reserve : 1;
     Matrix gradients(map_.inputs(), width);
@@ -90,7 +89,8 @@ class RangeFinder {
     scale_rows(gradients, slopes);
     Matrix result(space_.size(), width);
     if (std::isfinite(space_.comm().sum(dot(gradients.values(), gradients.values()))))
-      evaluation_.add_transposed(gradients, result);
+      evaluation_.add_transposed(gradients.view().row_range(first_input_, evaluation_.rows()),
+                                 result);
     space_.layout().sum_shared(result);
     return result;
   }
@@ -103,6 +103,7 @@ class RangeFinder {
     map_.evaluate(as_column(values), as_writable_column(readings));
     Vector slopes(values.size());
     inputs_->slopes(values, slopes);
+    if (&map_ != &model_.map()) return slopes;
     const double scale = model_.scale_to_signal(std::move(readings), most_scaling);
     for (double& slope : slopes) slope *= scale;
     return slopes;
@@ -111,32 +112,79 @@ class RangeFinder {
   OpenPrior& prior_;
   const ForwardModel& model_;
   FieldMap& map_;
+  int first_input_;
+  Weights weights_;
   const Space& space_;
   SparseRows evaluation_;
-  bool skips_read_points_;
+  int rounds_ = 0;
   std::optional<InputMap> inputs_;  ///< absent for a linear problem
 };
 
+/// Without `at_start`, the readings at t = 0 are left out.
+Matrix whitened_combinations(const ForwardModel& model, bool at_start, int round, int width) {
+  const Partition& sensors = model.discretisation.sensors.entries;
+  Matrix weights(sensors.size(), width);
+  for (int i = 0; i < sensors.size(); ++i)
+    Random(0, Purpose::range_finder, sensors.positions[i], round).fill_normal(weights.row(i));
+  model.noise().whiten_transposed(weights);
+  for (int i = 0; i < sensors.size() && !at_start; ++i) {
+    if (model.data.times[sensors.positions[i]] == 0) std::ranges::fill(weights.row(i), 0.0);
+  }
+  return weights;
+}
+
+/// No state is known much better than the mean of one sensor's readings, so outputs count as a few
+/// readings that are as precise as that.
+Matrix output_combinations(const ForwardModel& model, const FieldMap& map, int round, int width) {
+  constexpr double counted_outputs = 10;
+  const Comm& comm = model.discretisation.grid.space;
+  const Measurements& data = model.data;
+  double precision = 0;
+  for (const double sigma : data.sigma) precision += 1 / (sigma * sigma);
+  precision /= std::ranges::max(data.sensor) + 1;
+  const auto total = static_cast<double>(comm.sum(std::int64_t{map.outputs()}));
+  const std::int64_t first = comm.offset(map.outputs());
+  Matrix weights(map.outputs(), width);
+  for (int i = 0; i < weights.rows(); ++i)
+    Random(1, Purpose::range_finder, first + i, round).fill_normal(weights.row(i));
+  for (double& weight : weights.values())
+    weight *= std::sqrt(precision * std::min(1.0, counted_outputs / total));
+  return weights;
+}
+
 /// Whether the points at which the unknown itself is read need coordinates of their own.
-bool needs_detail(const ForwardModel& model, const ReadPoints& read) {
+bool needs_detail(const ForwardModel& model, const Spectrum& spectrum, const ReadPoints& read) {
   if (std::ssize(read.points) <= few_read_points) return !read.points.empty();
   const Space& space = model.discretisation.level.space;
   const double spacing =
       std::pow(space.mesh().measure() / static_cast<double>(space.layout().total()),
                1.0 / space.mesh().dim());
-  const Spectrum& spectrum = model.unknowns[0].spectrum.value();
   return model.has_unknown_scales() || spectrum.variance_above(spectrum.resolved_phase / spacing) >
                                            notable_detail * read.least_variance;
 }
 
 }  // namespace
 
-void add_informed_directions(OpenPrior& prior, const ForwardModel& model,
-                             const FunctionalWeights& functionals, Log& log) {
-  const ReadPoints read = points_read(model.data, model.physics);
-  const bool with_detail = needs_detail(model, read);
-  RangeFinder(prior, model, with_detail).run(log);
-  functionals.for_each_block([&](Matrix loads) { prior.add_functionals(std::move(loads)); });
+void add_informed_directions(OpenPrior& prior, int unknown, const TailViewers& viewers, Log& log) {
+  const ForwardModel& model = viewers.model;
+  const ReadPoints read = points_read(model.data, model.physics.role(unknown));
+  const bool with_detail = needs_detail(model, model.unknowns[unknown].spectrum.value(), read);
+  RangeFinder of_data(prior, unknown, model, model.map(), [&](int round, int width) {
+    return whitened_combinations(model, !with_detail, round, width);
+  });
+  for (const Vector& numbers : viewers.numbers) {
+    if (model.map().set_numbers(numbers)) of_data.run(log);
+  }
+  model.map().set_numbers(model.numbers);
+  of_data.run(log);
+  for (FieldMap* map : viewers.states) {
+    RangeFinder(prior, unknown, model, *map, [&](int round, int width) {
+      return output_combinations(model, *map, round, width);
+    }).run(log);
+  }
+  if (unknown == 0)
+    viewers.functionals.for_each_block(
+        [&](Matrix loads) { prior.add_functionals(std::move(loads)); });
   if (with_detail) {
     const DistributedMesh& mesh = model.discretisation.mesh;
     const double reserve = model.has_unknown_scales() ? sharpness_in_reserve : 1;

@@ -7,10 +7,16 @@ namespace eigenbayes::detail {
 /// Chains pay for each direction at every step.
 constexpr int most_nonlinear_directions = 1000;
 
-/// Gives an open prior a coordinate for each direction of its tail that the readings or the
-/// functionals see, and closes it. What remains of the tail is then independent of them all.
-/// Collective over the whole grid.
-void add_informed_directions(OpenPrior& prior, const ForwardModel& model,
-                             const FunctionalWeights& functionals, Log& log);
+/// What must be independent of the remainder of a whole series.
+struct TailViewers {
+  const ForwardModel& model;
+  const FunctionalWeights& functionals;
+  std::vector<FieldMap*> states;  ///< further maps, whose readings are outputs
+  std::vector<Vector> numbers;    ///< further values of the model's numbers at which to look
+};
+
+/// Gives one unknown's open prior a coordinate for each direction of its tail that they see, and
+/// closes it. Collective over the whole grid.
+void add_informed_directions(OpenPrior& prior, int unknown, const TailViewers& viewers, Log& log);
 
 }  // namespace eigenbayes::detail

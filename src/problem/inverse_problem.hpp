@@ -24,6 +24,7 @@ struct ProblemReport {
   std::optional<double> prediction_error;
   std::optional<double> time_stepping_error;
   std::optional<int> solves_per_mode;
+  std::optional<int> knots;  ///< of each unknown history
   /// The settings that were worked out, for the case that repeats the run.
   std::map<std::string, std::int64_t> chosen;
 };
@@ -40,7 +41,7 @@ struct InverseProblem {
   ProcessGrid grid;
   std::shared_ptr<const Discretisation> discretisation;
   std::shared_ptr<const Measurements> data;
-  std::optional<Coefficient> truth;
+  std::optional<Truth> truth;
   std::vector<Unknown> unknowns;
   std::shared_ptr<const Physics> physics;
   std::unique_ptr<ForwardModel> model;

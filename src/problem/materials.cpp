@@ -39,9 +39,12 @@ void for_each_material(
   const Space& space = model.discretisation.level.space;
   const Quadrature rule = model.physics.material_rule(space);
   std::vector<Coefficient> materials = model.physics.materials(space.mesh().local());
-  const bool is_material = model.physics.traits().unknown_is_material;
-  if (is_material && model.truth) materials.push_back(*model.truth);
-  for (const Unknown& unknown : model.unknowns) {
+  for (int k = 0; model.truth && k < std::ssize(model.truth->unknowns); ++k) {
+    if (model.physics.role(k).is_material) materials.push_back(model.truth->unknowns[k]);
+  }
+  for (int k = 0; k < std::ssize(model.unknowns) && model.unknowns[k].is_on_body(); ++k) {
+    const Unknown& unknown = model.unknowns[k];
+    const bool is_material = model.physics.role(k).is_material;
     if (is_material) materials.push_back(unknown.centre());
     if (is_material || unknown.link == Link::identity) continue;
     // Behind a link, the field's changes are in proportion to its centre, and live on the nodes.
@@ -98,14 +101,6 @@ Cuts cuts_for(const Mesh& mesh, std::span<const Coefficient> fields) {
 }
 
 }  // namespace
-
-Materials::Materials(const Physics& physics, const std::optional<TruthOptions>& truth,
-                     const std::optional<Field>& mean)
-    : physics_(&physics) {
-  if (!physics.traits().unknown_is_material) return;
-  if (truth) guesses_.push_back(truth->field);
-  if (mean) guesses_.push_back(*mean);
-}
 
 std::vector<Coefficient> Materials::bound_to(const Mesh& mesh) const {
   if (physics_ == nullptr) return {};

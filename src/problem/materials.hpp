@@ -15,10 +15,10 @@ namespace eigenbayes::detail {
 class Materials {
  public:
   Materials() = default;
-  /// The truth and the prior's mean count if the unknown is a material. `physics` must outlive
+  /// `guesses` are the truth and the prior's mean of an unknown material. `physics` must outlive
   /// this.
-  Materials(const Physics& physics, const std::optional<TruthOptions>& truth,
-            const std::optional<Field>& mean);
+  Materials(const Physics& physics, std::vector<Field> guesses)
+      : physics_(&physics), guesses_(std::move(guesses)) {}
 
   /// The mesh cut along their jumps and sharp peaks, if any lie inside its cells. Quadrilaterals
   /// and hexahedra are split into simplices for that, in `mesh` too. It is not collective.

@@ -83,7 +83,15 @@ Columns coordinate_columns(std::span<const Point> points, int dim) {
   return result;
 }
 
+NoiseModel Measurements::noise_of(const Partition& rows) const {
+  NoiseModel model{rows.select(sigma), {}, rows.select(times), offset, correlation_time};
+  for (const int row : rows.positions) model.sensor.push_back(sensor[row]);
+  return model;
+}
+
 void Measurements::complete(const DataDefaults& defaults) {
+  offset = defaults.options.offset;
+  correlation_time = defaults.options.correlation_time.value_or(0);
   if (!has_time_column) {
     if (defaults.has_time && !defaults.time) {
       refuse("{} is missing. Give the time of the readings.", defaults.origin("model.time"));

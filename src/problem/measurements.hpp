@@ -3,6 +3,7 @@
 #include "core/log.hpp"
 #include "core/origins.hpp"
 #include "fem/locator.hpp"
+#include "inference/noise.hpp"
 #include "io/checkpoint.hpp"
 #include "problem/clock.hpp"
 
@@ -39,7 +40,9 @@ Columns coordinate_columns(std::span<const Point> points, int dim);
 struct Measurements : PointList {
   Vector times;  ///< zeros for a steady model
   Vector sigma;
-  Vector values;  ///< empty while they have yet to be simulated
+  Vector values;                ///< empty while they have yet to be simulated
+  double offset = 0;            ///< the sd of each sensor's constant error
+  double correlation_time = 0;  ///< of the noise, where it is known
   int missing = 0;
   bool has_time_column = false;
   bool has_sigma_column = false;
@@ -53,6 +56,9 @@ struct Measurements : PointList {
   /// Gives all the points the case's time and sigma, where the table had none. An unknown sigma
   /// gets a small working value, so that meshes and tolerances suffice if the data prove sharp.
   void complete(const DataDefaults& defaults);
+  NoiseModel noise() const { return {sigma, sensor, times, offset, correlation_time}; }
+  /// The same for some of the rows.
+  NoiseModel noise_of(const Partition& rows) const;
   /// Takes the rows, which stand for one sensor, at each of a design's points.
   void spread_over(std::span<const Point> design);
 };

@@ -15,6 +15,7 @@ struct SectionOptions {
 struct OutputOptions {
   std::optional<TableSource> probes;
   std::vector<SectionOptions> sections;
+  Vector times;  ///< at which states and histories are wanted, ascending
   bool keep_basis = true;
 };
 

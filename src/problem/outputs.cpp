@@ -68,8 +68,19 @@ Recording Outputs::recording() const {
   }
   for (const Functionals::Entry& entry : functionals.entries)
     all.stored.push_back({{entry.name}, &functionals.quantities[entry.quantity], entry.entry});
+  const auto store = [&](const std::string& name, const char* axis, const Quantity& quantity) {
+    all.stored.push_back(
+        {{name, name + axis, quantity.entries.total, quantity.entries.total}, &quantity});
+  };
+  for (const HistoryOutput& history : histories) store(history.name, "_time", history.values);
+  if (states) store("states", "_row", states->state);
+  for (const FurtherField& field : further_fields) {
+    if (field.probes) store(field.name, "_probe", field.probes->field);
+  }
   if (sections) all.averaged.push_back(&sections->field);
   if (body) all.averaged.push_back(&body->field);
+  for (const FurtherField& field : further_fields) all.averaged.push_back(&field.body.field);
+  if (state_maps) all.averaged.push_back(&state_maps->state);
   if (list) all.averaged.push_back(&*list);
   if (readings && !is_brief) all.averaged.push_back(&readings->quantity);
   return all;
@@ -101,19 +112,19 @@ BodyOutput on_body(const Unknown& unknown, Use use, SiteList::Remainder remainde
   return {std::move(sites), std::move(field)};
 }
 
-void add_coefficients_and_error(Outputs& outputs, const Unknown& unknown,
+void add_coefficients_and_error(Outputs& outputs, const Unknown& unknown, int dimension,
                                 const std::optional<Coefficient>& truth, const Comm& world) {
   const Prior& prior = *unknown.prior;
   const Vector& scales = prior.properties().coefficient_scales;
   outputs.coefficient_scales.assign(scales.begin(), scales.begin() + prior.properties().shown);
-  outputs.coefficients = Quantity::whole(
-      std::make_shared<LeadingCoordinates>(prior.dimension(), outputs.coefficient_scales));
+  outputs.coefficients =
+      Quantity::whole(std::make_shared<LeadingCoordinates>(dimension, outputs.coefficient_scales));
   outputs.monitored = prior.properties().monitored;
   if (!truth) return;
 
   const double truth_norm = l2_norm(unknown.space, *truth);
   const bool coefficients_tell_all = prior.series() != nullptr && unknown.link == Link::identity &&
-                                     prior.properties().shown == prior.dimension();
+                                     prior.properties().shown == dimension;
   if (outputs.is_brief && coefficients_tell_all) {
     outputs.error = {&outputs.coefficients, series_error(unknown, *prior.series(), *truth, world),
                      truth_norm};

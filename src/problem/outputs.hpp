@@ -21,6 +21,31 @@ struct BodyOutput {
   Quantity field;
 };
 
+/// An unknown field after the first.
+struct FurtherField {
+  std::string name;
+  BodyOutput body;
+  std::optional<PointsOutput> probes;
+  std::optional<Coefficient> truth;
+};
+
+/// An unknown history at some times.
+struct HistoryOutput {
+  std::string name;
+  Vector times;
+  std::vector<int> listed;  ///< the positions of those that go into the table
+  Quantity values;
+  Vector truth;
+};
+
+/// The state at some points, time after time. Every rank has all its entries.
+struct StateOutput {
+  Vector times;
+  std::vector<Point> points;  ///< empty for all the nodes, in their global order
+  Quantity state;
+  Vector truth;
+};
+
 struct FieldError {
   double l2 = 0;
   double truth_norm = 0;
@@ -48,6 +73,10 @@ struct Outputs {
   std::optional<PointsOutput> probes;
   std::optional<PointsOutput> sections;
   std::optional<BodyOutput> body;
+  std::vector<FurtherField> further_fields;
+  std::vector<HistoryOutput> histories;
+  std::optional<StateOutput> states, state_maps;
+  std::vector<Number> numbers;  ///< the priors of the functionals' entries of that kind
   /// An unknown that is a plain list of numbers.
   std::optional<Quantity> list;
   std::optional<ReadingsQuantity> readings;
@@ -64,9 +93,9 @@ struct Outputs {
 PointsOutput at_points(const Unknown& unknown, std::vector<Point> points, const Located& located,
                        const std::optional<Coefficient>& truth, Use use);
 BodyOutput on_body(const Unknown& unknown, Use use, SiteList::Remainder remainder);
-/// Sets `coefficients`, and `error` if there is a truth. `outputs` must have its body, and not
-/// move.
-void add_coefficients_and_error(Outputs& outputs, const Unknown& unknown,
+/// Sets `coefficients`, and `error` if there is a truth, for the first unknown of a z of this
+/// `dimension`. `outputs` must have its body, and not move.
+void add_coefficients_and_error(Outputs& outputs, const Unknown& unknown, int dimension,
                                 const std::optional<Coefficient>& truth, const Comm& world);
 
 }  // namespace eigenbayes::detail

@@ -50,7 +50,7 @@ class ReadingNorm {
     for (const double value : model.signal()) square += (value - centre) * (value - centre);
     const double spread = std::sqrt(comm_.sum(square) / count_);
     // A linear model's signal is less its offset, which holds the datum.
-    const bool has_offset = model.physics.traits().is_linear && !model.unknowns.empty();
+    const bool has_offset = model.has_offset();
     const double size = std::abs(centre - (has_offset ? 0 : datum));
     const double reading = centre + (has_offset ? mean(model.offset()) : 0);
     const double rounding = sum_rounding * std::abs(reading) +
@@ -113,10 +113,10 @@ class Comparison {
   /// The centre, and a block of draws that are scaled to explain as much as the data show, whatever
   /// the prior's own scale.
   void compare_linear() {
-    const Coefficient centre = model_.unknowns[0].centre();
-    compare(fine_->predict({&centre, 1}), model_.offset(), 1);
+    compare(fine_->predict(model_.centres()), model_.offset(), 1);
+    if (model_.unknowns.empty()) return;
     const auto respond = [&](FieldMap& map, Matrix& changes) {
-      changes = draws_at(map.sites(0));
+      changes = model_.draws_for(map);
       Matrix readings(map.outputs(), changes.cols());
       map.apply(changes, readings);
       return readings;
@@ -155,21 +155,14 @@ class Comparison {
 
   /// For the truth if there is one, and else the centre.
   void locate_main_solution() {
-    const Coefficient field = model_.truth ? *model_.truth : model_.unknowns[0].centre();
-    coarse_.predict({&field, 1});
-    fine_->predict({&field, 1});
+    const std::vector<Coefficient> fields =
+        model_.truth ? model_.truth->unknowns : model_.centres();
+    coarse_.predict(fields);
+    fine_->predict(fields);
     add_indicators(1);
   }
 
  private:
-  /// A field that jumps is taken at the very sites, so that a jump inside a cell shows as an error.
-  Matrix draws_at(std::span<const Site> sites) const {
-    const Unknown& unknown = model_.unknowns[0];
-    if (unknown.prior->properties().is_continuous)
-      return space_.values_at(sites, model_.nodal_draws());
-    return model_.draws_at(sites);
-  }
-
   void compare(const Vector& high, const Vector& low, double weight) {
     error_ = std::max(error_, weight * norm_(combine(high, -1, low)));
   }
@@ -208,8 +201,10 @@ class Comparison {
 
 double allowed_error(const ForwardModel& model, int parameters) {
   const double count = model.data.size();
-  if (model.unknowns.empty()) return allowed_share;
-  if (!model.physics.traits().is_linear)
+  if (model.is_simulation) return allowed_share;
+  // Each value of the numbers takes a solve too, but on a line that costs nothing.
+  const bool solves_often = !model.numbers.empty() && model.discretisation.mesh.dim() > 1;
+  if (!model.physics.traits().is_linear || solves_often)
     return std::min(most_nonlinear_share, allowed_nonlinear_shift / std::sqrt(count));
   // Many readings of few parameters average the noise away, and the error must shrink with it.
   return allowed_share * std::sqrt(std::min(1.0, parameters / count));
@@ -220,7 +215,7 @@ double allowed_error(const ForwardModel& model, int parameters) {
 PredictionError estimate_prediction_error(const ForwardModel& model, const PredictionGoal& goal,
                                           ErrorEstimate& estimate) {
   const bool is_linear = model.physics.traits().is_linear;
-  const bool has_prior = !model.unknowns.empty();
+  const bool has_prior = !model.is_simulation;
   PredictionError result{.allowed = allowed_error(model, goal.parameters),
                          .margin = is_linear ? linear_margin : nonlinear_margin};
   estimate_material_error(model, goal.tolerance, estimate);

@@ -138,9 +138,9 @@ void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, doubl
 // The detail is nearly independent from node to node, so each site adds its variance times the
 // square of its part in a reading. Random combinations of the whitened readings estimate that for
 // them all.
-double add_unresolved_detail(const ForwardModel& model, ErrorEstimate& error) {
+double add_unresolved_detail(const ForwardModel& model, int unknown, ErrorEstimate& error) {
   const Space& space = model.discretisation.level.space;
-  const Spectrum& spectrum = model.unknowns[0].spectrum.value();
+  const Spectrum& spectrum = model.unknowns[unknown].spectrum.value();
   FieldMap& map = model.map();
   const InputMap inputs = model.inputs_of(map, Use::few);
   const Vector values = inputs(Vector(inputs.dimension()));
@@ -160,10 +160,11 @@ double add_unresolved_detail(const ForwardModel& model, ErrorEstimate& error) {
 
   const int dim = space.mesh().dim();
   const double between = std::pow(space.mesh().measure() / model.data.size(), 1.0 / dim);
-  const Vector squares = row_squares(gradients);
+  const Vector squares = row_squares(gradients.view().row_range(
+      map.first_input(unknown), static_cast<int>(map.sites(unknown).size())));
   Vector indicators(space.mesh().local().cell_count());
   for (std::size_t s = 0; s < squares.size(); ++s) {
-    const int cell = map.sites(0)[s].cell;
+    const int cell = map.sites(unknown)[s].cell;
     const double spacing = node_spacing(space, cell);
     if (spacing * nodes_between_sensors > between && std::isfinite(squares[s]))
       indicators[cell] += squares[s] * spectrum.variance_above(std::numbers::pi / spacing);

@@ -20,7 +20,7 @@ void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, doubl
                              std::span<const FunctionalOptions> functionals, Vector& oversize);
 
 /// For a model that is not linear: adds the effect on the readings of the detail that the nodes
-/// miss. Returns it as a multiple of what is allowed.
-double add_unresolved_detail(const ForwardModel& model, ErrorEstimate& error);
+/// miss of one unknown. Returns it as a multiple of what is allowed.
+double add_unresolved_detail(const ForwardModel& model, int unknown, ErrorEstimate& error);
 
 }  // namespace eigenbayes::detail

@@ -1,97 +1,190 @@
 #include "problem/prior_truth.hpp"
 
-#include <map>
-
+#include "core/error.hpp"
+#include "evolution/known_history.hpp"
 #include "fem/integration.hpp"
+#include "problem/knots.hpp"
 
 namespace eigenbayes::detail {
+namespace {
 
-PriorTruth::PriorTruth(const ForwardModel& model, const Covariance& covariance,
-                       std::span<const FunctionalOptions> functionals, double time,
-                       const Located& points, std::uint64_t seed)
-    : unknown_(model.unknowns[0]),
-      sensors_(model.discretisation.sensors.entries),
-      points_(points.entries),
+/// A true history has this many times the run's knots, up to so many.
+constexpr int finer_knots = 4;
+constexpr int most_true_knots = 1'000'000;
+/// A prior may allow numbers for which the model has no solution, and those are drawn again.
+constexpr int most_attempts = 100;
+
+/// Each unknown, and after them the numbers, draw from a seed of their own.
+std::uint64_t seed_of(std::uint64_t seed, int unknown) { return replicate_seed(seed, -unknown); }
+
+}  // namespace
+
+Vector drawn_numbers(std::span<const Number> numbers, std::uint64_t seed, int replicate,
+                     int attempt) {
+  Random random(~seed, Purpose::true_field, replicate, attempt);
+  Vector values;
+  for (const Number& number : numbers) values.push_back(number.prior.value(random.normal()));
+  return values;
+}
+
+PriorTruth::PriorTruth(const ForwardModel& model, std::vector<Number> numbers, const Wanted& wanted,
+                       std::uint64_t seed)
+    : sensors_(model.discretisation.sensors.entries),
+      numbers_(std::move(numbers)),
+      points_(wanted.entries),
       seed_(seed),
-      finer_(model.discretisation.level.finer()),
-      rule_(finer_->space, unknown_.is_continuous),
-      readings_(model.bind(*finer_, model.sensors())) {
-  const DistributedMesh& mesh = finer_->mesh();
-  std::vector<Coefficient> of_states;
-  for (const FunctionalOptions& functional : functionals) {
-    const Coefficient weight = bind(functional.weight, mesh.local());
-    subjects_.push_back(functional.subject);
-    functional.subject == Subject::state ? of_states.push_back(weight)
-                                         : weights_.push_back(rule_.weights_for(weight));
+      finer_(model.discretisation.level.finer()) {
+  std::vector<UnknownField> fields;
+  parts_.reserve(model.unknowns.size());
+  for (const Unknown& unknown : model.unknowns) {
+    Part& part = parts_.emplace_back(Part{unknown});
+    fields.push_back(unknown.for_physics());
+    if (unknown.is_on_body()) part.rule.emplace(finer_->space, unknown.is_continuous);
+    if (const HistoryPrior* history = unknown.history()) {
+      Vector& knots = fields.back().knots;
+      knots = history_knots(knots, infinity,
+                            std::clamp(most_true_knots / history->dimension(), 1, finer_knots));
+      part.finer = std::make_unique<HistoryPrior>(knots, history->options());
+    }
+    if (shown_ < 0 && (part.rule || part.finer)) shown_ = static_cast<int>(parts_.size()) - 1;
   }
-  std::vector<Site> sites = rule_.sites();
+  readings_ = model.bind(*finer_, model.sensors(), fields);
+  std::vector<Coefficient> of_states;
+  for (const FunctionalOptions& functional : wanted.functionals) {
+    const Coefficient weight = bind(functional.weight, finer_->mesh().local());
+    subjects_.push_back(functional.subject);
+    functional.subject == Subject::state
+        ? of_states.push_back(weight)
+        : weights_.push_back(parts_[0].rule.value().weights_for(weight));
+  }
+  if (!of_states.empty())
+    states_ = model.bind(*finer_, Readout::of_integrals(std::move(of_states), wanted.time), fields);
+  for (int k = 0; k < std::ssize(parts_); ++k)
+    complete(k, k == shown_ ? wanted.sites : std::vector<Site>());
+}
+
+void PriorTruth::complete(int number, const std::vector<Site>& wanted) {
+  Part& part = parts_[number];
+  std::vector<Site> sites = part.rule ? part.rule->sites() : readings_->sites(number);
+  part.own = static_cast<int>(sites.size());
   const auto append = [&](const std::vector<Site>& more) {
     sites.insert(sites.end(), more.begin(), more.end());
   };
-  if (!of_states.empty()) {
-    states_ = model.bind(*finer_, Readout::of_integrals(std::move(of_states), time));
-    append(states_->sites(0));
+  if (states_) append(states_->sites(number));
+  const std::int64_t first_point = std::ssize(sites) + readings_->pointwise(number).begin;
+  append(readings_->sites(number));
+  append(wanted);
+  const Unknown& unknown = part.unknown;
+  part.mean = values_at(finer_->mesh(), unknown.mean, sites);
+  const SiteList list{sites, {first_point, std::ssize(sites)}};
+  if (part.rule) {
+    part.sampler = unknown.covariance->sampler(*unknown.prior, *finer_, list);
+    return;
   }
-  const std::int64_t first_point = std::ssize(sites) + readings_->pointwise(0).begin;
-  append(readings_->sites(0));
-  append(points.sites);
-  mean_ = values_at(mesh, unknown_.mean, sites);
-  sampler_ =
-      covariance.sampler(*unknown_.prior, *finer_, {sites, {first_point, std::ssize(sites)}});
+  const Prior& prior = part.finer ? *part.finer : *unknown.prior;
+  part.sampler = [map = prior.at(list, Vector(sites.size()), Use::few).map](std::uint64_t seed,
+                                                                            int draw) {
+    return (*map)(standard_draws(seed, Purpose::true_field, 1, map->dimension(), draw).values());
+  };
 }
 
-Vector PriorTruth::latent(int number) const { return combine(mean_, 1, sampler_(seed_, number)); }
+Vector PriorTruth::centred(int unknown, int number) const {
+  return parts_[unknown].sampler(seed_of(seed_, unknown), number);
+}
+
+Vector PriorTruth::solvable_numbers(int number) const {
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    Vector values = drawn_numbers(numbers_, seed_, number, attempt);
+    if (readings_->set_numbers(values)) return values;
+  }
+  fail("the model has no solution for {} draws of its numbers in a row. Narrow their priors.",
+       most_attempts);
+}
 
 Replicate PriorTruth::draw(int number) const {
-  const Comm& comm = finer_->space.comm();
-  const Vector before_link = latent(number);
-  Vector values = before_link;
-  apply_link(unknown_.link, values);
-  std::span<const double> left = std::span(values).subspan(rule_.sites().size());
-  const auto read = [&](FieldMap& map) {
+  const Vector numbers = solvable_numbers(number);
+  Replicate replicate;
+  Vector first_latent;
+  Vector first_values;
+  Vector constants;
+  std::array<Vector, 2> inputs;
+  for (int k = 0; k < std::ssize(parts_); ++k) {
+    const Part& part = parts_[k];
+    Vector values = combine(part.mean, 1, centred(k, number));
+    if (k == 0) first_latent = values;
+    apply_link(part.unknown.link, values);
+    if (k == 0) first_values = values;
+    if (!part.rule && !part.finer) constants.push_back(values[0]);
+    std::span<const double> left = std::span(values).subspan(part.own);
+    for (int m = states_ ? 0 : 1; m < 2; ++m) {
+      const std::size_t count = (m == 0 ? states_ : readings_)->sites(k).size();
+      std::ranges::copy(left.first(count), std::back_inserter(inputs[m]));
+      left = left.subspan(count);
+    }
+    if (k == shown_) replicate.at_points = points_.gather(left);
+  }
+  const auto read = [&](FieldMap& map, const Vector& values) {
     Vector readings(map.outputs());
-    map.evaluate(as_column(left.first(map.inputs())), as_writable_column(readings));
-    left = left.subspan(map.inputs());
+    map.set_numbers(numbers);
+    map.evaluate(as_column(values), as_writable_column(readings));
     return readings;
   };
-  const Vector states = states_ ? read(*states_) : Vector();
-  Replicate replicate{.values = sensors_.gather(read(*readings_))};
-  replicate.at_points = points_.gather(left);
+  const Vector states = states_ ? read(*states_, inputs[0]) : Vector();
+  replicate.values = sensors_.gather(read(*readings_, inputs[1]));
   auto state = states.begin();
   auto weights = weights_.begin();
   for (const Subject subject : subjects_) {
     replicate.functionals.push_back(
         subject == Subject::state
             ? *state++
-            : dot(*weights++, subject == Subject::latent ? before_link : values));
+            : dot(*weights++, subject == Subject::latent ? first_latent : first_values));
   }
-  comm.sum_in_place(replicate.functionals);
+  finer_->space.comm().sum_in_place(replicate.functionals);
+  std::ranges::copy(constants, std::back_inserter(replicate.functionals));
+  std::ranges::copy(numbers, std::back_inserter(replicate.functionals));
   return replicate;
 }
 
-Coefficient PriorTruth::field(int number) const {
-  Vector values = sampler_(seed_, number);
+/// The centred latent field.
+Coefficient PriorTruth::on_body(int unknown, int number) const {
+  Vector values = centred(unknown, number);
   const Space& space = finer_->space;
-  Coefficient centred;
-  if (rule_.is_nodal()) {
+  const FieldRule& rule = parts_[unknown].rule.value();
+  if (rule.is_nodal()) {
     values.resize(space.layout().owned());
     values.resize(space.size());
     space.layout().update_ghosts(as_writable_column(values));
-    centred = space.as_coefficient(values);
-  } else {  // The nearest of the cell's Gauss points, which keeps the jumps.
-    const std::size_t per_cell =
-        rule_.sites().size() / std::max(space.mesh().local().cell_count(), 1);
-    centred = {[this, values, per_cell](const Site& site) {
-      const std::span<const Site> inside =
-          std::span(rule_.sites()).subspan(site.cell * per_cell, per_cell);
-      const auto nearest = std::ranges::min_element(
-          inside, {}, [&](const Site& other) { return norm(other.x - site.x); });
-      return values[&*nearest - rule_.sites().data()];
-    }};
+    return space.as_coefficient(values);
   }
-  return {[this, centred](const Site& site) {
-    return apply_link(unknown_.link, unknown_.mean.at(site) + centred.at(site));
+  // The nearest of the cell's Gauss points, which keeps the jumps.
+  const std::size_t per_cell = rule.sites().size() / std::max(space.mesh().local().cell_count(), 1);
+  return {[&rule, values, per_cell](const Site& site) {
+    const std::span<const Site> inside =
+        std::span(rule.sites()).subspan(site.cell * per_cell, per_cell);
+    const auto nearest = std::ranges::min_element(
+        inside, {}, [&](const Site& other) { return norm(other.x - site.x); });
+    return values[&*nearest - rule.sites().data()];
   }};
+}
+
+Truth PriorTruth::truth(int number) const {
+  Truth result{.numbers = solvable_numbers(number)};
+  for (int k = 0; k < std::ssize(parts_); ++k) {
+    const Part& part = parts_[k];
+    Coefficient deviation;
+    if (part.rule) {
+      deviation = on_body(k, number);
+    } else {
+      KnownHistory line{.times = part.finer ? part.finer->process()->knots() : Vector{0},
+                        .values = centred(k, number)};
+      line.values.resize(line.times.size());
+      deviation = {[line = std::move(line)](const Site& site) { return line.at(site.x[0]); }};
+    }
+    result.unknowns.push_back({[&unknown = part.unknown, deviation](const Site& site) {
+      return apply_link(unknown.link, unknown.mean.at(site) + deviation.at(site));
+    }});
+  }
+  return result;
 }
 
 }  // namespace eigenbayes::detail

@@ -5,37 +5,57 @@
 
 namespace eigenbayes::detail {
 
-/// Truths that are drawn from the prior, afresh for each replicate. They owe nothing to the run's
-/// cut or its degree: they come from the covariance's own sampler, and are read at a higher degree.
-/// All calls are collective over the ranks that share the prior.
+/// The numbers of one replicate's truth, at some attempt.
+Vector drawn_numbers(std::span<const Number> numbers, std::uint64_t seed, int replicate,
+                     int attempt);
+
+/// Truths that are drawn from the priors, afresh for each replicate. They owe nothing to the run's
+/// cut, its degree or its knots: they come from each covariance's own sampler, and are read at a
+/// higher degree. All calls are collective over the ranks that share the priors.
 class PriorTruth {
  public:
-  /// `points` are where each truth is also wanted, and `time` is when functionals take the state.
+  struct Wanted {
+    std::span<const FunctionalOptions> functionals;
+    double time;  ///< at which those take the state
+    /// Where the first field is also wanted, or else the first history.
+    std::vector<Site> sites;
+    Partition entries;
+  };
   /// `model` must outlive it.
-  PriorTruth(const ForwardModel& model, const Covariance& covariance,
-             std::span<const FunctionalOptions> functionals, double time, const Located& points,
+  PriorTruth(const ForwardModel& model, std::vector<Number> numbers, const Wanted& wanted,
              std::uint64_t seed);
 
   /// Without noise.
   Replicate draw(int number) const;
-  /// The same truth as a function. It refers to this object.
-  Coefficient field(int number) const;
+  /// The same truth as functions. They refer to this object.
+  Truth truth(int number) const;
 
  private:
-  Vector latent(int number) const;
+  /// One unknown at its own sites, then at those of the two maps, and then at any that are wanted.
+  struct Part {
+    const Unknown& unknown;
+    std::optional<FieldRule> rule;        ///< its own sites, on the body
+    std::unique_ptr<HistoryPrior> finer;  ///< or the knots that are
+    int own = 0;
+    Vector mean;
+    FieldSampler sampler;
+  };
+  void complete(int number, const std::vector<Site>& wanted);
+  Vector centred(int unknown, int number) const;
+  Vector solvable_numbers(int number) const;
+  Coefficient on_body(int unknown, int number) const;
 
-  const Unknown& unknown_;
   const Partition& sensors_;
+  std::vector<Number> numbers_;
   Partition points_;
   std::uint64_t seed_;
   std::unique_ptr<Level> finer_;
-  FieldRule rule_;
+  std::vector<Part> parts_;
+  int shown_ = -1;  ///< the unknown that has the wanted sites
   std::unique_ptr<FieldMap> readings_;
   std::unique_ptr<FieldMap> states_;  ///< null without functionals of the state
   std::vector<Subject> subjects_;
-  std::vector<Vector> weights_;  ///< on the rule, for each other functional
-  Vector mean_;                  ///< at the sites: the rule's, the two maps', and the points
-  FieldSampler sampler_;
+  std::vector<Vector> weights_;  ///< on the first field's rule, for each other functional
 };
 
 }  // namespace eigenbayes::detail

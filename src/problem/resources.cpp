@@ -95,6 +95,12 @@ double field_bytes(const Workload& work, int ranks, int ranks_per_solve) {
          (work.chains > 0 ? draw_buffer_bytes : 0);
 }
 
+/// Measured, for a smoother with three knots to a time.
+double history_bytes(const Workload& work) {
+  constexpr double bytes_per_time = 8000;
+  return bytes_per_time * work.history_times * work.histories * (work.histories + 1) / 2;
+}
+
 MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, SolverKind solver) {
   const MeshPlan& mesh = work.mesh;
   MeshPlan finer = mesh;
@@ -133,9 +139,10 @@ MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, Solve
       static_cast<double>(ReferenceCell::of(mesh.shape).lattice(mesh.degree).size());
   return {.basis = number_bytes * mesh.nodes() * modes / ranks +
                    (work.added_modes > 0 ? 6 : 4) * number_bytes * parameters * parameters,
-          .data = (work.observations + work.probes) *
-                  (number_bytes * modes / ranks + reading_bytes +
-                   (entry_bytes(1) * element_nodes + located_point_bytes) / ranks_per_solve),
+          .data = history_bytes(work) +
+                  (work.observations + work.probes) *
+                      (number_bytes * modes / ranks + reading_bytes +
+                       (entry_bytes(1) * element_nodes + located_point_bytes) / ranks_per_solve),
           .mesh = mesh.cells * (whole_cell_bytes + local_cell_bytes / ranks_per_solve) +
                   entry_bytes(4) * matrix_entries(mesh) +
                   std::max({eigensolver, estimate, stepping})};

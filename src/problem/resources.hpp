@@ -17,6 +17,8 @@ struct Workload {
   int added_modes = 0;  ///< about how many directions of a whole series' tail will join them
   double observations = 0;
   double probes = 0;
+  double history_times = 0;  ///< at which unknown histories are read
+  int histories = 0;
   bool checks_readings = false;  ///< whether the model is also solved at the next degree
   bool is_linear = true;
   MapFootprint map;

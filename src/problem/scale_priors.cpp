@@ -16,7 +16,32 @@ constexpr double typical_noise_share = 0.1;
 constexpr double sd_over_spread = 3;
 constexpr double sd_over_noise = 100;
 
+/// The positive steps in time along each sensor.
+Vector steps_of(const Measurements& data) {
+  std::vector<std::pair<int, double>> readings;
+  readings.reserve(data.sensor.size());
+  for (std::size_t row = 0; row < data.sensor.size(); ++row)
+    readings.emplace_back(data.sensor[row], data.times[row]);
+  std::ranges::sort(readings);
+  Vector steps;
+  for (std::size_t k = 1; k < readings.size(); ++k) {
+    if (readings[k].first == readings[k - 1].first && readings[k].second > readings[k - 1].second)
+      steps.push_back(readings[k].second - readings[k - 1].second);
+  }
+  return steps;
+}
+
 }  // namespace
+
+bool has_repeated_sensors(const Measurements& data) { return !steps_of(data).empty(); }
+
+double typical_correlation_time(const Measurements& data) {
+  Vector steps = steps_of(data);
+  const auto middle = steps.begin() + std::ssize(steps) / 2;
+  std::ranges::nth_element(steps, middle);
+  const auto [first, last] = std::ranges::minmax(data.times);
+  return std::sqrt(*middle * (last - first));
+}
 
 double UnknownScales::working_sd(const Measurements& data) const {
   if (!prior_follows_data || data.size() == 0) return 1;
@@ -34,7 +59,7 @@ std::function<ScalePriors(const Vector&)> scale_priors(UnknownScales unknown,
       .prior = {.unknown = unknown.prior, .unit = prior.scale},
       .observations = count,
       .log_normalisation =
-          -(Noise(data.sigma).log_determinant() + count * std::log(2 * std::numbers::pi)) / 2};
+          -(Noise(data.noise()).log_determinant() + count * std::log(2 * std::numbers::pi)) / 2};
   return [common, follows_spread = unknown.noise && !data.has_sigma_column, sd = prior.sd,
           centre = unknown.prior_follows_data ? central() : Vector()](const Vector& values) {
     ScalePriors priors = common;

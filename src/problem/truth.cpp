@@ -6,21 +6,31 @@
 
 namespace eigenbayes::detail {
 
-Coefficient true_field(const TruthOptions& truth, const DistributedMesh& mesh, Sign sign,
-                       const std::vector<int>& blocks, const Origins& origin) {
+Coefficient true_field(const TrueValue& truth, const DistributedMesh& mesh, Sign sign,
+                       const std::vector<int>& blocks) {
   if (truth.values.empty()) return bind(truth.field, mesh.local(), sign);
   const RegionIndex index(mesh, blocks);
   if (index.count() != std::ssize(truth.values)) {
     refuse("{} lists {} values, but the prior has {} regions. Give one for each.",
-           origin("truth.field"), truth.values.size(), index.count());
+           truth.field.origin, truth.values.size(), index.count());
   }
   return {[index, values = truth.values](const Site& site) { return values[index(site)]; },
           blocks.empty()};
 }
 
-void add_noise(Vector& values, const Vector& sigma, std::uint64_t seed, int replicate) {
+// The offsets are drawn on their own, since a simulation's sigma may be 0.
+void add_noise(Vector& values, const NoiseModel& noise, std::uint64_t seed, int replicate) {
+  Vector errors(values.size());
   Random random(seed, Purpose::noise, replicate);
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] += sigma[i] * random.normal();
+  for (double& error : errors) error = random.normal();
+  Noise({Vector(values.size(), 1.0), noise.sensor, noise.times, 0, noise.correlation_time})
+      .colour(as_writable_column(errors));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] += noise.sigma[i] * errors[i];
+    if (noise.offset > 0)
+      values[i] +=
+          noise.offset * Random(seed, Purpose::noise, replicate, 1 + noise.sensor[i]).normal();
+  }
 }
 
 }  // namespace eigenbayes::detail

@@ -1,35 +1,52 @@
 #pragma once
 
+#include <map>
+
 #include "core/origins.hpp"
 #include "fem/field.hpp"
+#include "inference/noise.hpp"
 #include "mesh/distributed_mesh.hpp"
 
 namespace eigenbayes::detail {
 
 enum class Design { grid, random };
 
-struct TruthOptions {
-  Field field;
-  bool is_drawn = false;  ///< from the prior, in place of `field`
-  Vector values;          ///< one for each region or block, in place of `field`
-  std::optional<int> points;
-  Design design = Design::grid;
-  std::optional<double> sigma;  ///< of simulated noise, where it differs from data.sigma
+/// One unknown's true value.
+struct TrueValue {
+  Field field;    ///< for a history an expression in t, and for a number a constant
+  Vector values;  ///< one for each region or block, in place of `field`
 };
 
-/// The true unknown on a mesh. `blocks` are the prior's, for a list of values.
-Coefficient true_field(const TruthOptions& truth, const DistributedMesh& mesh, Sign sign,
-                       const std::vector<int>& blocks, const Origins& origin);
+struct TruthOptions {
+  std::map<std::string, TrueValue> of;  ///< each unknown's, by name
+  bool is_drawn = false;                ///< from the priors, in place of those
+  std::optional<int> points;
+  Design design = Design::grid;
+  std::optional<double> sigma;             ///< of simulated noise, where it differs from data.sigma
+  std::optional<double> correlation_time;  ///< likewise
+  Vector times;  ///< at which each of the `points` is read, in place of model.time
+};
+
+/// True values on one mesh.
+struct Truth {
+  std::vector<Coefficient> unknowns;
+  Vector numbers;
+};
+
+/// A true field on a mesh. `blocks` are its prior's, for a list of values.
+Coefficient true_field(const TrueValue& truth, const DistributedMesh& mesh, Sign sign,
+                       const std::vector<int>& blocks);
 
 /// One simulated set of data, on every rank.
 struct Replicate {
   Vector values;  ///< in the table's order
-  /// Where each replicate has a truth of its own: its functionals, and its values at the probes.
+  /// Where each replicate has a truth of its own: its functionals followed by its numbers, and its
+  /// values at the probes.
   Vector functionals;
   Vector at_points;
 };
 
 /// Adds the noise of one replicate.
-void add_noise(Vector& values, const Vector& sigma, std::uint64_t seed, int replicate);
+void add_noise(Vector& values, const NoiseModel& noise, std::uint64_t seed, int replicate);
 
 }  // namespace eigenbayes::detail

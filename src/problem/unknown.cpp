@@ -16,6 +16,7 @@ Coefficient Unknown::centre() const {
 
 UnknownField Unknown::for_physics() const {
   UnknownField field{centre(), is_continuous};
+  if (const HistoryPrior* in_time = history()) field.knots = in_time->process()->knots();
   if (!prior->properties().is_continuous)
     field.classes = [this](std::span<const Site> sites) { return classes(sites); };
   return field;
@@ -69,9 +70,9 @@ Quantity Unknown::on_nodes(std::span<const Site> sites, Partition entries, Use u
   return quantity;
 }
 
-Vector Unknown::test_draw(int number, bool narrowed) const {
+Vector Unknown::test_draw(int number, bool narrowed, int stream) const {
   Vector z(prior->dimension());
-  Random(0, Purpose::test_field, number).fill_normal(z);
+  Random(0, Purpose::test_field, number, std::uint64_t{2} * stream).fill_normal(z);
   const double factor = narrowed ? std::min(1.0, 1 / prior->properties().sd) : 1;
   for (double& value : z) value *= factor;
   return z;

@@ -1,17 +1,39 @@
 #pragma once
 
+#include "inference/number_prior.hpp"
 #include "inference/quantity.hpp"
+#include "physics/equation.hpp"
 #include "physics/physics.hpp"
 #include "priors/covariance.hpp"
+#include "priors/history_prior.hpp"
 
 namespace eigenbayes::detail {
 
+/// The prior of an unknown field.
 struct PriorOptions {
   std::shared_ptr<const Covariance> covariance;
   Link link = Link::identity;
   std::optional<Field> mean;
   std::optional<double> sd;
   bool infer_scale = false;
+  std::string name = "field";
+  std::string key = "prior";  ///< of its table in the case
+};
+
+/// The prior of an unknown history.
+struct HistoryPriorOptions {
+  std::string name;
+  MaternOptions covariance;
+  Link link = Link::identity;
+  Field mean;  ///< an expression in t
+};
+
+/// A case's unknowns. Their coordinates are in this order.
+struct UnknownOptions {
+  std::vector<PriorOptions> fields;  ///< that of [prior] first
+  std::vector<Number> constants;     ///< the normal numbers that enter linearly
+  std::vector<HistoryPriorOptions> histories;
+  std::vector<Number> numbers;
 };
 
 /// One unknown input of the equation: link(mean + a centred Gaussian field). The coordinates z are
@@ -25,6 +47,12 @@ struct Unknown {
   Coefficient mean;  ///< of the latent field
   bool is_continuous;
   std::optional<Spectrum> spectrum;  ///< if it has detail at every scale
+  /// Null unless it lives on the body. The site of any other has the time as its first coordinate.
+  std::shared_ptr<const Covariance> covariance;
+
+  bool is_on_body() const { return covariance != nullptr; }
+  /// Null unless it is a history.
+  const HistoryPrior* history() const { return dynamic_cast<const HistoryPrior*>(prior.get()); }
 
   /// link(mean)
   Coefficient centre() const;
@@ -40,8 +68,9 @@ struct Unknown {
                     SiteList::Remainder remainder) const;
 
   /// The coordinates of a field on which to try a discretisation. With `narrowed`, its sd is at
-  /// most 1, since the data will rule out the wildest draws of a logarithm.
-  Vector test_draw(int number, bool narrowed) const;
+  /// most 1, since the data will rule out the wildest draws of a logarithm. Each unknown of a
+  /// problem has its own `stream`.
+  Vector test_draw(int number, bool narrowed, int stream) const;
 };
 
 }  // namespace eigenbayes::detail

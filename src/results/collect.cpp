@@ -9,6 +9,7 @@
 #include "inference/chain_driver.hpp"
 #include "priors/series.hpp"
 #include "problem/sections.hpp"
+#include "results/collect_inputs.hpp"
 #include "results/fit_check.hpp"
 #include "results/heavy_tails.hpp"
 #include "results/plot_data.hpp"
@@ -36,9 +37,8 @@ void add_series(const InverseProblem& problem, const Series& series, MeshFields&
   }
 }
 
-/// Adds the prior to the fields, and the fields to the results.
-void finish_fields(const InverseProblem& problem, std::uint64_t seed, MeshFields fields,
-                   Results& results) {
+void add_prior(const InverseProblem& problem, std::uint64_t seed, MeshFields& fields,
+               Results& results) {
   const Unknown& unknown = problem.unknowns[0];
   const Space& space = unknown.space;
   if (const Series* series = unknown.prior->series()) add_series(problem, *series, fields, results);
@@ -50,7 +50,10 @@ void finish_fields(const InverseProblem& problem, std::uint64_t seed, MeshFields
               {seed, Purpose::prior_draw, 0, Vector(fields_shown, 1.0)});
   for (int k = 0; k < draws.rows(); ++k)
     fields.add(space, fmt::format("prior_draw_{}", k + 1), draws.row(k));
+}
 
+void finish_fields(const InverseProblem& problem, MeshFields fields, Results& results) {
+  const Space& space = problem.discretisation->level.space;
   if (!problem.grid.ensemble.is_root()) return;
   if (space.mesh().dim() == 3) add_slices(space, fields, results);
   results.fields = {linear_grid(space, std::move(fields)), problem.grid.space};
@@ -58,17 +61,7 @@ void finish_fields(const InverseProblem& problem, std::uint64_t seed, MeshFields
 
 /// The posterior at all the points, as the columns of a table.
 Columns tabulate(const PointsOutput& output, const Posterior& posterior, double level) {
-  Marginals found = posterior.marginals(output.field, level);
-  Columns columns{{"mean", std::move(found.mean)},
-                  {"sd", std::move(found.sd)},
-                  {"lower", std::move(found.lower)},
-                  {"upper", std::move(found.upper)},
-                  {"latent_mean", std::move(found.latent_mean)},
-                  {"latent_sd", std::move(found.latent_sd)},
-                  {"median", std::move(found.median)}};
-  if (posterior.chains() != nullptr)
-    std::ranges::move(reliability_columns(found), std::back_inserter(columns));
-  for (auto& [name, values] : columns) values = output.field.entries.gather(values);
+  Columns columns = tabulate(output.field, posterior, level);
   if (!output.truth.empty()) columns.emplace_back("truth", output.truth);
   for (auto& [name, values] : columns) {
     for (const int point : output.outside) values[point] = NAN;
@@ -113,33 +106,54 @@ void add_sections(const PointsOutput& sections, const Posterior& posterior,
   }
 }
 
-MeshFields body_fields(const InverseProblem& problem, const Posterior& posterior, Summary& summary,
-                       Log& log) {
-  const BodyOutput& body = problem.outputs.body.value();
-  const Space& space = problem.unknowns[0].space;
-  const Marginals found = posterior.marginals(body.field, std::nullopt);
-  MeshFields fields;
-  fields.add(space, "mean", found.mean);
-  fields.add(space, "sd", found.sd);
+/// Adds one field's maps under names with this prefix, and returns its mean.
+Vector add_maps(const BodyOutput& body, const Posterior& posterior, const Space& space,
+                const std::string& prefix, MeshFields& fields, Log& log) {
+  Marginals found = posterior.marginals(body.field, std::nullopt);
+  fields.add(space, prefix + "mean", found.mean);
+  fields.add(space, prefix + "sd", found.sd);
   if (body.field.link != Link::identity) {
-    fields.add(space, "latent_mean", found.latent_mean);
-    fields.add(space, "latent_sd", found.latent_sd);
+    fields.add(space, prefix + "latent_mean", found.latent_mean);
+    fields.add(space, prefix + "latent_sd", found.latent_sd);
   }
-  if (posterior.chains() != nullptr) {
-    for (const auto& [name, marks] : reliability_columns(found)) fields.add(space, name, marks);
-    if (space.comm().any(!std::ranges::all_of(found.tails, &Tail::mean_reliable))) {
-      log.warn(
-          "Heavy tails make the field's mean and sd unreliable in places, which mean_reliable in "
-          "fields.hdf marks with 0.");
+  if (posterior.chains() == nullptr) return std::move(found.mean);
+  for (const auto& [name, marks] : reliability_columns(found))
+    fields.add(space, prefix + name, marks);
+  if (space.comm().any(!std::ranges::all_of(found.tails, &Tail::mean_reliable))) {
+    log.warn(fmt::format(
+        "Heavy tails make the field's mean and sd unreliable in places, which {}mean_reliable in "
+        "fields.hdf marks with 0.",
+        prefix));
+  }
+  return std::move(found.mean);
+}
+
+void add_fields(const InverseProblem& problem, const Posterior& posterior,
+                const InferenceOptions& options, Log& log, Results& results) {
+  const Outputs& outputs = problem.outputs;
+  const Space& space = problem.discretisation->level.space;
+  MeshFields fields;
+  if (const auto& body = outputs.body) {
+    const Vector mean = add_maps(*body, posterior, space, "", fields, log);
+    const Matrix draws = posterior.draws(body->field, fields_shown);
+    for (int k = 0; k < draws.rows(); ++k)
+      fields.add(space, fmt::format("draw_{}", k + 1), draws.row(k));
+    if (problem.truth) {
+      fields.add(space, "truth", values_at(space.mesh(), problem.truth->unknowns[0], body->sites));
+      results.summary.error = outputs.error.value().from_mean(mean);
     }
+    add_prior(problem, options.seed, fields, results);
+    results.texts["field_name"] = problem.unknowns[0].name;
   }
-  const Matrix draws = posterior.draws(body.field, fields_shown);
-  for (int k = 0; k < draws.rows(); ++k)
-    fields.add(space, fmt::format("draw_{}", k + 1), draws.row(k));
-  if (!problem.truth) return fields;
-  fields.add(space, "truth", values_at(space.mesh(), *problem.truth, body.sites));
-  summary.error = problem.outputs.error.value().from_mean(found.mean);
-  return fields;
+  for (const auto& [name, body, probes, truth] : outputs.further_fields) {
+    const std::string prefix = name + '.';
+    add_maps(body, posterior, space, prefix, fields, log);
+    if (truth) fields.add(space, prefix + "truth", values_at(space.mesh(), *truth, body.sites));
+    for (auto& [column, values] : probes ? tabulate(*probes, posterior, options.level) : Columns())
+      results.probes.emplace_back(prefix + column, std::move(values));
+  }
+  if (outputs.state_maps) add_state_maps(*outputs.state_maps, posterior, space, fields, results);
+  finish_fields(problem, std::move(fields), results);
 }
 
 void add_coefficients(const Outputs& outputs, const Posterior& posterior, bool is_root,
@@ -160,30 +174,21 @@ void add_coefficients(const Outputs& outputs, const Posterior& posterior, bool i
   results.arrays.push_back(named_array("coefficient_covariance", *covariance));
 }
 
-std::vector<Estimate> estimate(const Functionals& functionals, const Posterior& posterior,
-                               double level) {
-  std::vector<Marginals> found;
-  found.reserve(functionals.quantities.size());
-  for (const Quantity& quantity : functionals.quantities)
-    found.push_back(posterior.marginals(quantity, level));
-  std::vector<Estimate> estimates;
-  for (const auto& [name, quantity, entry, truth] : functionals.entries)
-    estimates.emplace_back(found[quantity].estimate(entry, name)).truth = truth;
-  return estimates;
-}
-
 }  // namespace
 
 Results collect(const InverseProblem& problem, const Posterior& posterior, const Vector& values,
                 const InferenceOptions& options, Log& log) {
   const Outputs& outputs = problem.outputs;
-  Results results{
-      .summary = {.command = "run",
-                  .problem = problem.report,
-                  .posterior = posterior.report(),
-                  .level = options.level,
-                  .functionals = estimate(outputs.functionals, posterior, options.level)}};
+  Results results{.summary = {.command = "run",
+                              .problem = problem.report,
+                              .posterior = posterior.report(),
+                              .level = options.level}};
   Summary& summary = results.summary;
+  const Measurements* data = problem.data.get();
+  add_estimates(
+      outputs, posterior, options.level,
+      data == nullptr || data->has_sigma_column || data->sigma.empty() ? 1 : data->sigma[0],
+      summary);
   const int dim = problem.report.dimension.value_or(0);
   if (outputs.probes) add_probes(*outputs.probes, posterior, options.level, dim, results);
   warn_of_heavy_tails(results, log);
@@ -195,15 +200,18 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
 
   const Comm& world = problem.grid.world;
   if (outputs.sections) add_sections(*outputs.sections, posterior, options, dim, results);
-  if (outputs.body)
-    finish_fields(problem, options.seed, body_fields(problem, posterior, summary, log), results);
+  if (outputs.body || outputs.state_maps) add_fields(problem, posterior, options, log, results);
+  if (outputs.states) add_states(*outputs.states, posterior, options.level, dim, results);
+  add_histories(outputs, posterior, options.level, results);
+  add_number_plots(outputs, posterior, log, results);
   if (outputs.list) {
     Marginals found = posterior.marginals(*outputs.list, std::nullopt);
     results.arrays.push_back({"mean", std::move(found.mean)});
     results.arrays.push_back({"sd", std::move(found.sd)});
   }
   if (outputs.readings) check_fit(problem, posterior, values, log, results);
-  add_coefficients(outputs, posterior, world.is_root(), results);
+  if (outputs.body || !problem.discretisation)
+    add_coefficients(outputs, posterior, world.is_root(), results);
   if (const ChainResults* chains = posterior.chains()) {
     results.chains = {chains->draws, chains->variables};
     summary.problem.chosen["inference.chains"] = chains->report.chains;
@@ -215,7 +223,9 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
 
 Results collect_prior(const InverseProblem& problem, std::uint64_t seed) {
   Results results{.summary = {.command = "basis", .problem = problem.report}};
-  finish_fields(problem, seed, {}, results);
+  MeshFields fields;
+  add_prior(problem, seed, fields, results);
+  finish_fields(problem, std::move(fields), results);
   return results;
 }
 

@@ -58,7 +58,7 @@ void warn_of_poor_fit(const Measurements& data, const Vector& residuals, double 
 }
 
 void warn_of_patterns(const InverseProblem& problem, const ResidualPatterns& patterns,
-                      bool sigma_is_inferred, Log& log) {
+                      bool sigma_is_inferred, bool infers_correlation, Log& log) {
   const Measurements& data = *problem.data;
   std::vector<std::string> found;
   if (patterns.in_time) {
@@ -79,11 +79,16 @@ void warn_of_patterns(const InverseProblem& problem, const ResidualPatterns& pat
   }
   if (patterns.offsets.size() > named)
     found.push_back(fmt::format("{} more sensors are off", patterns.offsets.size() - named));
+  std::string advice;
+  if (!patterns.offsets.empty())
+    advice += " If each sensor has a constant error, give its typical size as data.offset.";
+  if (patterns.in_time && !infers_correlation)
+    advice += " If the noise itself lasts, set data.correlation_time = \"infer\".";
   log.warn(fmt::format(
       "The residuals have a pattern that the noise should not leave: {}. So the error bars are too "
       "narrow{}. Check the model's materials, sources and boundaries, and the sensors' places and "
-      "calibration.{}",
-      fmt::join(found, "; "), sigma_is_inferred ? ", and the inferred sigma hides it" : "",
+      "calibration.{}{}",
+      fmt::join(found, "; "), sigma_is_inferred ? ", and the inferred sigma hides it" : "", advice,
       problem.late_start.empty() ? "" : " " + problem.late_start));
 }
 
@@ -139,27 +144,34 @@ void check_fit(const InverseProblem& problem, const Posterior& posterior, const 
                Log& log, Results& results) {
   const Measurements& data = *problem.data;
   const ReadingsQuantity& readings = problem.outputs.readings.value();
-  const PosteriorReport& report = posterior.report();
+  const PosteriorReport& report = results.summary.posterior;
   const auto is_inferred = [&](std::string_view name) {
     return std::ranges::count(report.scales, name, &Estimate::name) > 0;
   };
   Vector predictions = readings.to_table(posterior.mean(readings.quantity));
-  Vector residuals(data.size());
-  for (int i = 0; i < data.size(); ++i)
-    residuals[i] = (values[i] - predictions[i]) / (report.noise_factor * data.sigma[i]);
+  NoiseModel model = data.noise();
+  for (double& sigma : model.sigma) sigma *= report.noise_factor;
+  for (const Estimate& scale : report.scales) {
+    if (scale.name == "correlation_time") model.correlation_time = scale.median;
+  }
+  const Noise noise(model);
+  const Vector gaps = combine(values, -1, predictions);
+  Vector residuals = noise.innovations(gaps);
   double misfit = dot(residuals, residuals) / data.size();
   problem.grid.world.broadcast(misfit);
   results.summary.misfit = misfit;
 
-  const double information = prior_information(problem, report.noise_factor);
+  const double information =
+      problem.report.parameters > 0 ? prior_information(problem, report.noise_factor) : infinity;
   if (information < least_information) warn_of_silence(problem, information, log);
-  if (!is_inferred("scale")) warn_of_narrow_prior(problem.outputs, posterior, log);
+  if (!is_inferred("scale") && problem.outputs.body)
+    warn_of_narrow_prior(problem.outputs, posterior, log);
   if (!problem.grid.world.is_root()) return;
   warn_of_poor_fit(data, residuals, misfit, log);
   const ResidualPatterns patterns = find_patterns(data, residuals, false_alarm);
   results.summary.has_residual_pattern = patterns.any();
   if (patterns.any() && !(information < least_information))
-    warn_of_patterns(problem, patterns, is_inferred("sigma"), log);
+    warn_of_patterns(problem, patterns, is_inferred("sigma"), is_inferred("correlation_time"), log);
 
   for (auto& [name, column] : coordinate_columns(data.points, problem.report.dimension.value()))
     results.arrays.push_back({"data/" + name, std::move(column)});
@@ -168,6 +180,7 @@ void check_fit(const InverseProblem& problem, const Posterior& posterior, const 
   results.arrays.push_back({"data/sigma", data.sigma});
   results.arrays.push_back({"data/prediction", std::move(predictions)});
   results.arrays.push_back({"data/residual", std::move(residuals)});
+  if (data.offset > 0) results.arrays.push_back({"data/offset", noise.offsets(gaps)});
   results.indices["data/sensor"] = data.sensor;
   if (!data.sensor_names.empty()) results.labels["data/sensor_names"] = data.sensor_names;
 }

@@ -18,8 +18,8 @@ void warn_of_heavy_tails(const Results& results, Log& log) {
   constexpr std::size_t most_named = 5;
   for (const bool of_mean : {true, false}) {
     std::vector<std::string> names;
-    for (const auto* estimates :
-         {&results.summary.functionals, &results.summary.posterior.scales}) {
+    for (const auto* estimates : {&results.summary.functionals, &results.summary.numbers,
+                                  &results.summary.posterior.scales}) {
       for (const Estimate& estimate : *estimates) {
         if (!estimate.tail.sd_reliable && estimate.tail.mean_reliable != of_mean)
           names.push_back(fmt::format("\"{}\"", estimate.name));

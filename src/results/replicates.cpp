@@ -11,7 +11,7 @@ namespace {
 constexpr int shared_batch = 20;
 
 /// The probes are spread evenly, so their mean squares give the norms.
-void record_own_truth(const Columns& probes, const Vector& truth, double measure,
+void record_pointwise(const Columns& probes, const Vector& truth, double measure,
                       std::span<double> row) {
   const auto column = [&](const char* name) -> const Vector& {
     return std::ranges::find(probes, name, &Columns::value_type::first)->second;
@@ -32,15 +32,22 @@ void record(const InverseProblem& problem, const Replicate& replicate, const Res
   const std::optional<SamplerReport>& sampler = found.posterior.sampler;
   if (found.error) {
     row[Replicates::error] = found.error->l2;
+  } else if (!results.probes.empty()) {
+    // Without a field they are a history's, whose error is its root mean square.
+    const PointsOutput& probes = problem.outputs.probes.value();
+    record_pointwise(results.probes, probes.truth.empty() ? replicate.at_points : probes.truth,
+                     problem.outputs.body ? problem.discretisation->mesh.measure() : 1, row);
   } else {
-    record_own_truth(results.probes, replicate.at_points, problem.discretisation->mesh.measure(),
-                     row);
+    row[Replicates::error] = row[row.size() - Replicates::own_norm] =
+        row[row.size() - Replicates::pointwise_coverage] = NAN;
   }
   row[Replicates::acceptance] = sampler ? sampler->acceptance : NAN;
   row[Replicates::converged] = found.posterior.converged() ? 1 : 0;
   auto next = row.begin() + Replicates::first_functional;
-  for (std::size_t k = 0; k < found.functionals.size(); ++k) {
-    const Estimate& estimate = found.functionals[k];
+  for (std::size_t k = 0; k < found.functionals.size() + found.numbers.size(); ++k) {
+    const Estimate& estimate = k < found.functionals.size()
+                                   ? found.functionals[k]
+                                   : found.numbers[k - found.functionals.size()];
     const double truth = estimate.truth ? *estimate.truth : replicate.functionals[k];
     *next++ = estimate.lower <= truth && truth <= estimate.upper ? 1 : 0;
     *next++ = (estimate.upper - estimate.lower) / 2;

@@ -22,7 +22,8 @@ inline NamedArray named_array(std::string name, const Matrix& matrix) {
 /// or solver. docs/output.md describes the names.
 struct Results {
   Summary summary;
-  Columns probes;
+  Columns probes, states, histories;
+  std::vector<std::string> history_names;                  ///< one for each row of `histories`
   std::vector<NamedArray> arrays;                          ///< complete on the root
   std::map<std::string, std::string> texts;                ///< likewise
   std::map<std::string, std::vector<int>> indices;         ///< likewise

@@ -58,6 +58,18 @@ Json to_json(const SamplerReport& report) {
           {"discarded_steps", report.discarded_steps}};
 }
 
+Json quadrature_of(const PosteriorReport& report) {
+  Json json{{"evaluations", report.evaluations}, {"nodes", report.nodes}};
+  for (int i = 0; i < report.number_correlations.rows(); ++i) {
+    for (int j = 0; j < report.number_correlations.cols(); ++j) {
+      if (i != j)
+        json["correlations"][report.numbers[i].name][report.numbers[j].name] =
+            report.number_correlations(i, j);
+    }
+  }
+  return json;
+}
+
 }  // namespace
 
 void close_summary(Summary& summary, const Log& log, const Comm& world) {
@@ -85,6 +97,11 @@ void write_summary(const std::filesystem::path& file, const Summary& summary) {
   if (!posterior.method.empty()) json["method"] = posterior.method;
   for (const Estimate& estimate : summary.functionals)
     json["functionals"][estimate.name] = to_json(estimate);
+  for (const Estimate& estimate : summary.numbers)
+    json["numbers"][estimate.name] = to_json(estimate);
+  if (posterior.evaluations > 0 && !posterior.numbers.empty())
+    json["quadrature"] = quadrature_of(posterior);
+  if (!posterior.ambiguities.empty()) json["ambiguities"] = posterior.ambiguities;
   if (posterior.sampler) json["sampler"] = to_json(*posterior.sampler);
   if (const auto& laplace = posterior.laplace) {
     json["laplace"] = {{"converged", laplace->converged},
@@ -117,6 +134,7 @@ void write_summary(const std::filesystem::path& file, const Summary& summary) {
   put(json, "prediction_error", problem.prediction_error);
   put(json, "time_stepping_error", problem.time_stepping_error);
   put(json, "solves_per_mode", problem.solves_per_mode);
+  put(json, "knots", problem.knots);
   json["ranks"] = summary.ranks;
   json["ranks_per_solve"] = problem.ranks_per_solve;
   for (const auto& [name, cost] : summary.stages) json["seconds"][name] = cost.seconds;

@@ -15,7 +15,7 @@ struct Summary {
   std::optional<double> level;
   std::optional<double> misfit;
   std::optional<bool> has_residual_pattern;
-  std::vector<Estimate> functionals;
+  std::vector<Estimate> functionals, numbers;
   std::optional<FieldError> error;
 
   int ranks = 1;

@@ -82,6 +82,9 @@ std::string describe(const Summary& summary) {
   }
   for (const Estimate& estimate : posterior.scales)
     line(estimate.name, describe(estimate, summary.level.value_or(NAN)));
+  for (const Estimate& estimate : summary.numbers)
+    line(estimate.name, describe(estimate, summary.level.value_or(NAN)));
+  for (const std::string& sentence : posterior.ambiguities) line("left open", sentence);
   for (const Estimate& estimate : summary.functionals) {
     line(estimate.name, describe(estimate, summary.level.value_or(NAN)));
   }

@@ -55,7 +55,10 @@ Names planned_files(const Case& setup, Command command) {
   add("study.csv", command == Command::study);
   add("result.h5", command != Command::study);
   add("fields.hdf", command != Command::study);
-  add("probes.csv", command == Command::run && setup.output.probes);
+  const bool has_field = !setup.unknowns.fields.empty();
+  add("probes.csv", command == Command::run && setup.output.probes && has_field);
+  add("states.csv", command == Command::run && (!setup.output.times.empty() || !has_field));
+  add("histories.csv", command == Command::run && !setup.unknowns.histories.empty());
   add("chains.nc", command == Command::run && setup.inference.method == MethodKind::chains);
   return names;
 }
@@ -74,6 +77,9 @@ void write_results(Results& results, const std::string& case_text, Context& cont
     context.world.on_root([&] {
       write_arrays(folder / "result.h5", results);
       if (!results.probes.empty()) write_table(folder / "probes.csv", results.probes);
+      if (!results.states.empty()) write_table(folder / "states.csv", results.states);
+      if (!results.histories.empty())
+        write_table(folder / "histories.csv", results.histories, "name", results.history_names);
       if (results.chains) write_chains(folder / "chains.nc", *results.chains);
     });
   });

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "config/section.hpp"
+#include "problem/case.hpp"
+#include "problem/case_builder.hpp"
+
+namespace eigenbayes::detail {
+
+/// The [unknown.NAME] tables, as far as they can be read before the model says where each stands.
+struct DeclaredUnknowns {
+  std::vector<std::string> fields;
+  std::vector<HistoryPriorOptions> histories;
+  std::vector<Number> numbers;
+
+  bool empty() const { return fields.empty() && histories.empty() && numbers.empty(); }
+  /// What the model's expressions may use beyond x, y and z.
+  std::vector<std::string> variables(std::span<const HistoryOptions> known) const;
+};
+
+DeclaredUnknowns declare_unknowns(Section& root, std::span<const HistoryOptions> known);
+
+/// Gives an equation its unknowns, and returns those that are no fields, in their order. Refuses
+/// one that it does not use.
+UnknownOptions place_unknowns(Section& root, const DeclaredUnknowns& declared,
+                              EquationOptions& equation);
+
+/// Reads the priors of [prior] and of the named fields into the case, whose model has been read.
+void read_fields(Section& root, const DeclaredUnknowns& declared, Command command, Case& setup);
+
+}  // namespace eigenbayes::detail

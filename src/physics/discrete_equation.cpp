@@ -1,0 +1,359 @@
+#include "physics/discrete_equation.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/error.hpp"
+#include "fem/integration.hpp"
+#include "linalg/dense.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// Beyond this range, products of two conductivities overflow.
+constexpr double least_conductivity = 1e-150;
+constexpr double most_conductivity = 1e150;
+/// For the cost: a rule's usual poles and terms, and the operations of a solve for each entry of
+/// the matrix.
+constexpr double usual_poles = 3;
+constexpr double usual_terms = 45;
+constexpr double solve_per_entry = 30;
+/// A rule's pole is about this many times the inverse of the delays that it serves, so as many
+/// backward Euler steps reach those.
+constexpr int steps_to_a_delay = 12;
+constexpr int steps_to_a_short_delay = 2;
+
+/// Whether a history's value is given as an expression, which is then followed exactly.
+bool is_expression(const Coefficient& history) { return history.expressions.size() == 1; }
+
+}  // namespace
+
+DiscreteEquation::DiscreteEquation(const Level& level, StatedEquation stated, Readout readout,
+                                   std::span<const UnknownField> unknowns)
+    : level_(level),
+      stated_(std::move(stated)),
+      readout_(std::move(readout)),
+      sampling_(level.space, readout_, equation().options.starts_steady),
+      rules_(equation().options.unknowns.size()),
+      fields_(unknowns.begin(), unknowns.end()),
+      pencil_(level.family()),
+      by_term_(equation().terms().size()) {
+  double end = sampling_.times.empty() ? 0 : sampling_.times.back();
+  for (int k = 0; k < std::ssize(rules_); ++k) {
+    add_unknown(k, has_unknowns() ? &unknowns[k] : nullptr);
+    if (!inputs_[k].knots.empty()) end = std::max(end, inputs_[k].knots.back());
+  }
+  shown_.changes.resize(central_inputs_.size());
+  functions_.emplace(equation(), *stated_.histories, sampling_.times, end);
+  maker_.emplace(level.space, equation(), sampling_, *functions_, rules_);
+}
+
+void DiscreteEquation::add_unknown(int number, const UnknownField* field) {
+  Sites& sites = sites_.emplace_back();
+  InputRange& range = inputs_.emplace_back(InputRange{static_cast<int>(central_inputs_.size())});
+  Coefficient& centre = centres_.emplace_back(Coefficient::constant(0));
+  const Extent extent = equation().options.unknowns[number].extent;
+  const auto& conductivity = equation().unknown_conductivity();
+  if (conductivity && conductivity->unknown == number) {
+    sites.all = conductivity_sites(field);
+  } else if (field != nullptr && extent == Extent::body) {
+    centre = field->centre;
+    const bool is_nodal =
+        field->is_continuous || equation().stands_in(number, Equation::Place::boundary);
+    sites.all = rules_[number].emplace(level_.space, is_nodal).sites();
+    for (const Sampling::Reading& reading : sampling_.at_zero()) {
+      if (!readout_.is_point(reading.form) ||
+          !equation().stands_in(number, Equation::Place::initial))
+        continue;
+      sites.all.push_back(readout_.points[reading.form]);
+      ++sites.pointwise;
+    }
+  } else if (field != nullptr) {
+    range.knots = field->knots;
+    sites.all = sites_in_time(extent == Extent::time ? range.knots : Vector{0});
+    for (const double knot : range.knots) {
+      const auto found = std::ranges::lower_bound(sampling_.times, knot);
+      const bool is_read = found != sampling_.times.end() && *found == knot;
+      range.time_of_knot.push_back(is_read ? static_cast<int>(found - sampling_.times.begin())
+                                           : -1);
+    }
+  }
+  range.count = static_cast<int>(sites.all.size());
+  const Vector values = values_at(level_.mesh(), centre, sites.all);
+  central_inputs_.insert(central_inputs_.end(), values.begin(), values.end());
+}
+
+std::vector<Site> DiscreteEquation::conductivity_sites(const UnknownField* field) {
+  const std::vector<Site> all = conduction_sites(level_.space);
+  const auto& [unknown, offset, slope] = equation().unknown_conductivity().value();
+  const auto is_uniform = [](const Field& part) {
+    return part.by_region.empty() && part.everywhere.is_constant();
+  };
+  has_classes_ = field != nullptr && field->classes && is_uniform(offset) && is_uniform(slope);
+  std::vector<int> classes(all.size());
+  std::iota(classes.begin(), classes.end(), 0);
+  if (has_classes_) classes = field->classes(all);
+  conductivity_ = make_conductivity_matrix(level_.space, classes);
+  std::vector<Site> sites;
+  for (std::size_t s = 0; s < all.size(); ++s) {
+    if (classes[s] == std::ssize(sites)) sites.push_back(all[s]);
+  }
+  return sites;
+}
+
+const InputRange& DiscreteEquation::conductivity_inputs() const {
+  return inputs_[equation().unknown_conductivity().value().unknown];
+}
+
+double DiscreteEquation::cost() const {
+  const double factorisation = level_.family().factorisation_cost();
+  if (!equation().options.has_time) return factorisation;
+  const double entries = level_.space.comm().sum(
+      solve_per_entry * static_cast<double>(level_.space.pattern().entries()) + 2.0 * readings());
+  return usual_poles * factorisation + usual_terms * entries;
+}
+
+void DiscreteEquation::set_tolerance(double tolerance) {
+  if (std::exchange(tolerance_, tolerance) == tolerance) return;
+  is_current_ = false;
+  timetable_.reset();
+}
+
+Coefficient DiscreteEquation::material(const Field& field, Sign sign) const {
+  return bind(equation().at(field, stated_.numbers), level_.mesh().local(), sign);
+}
+
+void DiscreteEquation::assemble_medium() {
+  const EquationOptions& options = equation().options;
+  const Space& space = level_.space;
+  std::vector<Coefficient> transfers;
+  transfers.reserve(options.boundary.conditions.size());
+  for (const BoundaryCondition& condition : options.boundary.conditions)
+    transfers.push_back(material(condition.transfer, Sign::non_negative));
+  Medium& medium =
+      medium_.emplace(Medium{stated_.numbers, material(options.capacity, Sign::positive),
+                             level_.boundary.with_transfers(transfers)});
+  if (options.has_time) medium.mass = assemble(space, Form::mass, medium.capacity);
+
+  stiffness_ = options.reaction.is_zero()
+                   ? Vector(space.pattern().entries())
+                   : assemble(space, Form::mass, material(options.reaction, Sign::non_negative));
+  medium.boundary.add_transfer(stiffness_);
+  losses_ = level_.family().multiply(stiffness_, Vector(space.size(), 1.0));
+  if (const auto& unknown = equation().unknown_conductivity()) {
+    const std::vector<Site>& sites = sites_[unknown->unknown].all;
+    offsets_ = values_at(level_.mesh(), material(unknown->offset, Sign::any), sites);
+    slopes_ = values_at(level_.mesh(), material(unknown->slope, Sign::any), sites);
+    return;
+  }
+  const Coefficient conductivity = material(options.conductivity.value(), Sign::positive);
+  pencil_.set(medium.mass, combine(stiffness_, 1, assemble(space, Form::stiffness, conductivity)),
+              losses_);
+}
+
+// The boundary's, or else the initial state's mean. Any constant would do, but a near one keeps the
+// time-stepping error in proportion to the signal.
+void DiscreteEquation::choose_datum(std::span<const Drive> drives) {
+  datum_ = level_.boundary.datum();
+  if (datum_ || !equation().options.has_time) return;
+  const auto total = [&](std::span<const double> load) {
+    load = load.first(std::min<std::size_t>(load.size(), layout().owned()));
+    return level_.space.comm().sum(std::accumulate(load.begin(), load.end(), 0.0));
+  };
+  double heat = 0;
+  for (const Drive& drive : drives) {
+    if (drive.unknown == Equation::known) heat += total(drive.loads.start.values());
+  }
+  datum_ =
+      heat / total(level_.family().multiply(medium_.value().mass, Vector(layout().local(), 1.0)));
+}
+
+/// The known drives, those of these values of the unknowns, and those of changes in them.
+std::vector<Drive> DiscreteEquation::drives_for(std::span<const Coefficient> values,
+                                                bool of_centres) {
+  const Medium& medium = medium_.value();
+  std::vector<Drive> all;
+  const auto append = [](std::vector<Drive>& to, const std::vector<Drive>& more) {
+    to.insert(to.end(), more.begin(), more.end());
+  };
+  for (std::size_t k = 0; k < by_term_.size(); ++k) {
+    const Equation::Term& term = equation().terms()[k];
+    if (!by_term_[k]) {
+      by_term_[k] = term.unknown == Equation::known || has_unknowns() ? maker_->of(term, medium)
+                                                                      : std::vector<Drive>();
+    }
+    append(all, *by_term_[k]);
+    if (term.unknown == Equation::known || values[term.unknown].is_zero) continue;
+    const bool is_history = equation().options.unknowns[term.unknown].extent == Extent::time;
+    if (!is_history || is_expression(values[term.unknown]))
+      append(all, maker_->of(term, medium, &values[term.unknown]));
+  }
+  if (!datum_ && (has_unknowns() || !of_centres)) choose_datum(all);
+  append(all, maker_->of_datum(datum(), medium, losses_));
+  return merged(std::move(all));
+}
+
+std::shared_ptr<const Timetable> DiscreteEquation::timetable_for(
+    std::span<const Drive> drives) const {
+  std::vector<Timetable::Entry> entries;
+  for (const Drive& drive : drives) {
+    if (drive.signal) entries.push_back(entry_of(drive, inputs_));
+  }
+  if (timetable_ && std::ranges::all_of(entries, [&](const auto& e) { return timetable_->has(e); }))
+    return timetable_;
+  return std::make_shared<Timetable>(entries, sampling_.times, equation().options.starts_steady,
+                                     tolerance_);
+}
+
+bool DiscreteEquation::prepare(const Timetable& timetable) {
+  // The initial state alone takes no solve.
+  if (timetable.rule().terms() == 0 && !equation().options.starts_steady) return true;
+  return pencil_.prepare(timetable.rule());
+}
+
+void DiscreteEquation::refuse_as_singular() const {
+  refuse(
+      "{}: the equation's matrix is singular. Check the sizes of the materials and the times, and "
+      "that a steady state can lose heat somewhere.",
+      equation().options.boundary.origin);
+}
+
+void DiscreteEquation::update() {
+  if (is_current_) return;
+  if (response_) expected_columns_ = response_->reader().columns();
+  response_.reset();
+  shown_.drives.reset();
+  assemble_medium();
+  drives_ = drives_for(centres_, true);
+  timetable_ = timetable_for(drives_);
+  if (!conductivity_ && !prepare(*timetable_)) refuse_as_singular();
+  is_current_ = true;
+}
+
+bool DiscreteEquation::set_numbers(std::span<const double> values) {
+  if (!std::ranges::equal(values, stated_.numbers)) {
+    stated_.numbers.assign(values.begin(), values.end());
+    is_current_ = false;
+    for (std::size_t k = 0; k < by_term_.size(); ++k) {
+      if (equation().terms()[k].uses_numbers) by_term_[k].reset();
+    }
+  }
+  try {
+    update();
+    return true;
+  } catch (const InputError&) {  // The priors allow values that the materials do not.
+    return false;
+  }
+}
+
+bool DiscreteEquation::set_conductivity(std::span<const double> inputs) {
+  update();
+  response_.reset();
+  Vector a = offsets_;
+  for (std::size_t s = 0; s < a.size(); ++s)
+    a[s] += slopes_[s] * inputs[conductivity_inputs().first + s];
+  if (level_.space.comm().any(!kernels().all_within(a.data(), static_cast<int>(a.size()),
+                                                    least_conductivity, most_conductivity)))
+    return false;
+  Vector entries(stiffness_.size());
+  conductivity_->assemble(a, entries);
+  pencil_.set(medium_.value().mass, combine(entries, 1, stiffness_), losses_);
+  return prepare(*timetable_);
+}
+
+Response& DiscreteEquation::response() {
+  update();
+  if (!response_) {
+    response_.emplace(level_.space, sampling_, pencil_, drives_, timetable_, inputs_,
+                      expected_columns_);
+  }
+  return *response_;
+}
+
+FieldMap::TimeStepping DiscreteEquation::time_stepping() {
+  update();
+  return {timetable_->rule().terms() + 1,
+          std::max(timetable_->error(), maker_->has_moving_shape() ? DriveMaker::moving_tolerance
+                                                                   : TimeFunctions::tolerance)};
+}
+
+Matrix DiscreteEquation::changes_of(ConstView inputs) {
+  Matrix changes(inputs);
+  add_to_columns(central_inputs_, changes, -1);
+  shown_ = {.changes = changes.column(0)};
+  return changes;
+}
+
+void DiscreteEquation::add_datum(View readings) const {
+  for (const auto [row, form, time] : sampling_.readings) {
+    for (double& value : readings.row(row)) value += datum() * sampling_.of_one[form];
+  }
+}
+
+Vector DiscreteEquation::predict(std::span<const Coefficient> unknowns) {
+  update();
+  Vector changes(central_inputs_.size());
+  Vector readings(readout_.size(), NAN);
+  const auto& conductivity = equation().unknown_conductivity();
+  for (int k = 0; k < std::ssize(inputs_); ++k) {
+    const bool is_sampled = (conductivity && conductivity->unknown == k) ||
+                            (!inputs_[k].knots.empty() && !is_expression(unknowns[k]));
+    if (is_sampled) {
+      std::ranges::copy(values_at(level_.mesh(), unknowns[k], sites_[k].all),
+                        changes.begin() + inputs_[k].first);
+    }
+  }
+  std::vector<Drive> drives = drives_for(unknowns, false);
+  const std::shared_ptr<const Timetable> timetable = timetable_for(drives);
+  if (has_classes_) {  // A given function need not be constant on them.
+    std::vector<UnknownField> plain = fields_;
+    plain[conductivity.value().unknown].classes = nullptr;
+    DiscreteEquation exact(level_, stated_, readout_, plain);
+    exact.set_tolerance(tolerance_);
+    if (set_conductivity(changes)) readings = exact.predict(unknowns);
+    shown_ = {std::move(drives), std::move(changes)};
+    return readings;
+  }
+  if ((conductivity && !set_conductivity(changes)) || !prepare(*timetable)) return readings;
+  Response once(level_.space, sampling_, pencil_, drives, timetable, inputs_, 0);
+  readings = once.offset();
+  once.add(as_column(changes), as_writable_column(readings));
+  add_datum(as_writable_column(readings));
+  shown_ = {std::move(drives), std::move(changes)};
+  return readings;
+}
+
+// The layers that need a fine mesh are those of each pole's time scale, so a few steps with each
+// factorisation show them all.
+FieldMap::States DiscreteEquation::states(ConstView changes) {
+  update();
+  const int width = block_width(1 + changes.cols);
+  Matrix all(static_cast<int>(central_inputs_.size()), width);
+  all.set_column(0, shown_.changes);
+  if (changes.cols > 0) copy(changes, all.view().col_range(1, changes.cols));
+  const Loads loads = peak_loads(shown_.drives ? *shown_.drives : drives_, inputs_, all);
+
+  FieldMap::States result;
+  if (!conductivity_)
+    result.weight = material(equation().options.conductivity.value(), Sign::positive);
+  const auto add = [&](const Matrix& block, double time) {
+    // Times the time, energy has the units of a squared state at every stage.
+    Matrix& added = result.blocks.emplace_back(block.view().col_range(0, 1 + changes.cols));
+    for (double& value : added.values()) value *= std::sqrt(time);
+  };
+  const RationalRule& rule = timetable_->rule();
+  if (equation().options.starts_steady) {
+    Loads steady = loads;
+    add(pencil_.euler_step(0, steady, width), rule.terms() > 0 ? sampling_.times.back() : 1);
+  }
+  for (const double pole : rule.terms() > 0 ? rule.poles() : Vector()) {
+    Loads present = loads;
+    for (int step = 1; step <= steps_to_a_delay; ++step) {
+      const Matrix state = pencil_.euler_step(pole, present, width);
+      if (step == steps_to_a_short_delay || step == steps_to_a_delay) add(state, step / pole);
+    }
+  }
+  return result;
+}
+
+}  // namespace eigenbayes::detail

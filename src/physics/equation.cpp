@@ -1,0 +1,207 @@
+#include "physics/equation.hpp"
+
+#include "core/error.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+bool field_uses(const Field& field, std::string_view name) {
+  return std::ranges::any_of(field.expressions(),
+                             [&](const Expression& part) { return part.uses(name); });
+}
+
+std::vector<const Field*> materials_of(const EquationOptions& options) {
+  std::vector<const Field*> fields{&options.capacity, &options.reaction};
+  if (options.conductivity) fields.push_back(&*options.conductivity);
+  for (const BoundaryCondition& condition : options.boundary.conditions)
+    fields.push_back(&condition.transfer);
+  return fields;
+}
+
+std::vector<const Field*> inputs_of(const EquationOptions& options) {
+  std::vector<const Field*> fields{&options.source};
+  if (options.initial) fields.push_back(&*options.initial);
+  for (const BoundaryCondition& condition : options.boundary.conditions)
+    fields.push_back(&condition.value);
+  return fields;
+}
+
+bool any_uses(const std::vector<const Field*>& fields, std::string_view name) {
+  return std::ranges::any_of(fields, [&](const Field* field) { return field_uses(*field, name); });
+}
+
+/// The first of the unknowns that an expression uses, or null.
+const std::string* unknown_in(const Expression& expression, const EquationOptions& options) {
+  for (const EquationOptions::Unknown& unknown : options.unknowns) {
+    if (expression.uses(unknown.name)) return &unknown.name;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+bool EquationOptions::uses(std::string_view name) const {
+  return any_uses(materials_of(*this), name) || any_uses(inputs_of(*this), name);
+}
+
+bool EquationOptions::is_linear_in(const std::string& name) const {
+  if (any_uses(materials_of(*this), name)) return false;
+  for (const Field* field : inputs_of(*this)) {
+    for (const Expression& part : field->expressions()) {
+      const std::optional<Expression::Line> line = part.linear_in(name);
+      if (!line || unknown_in(line->slope, *this) != nullptr) return false;
+    }
+  }
+  return true;
+}
+
+Equation::Equation(EquationOptions stated) : options(std::move(stated)), time_names_{"t"} {
+  time_names_.insert(time_names_.end(), options.histories.begin(), options.histories.end());
+  split_conductivity();
+  constexpr const char* only_numbers = "Of the unknowns, only a number may stand here.";
+  check_material(options.capacity, only_numbers);
+  check_material(options.reaction, only_numbers);
+  if (options.initial) {
+    add_terms(Place::initial, 0, *options.initial, uses_numbers(options.capacity));
+  } else if (!options.starts_steady) {
+    terms_.push_back(
+        {Place::initial, 0, Field(1), 0, Expression(1), 0, uses_numbers(options.capacity)});
+  }
+  add_terms(Place::source, 0, options.source, false);
+  for (int part = 0; const BoundaryCondition& condition : options.boundary.conditions) {
+    check_material(condition.transfer, only_numbers);
+    add_terms(Place::boundary, part++, condition.value, uses_numbers(condition.transfer));
+  }
+}
+
+void Equation::check_material(const Field& field, const char* allowed) const {
+  for (const std::string& name : time_names_) {
+    if (field_uses(field, name)) {
+      refuse(
+          "{} uses {}, but materials and transfer coefficients stay constant in time. Only the "
+          "source and the boundary's values may change.",
+          field.origin, name);
+    }
+  }
+  for (const Expression& part : field.expressions()) {
+    if (const std::string* name = unknown_in(part, options))
+      refuse("{} uses the unknown {}. {}", field.origin, *name, allowed);
+  }
+}
+
+void Equation::split_conductivity() {
+  if (!options.conductivity) {
+    conductivity_ = {0, Field(0), Field(1)};
+    return;
+  }
+  const Field& field = *options.conductivity;
+  constexpr const char* allowed =
+      "A conductivity may use numbers, and one unknown field linearly, as in \"2 * a\".";
+  for (int k = 0; k < std::ssize(options.unknowns) && !conductivity_; ++k) {
+    const auto& [name, extent] = options.unknowns[k];
+    if (extent != Extent::body || !field_uses(field, name)) continue;
+    const auto part = [&, variable = name](Expression Expression::Line::*member) {
+      return field.transformed([&](const Expression& expression) {
+        const std::optional<Expression::Line> line = expression.linear_in(variable);
+        if (!line) refuse("{} is not linear in {}. {}", field.origin, variable, allowed);
+        return *line.*member;
+      });
+    };
+    conductivity_ = {k, part(&Expression::Line::offset), part(&Expression::Line::slope)};
+  }
+  check_material(conductivity_ ? conductivity_->offset : field, allowed);
+  if (conductivity_) check_material(conductivity_->slope, allowed);
+}
+
+void Equation::add_terms(Place place, int part, const Field& field, bool load_uses_numbers) {
+  const std::vector<Expression> expressions = field.expressions();
+  Term model{place,
+             part,
+             field.transformed([](const Expression&) { return Expression(0); }),
+             0,
+             Expression(1),
+             known,
+             load_uses_numbers};
+  for (Expression rest : expressions) {
+    const bool is_timeless = place == Place::initial || !options.has_time;
+    if (is_timeless && uses_time(rest)) {
+      refuse("{} cannot use t or a history, since {}.", field.origin,
+             options.has_time ? "it is the state at t = 0" : "this model is steady");
+    }
+    for (model.unknown = 0; model.unknown < std::ssize(options.unknowns); ++model.unknown) {
+      const auto& [name, extent] = options.unknowns[model.unknown];
+      if (!rest.uses(name)) continue;
+      if (conductivity_ && conductivity_->unknown == model.unknown)
+        refuse("{} uses {}, which is the conductivity and may stand nowhere else.", field.origin,
+               name);
+      if (is_timeless && extent == Extent::time)
+        refuse("{} cannot use the history {}, which may stand only where t may.", field.origin,
+               name);
+      const std::optional<Expression::Line> line = rest.linear_in(name);
+      if (!line) {
+        refuse(
+            "{} is not linear in {}. An unknown field or history may only be added, and multiplied "
+            "by numbers and known things. To keep it positive, give it link = \"exp\".",
+            field.origin, name);
+      }
+      if (const std::string* other = unknown_in(line->slope, options)) {
+        refuse("{} multiplies {} by {}. Each term may hold only one unknown field or history.",
+               field.origin, name, *other);
+      }
+      add_terms(model, line->slope);
+      rest = line->offset;
+    }
+    model.unknown = known;
+    add_terms(model, rest);
+    ++model.region;
+  }
+}
+
+void Equation::add_terms(const Term& model, const Expression& expression) {
+  if (expression.is_constant() && expression({}) == 0) return;
+  std::optional<std::vector<Expression::Term>> parts;
+  if (uses_time(expression)) parts = expression.separate(time_names_);
+  for (const auto& [shape, signal] :
+       parts.value_or(std::vector<Expression::Term>{{expression, Expression(1)}})) {
+    Term& term = terms_.emplace_back(model);
+    term.part_of(term.shape) = shape;
+    term.signal = signal;
+    term.uses_numbers = term.uses_numbers || uses_numbers(term.shape);
+  }
+}
+
+bool Equation::uses_numbers(const Field& field) const {
+  return std::ranges::any_of(options.numbers,
+                             [&](const std::string& name) { return field_uses(field, name); });
+}
+
+bool Equation::uses_time(const Expression& expression) const {
+  return std::ranges::any_of(time_names_,
+                             [&](const std::string& name) { return expression.uses(name); });
+}
+
+bool Equation::stands_in(int unknown, Place place) const {
+  return std::ranges::any_of(
+      terms_, [&](const Term& term) { return term.unknown == unknown && term.place == place; });
+}
+
+bool Equation::stands_in_a_fixed_value(int unknown) const {
+  return std::ranges::any_of(terms_, [&](const Term& term) {
+    return term.unknown == unknown && term.place == Place::boundary &&
+           options.boundary.conditions[term.part].kind == BoundaryKind::dirichlet;
+  });
+}
+
+Expression Equation::at(Expression expression, std::span<const double> numbers) const {
+  for (std::size_t k = 0; k < options.numbers.size(); ++k) {
+    if (expression.uses(options.numbers[k]))
+      expression = expression.with(options.numbers[k], numbers[k]);
+  }
+  return expression;
+}
+
+Field Equation::at(const Field& field, std::span<const double> numbers) const {
+  return field.transformed([&](const Expression& part) { return at(part, numbers); });
+}
+
+}  // namespace eigenbayes::detail

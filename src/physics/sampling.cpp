@@ -1,0 +1,37 @@
+#include "physics/sampling.hpp"
+
+#include <numeric>
+
+namespace eigenbayes::detail {
+namespace {
+
+Vector distinct(Vector values) {
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  return values;
+}
+
+}  // namespace
+
+Sampling::Sampling(const Space& space, const Readout& of, bool starts_steady) : readout(of) {
+  std::vector<int> all(of.form_count());
+  std::iota(all.begin(), all.end(), 0);
+  forms = of.forms(space, all);
+  of_one = forms * Vector(space.size(), 1.0);
+  std::fill_n(of_one.begin(), of.points.size(), 1.0);
+
+  for (const Readout::Reading& reading : of.readings) times.push_back(reading.time);
+  times = distinct(space.comm().all_gather<double>(distinct(times)));
+  first_at_.resize(times.size() + 1);
+  for (int row = 0; row < of.size(); ++row) {
+    const auto [form, t] = of.readings[row];
+    const auto time = static_cast<int>(std::ranges::lower_bound(times, t) - times.begin());
+    readings.push_back({row, form, time});
+    ++first_at_[time + 1];
+  }
+  std::ranges::stable_sort(readings, {}, &Reading::time);
+  std::partial_sum(first_at_.begin(), first_at_.end(), first_at_.begin());
+  if (!starts_steady && !times.empty() && times[0] == 0) initial_count = first_at_[1];
+}
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "physics/readout.hpp"
+
+namespace eigenbayes::detail {
+
+/// A readout on one space, sorted by time.
+struct Sampling {
+  /// `of` must outlive it. Collective.
+  Sampling(const Space& space, const Readout& of, bool starts_steady);
+
+  const Readout& readout;
+  SparseRows forms;
+  Vector of_one;  ///< each form's value for the constant 1
+  Vector times;   ///< the distinct ones of all ranks, ascending
+  struct Reading {
+    int row, form, time;
+  };
+  std::vector<Reading> readings;
+  /// Those that read the initial state itself, unless that is steady. They come first.
+  int initial_count = 0;
+
+  std::span<const Reading> at_time(int time) const {
+    return std::span(readings).subspan(first_at_[time], first_at_[time + 1] - first_at_[time]);
+  }
+  std::span<const Reading> at_zero() const { return std::span(readings).first(initial_count); }
+
+ private:
+  std::vector<int> first_at_;
+};
+
+}  // namespace eigenbayes::detail

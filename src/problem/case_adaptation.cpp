@@ -1,0 +1,287 @@
+#include "problem/case_adaptation.hpp"
+
+#include <cmath>
+
+#include "core/error.hpp"
+#include "inference/conditional_method.hpp"
+#include "physics/equation_physics.hpp"
+#include "priors/constant_prior.hpp"
+#include "problem/knots.hpp"
+#include "problem/mesh_warnings.hpp"
+#include "problem/numbered_likelihood.hpp"
+#include "problem/prior_resolution.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// A basis that misses its target by this much says little about the readings.
+constexpr double far_off_excess = 30;
+/// About how many numbers data determine, at most, under a prior that does not say.
+constexpr int typical_parameters = 100;
+/// The variance that a prior may leave out. An initial state can be read where nothing has smoothed
+/// the fine scales away.
+constexpr double neglected_initial_variance = 1e-6;
+constexpr double neglected_smoothed_variance = 1e-4;
+/// Where it is, that variance must also be below this share of the noise's.
+constexpr double neglected_noise_share = 0.01;
+
+}  // namespace
+
+NumberSet numbers_of(const CasePlan& plan, const InverseProblem& problem, const Vector& values) {
+  if (!plan.is_numbered()) return {};
+  const ForwardModel& model = *problem.model;
+  const ScalePriors priors = scale_priors(
+      plan.scales, model.data,
+      plan.fields.empty() ? Prior::Properties() : problem.unknowns[0].prior->properties(), [&] {
+        return model.discretisation.sensors.entries.gather(model.map().predict(model.centres()));
+      })(values);
+  NumberSet numbers{.all = plan.setup.unknowns.numbers,
+                    .of_equation = static_cast<int>(plan.setup.unknowns.numbers.size()),
+                    .scale_unit = priors.prior.unit,
+                    .sigma_unit = priors.noise.unit};
+  const auto add = [&](const char* name, double median) {
+    numbers.all.push_back({name, NumberPrior::log_normal(median, std::exp(ScalePrior::log_sd))});
+    return static_cast<int>(numbers.all.size()) - 1;
+  };
+  if (priors.prior.unknown) numbers.scale = add("scale", priors.prior.median * priors.prior.unit);
+  if (priors.noise.unknown) numbers.sigma = add("sigma", priors.noise.median * priors.noise.unit);
+  if (plan.scales.correlation_time)
+    numbers.correlation_time = add("correlation_time", typical_correlation_time(model.data));
+  return numbers;
+}
+
+CaseAdaptation::CaseAdaptation(const CasePlan& plan, AdaptiveMesh& mesh)
+    : plan_(plan),
+      mesh_(mesh),
+      log_(plan.context.log),
+      stated_(plan.stated),
+      physics_(plan.physics) {
+  for (std::size_t k = 0; k < stated_.numbers.size(); ++k) {
+    constexpr double farthest = 5;  // for a truth at or beyond the end of a uniform prior
+    coordinates_.push_back(std::clamp(
+        plan.setup.unknowns.numbers[k].prior.coordinate(stated_.numbers[k]), -farthest, farthest));
+  }
+  is_piloted_ =
+      plan.data->values.empty() && !(plan.draws_truth() && plan.command == Command::study);
+}
+
+/// False if the mesh is too small for the prior.
+bool CaseAdaptation::add_field(int number, InverseProblem& problem, ErrorEstimate& error) const {
+  const PlannedField& field = plan_.fields[number];
+  PriorRequest request{.sd = field.sd,
+                       .modes = field.modes,
+                       .tolerance = plan_.domain.eigenvalue_tolerance(),
+                       .can_refine = plan_.domain.can_adapt(),
+                       .on_every_group = plan_.has_model() && !plan_.uses_matrix(),
+                       .neglected_variance = field.role.is_initial ? neglected_initial_variance
+                                                                   : neglected_smoothed_variance,
+                       .keep_basis = plan_.setup.output.keep_basis};
+  if (plan_.has_model()) {
+    ReadPoints read = points_read(*plan_.data, field.role);
+    request.read_points = std::move(read.points);
+    if (field.spectrum) {
+      request.neglected_variance =
+          std::min(request.neglected_variance,
+                   neglected_noise_share * read.least_variance / std::pow(field.sd.value_or(1), 2));
+    }
+  }
+  if (Checkpoint* checkpoint = plan_.context.checkpoint(); checkpoint != nullptr && number == 0) {
+    request.store = [this, checkpoint](std::uint64_t key) {
+      return std::make_unique<ColumnFiles>(*checkpoint, "basis-", ColumnTerms{key},
+                                           plan_.context.world);
+    };
+  }
+  std::unique_ptr<Prior> prior =
+      field.covariance->discretise(present().support(), request, error, log_);
+  if (!prior) return false;
+
+  const Level& level = present().level;
+  const PriorOptions& options = field.options;
+  // G comes from the eigenfunctions alone, so there a jump in the mean needs no Gauss points.
+  const bool is_continuous =
+      prior->properties().is_continuous &&
+      (!options.mean || options.mean->by_region.empty() || !request.on_every_group);
+  problem.unknowns.push_back({options.name, level.space, std::move(prior), options.link,
+                              options.mean ? bind(*options.mean, level.mesh().local())
+                              : physics_ && number == 0
+                                  ? physics_->default_mean(level, options.link)
+                                  : Coefficient::constant(0),
+                              is_continuous, field.spectrum, field.covariance});
+  return true;
+}
+
+/// Replaces the unknowns that are no fields.
+void CaseAdaptation::add_others(InverseProblem& problem, int subdivision) const {
+  problem.model.reset();
+  while (problem.unknowns.size() > plan_.fields.size()) problem.unknowns.pop_back();
+  if (!plan_.has_priors()) return;
+  const Space& space = present().level.space;
+  const UnknownOptions& options = plan_.setup.unknowns;
+  for (const auto& [name, prior] : options.constants) {
+    problem.unknowns.push_back({name, space, std::make_unique<ConstantPrior>(prior.slope(0)),
+                                Link::identity, Coefficient::constant(prior.value(0)), true});
+  }
+  if (options.histories.empty()) return;
+  double length = infinity;
+  for (const HistoryPriorOptions& history : options.histories)
+    length = std::min(length, history.covariance.length);
+  const Vector knots = history_knots(plan_.all_times(), length, subdivision);
+  for (const HistoryPriorOptions& history : options.histories) {
+    // Without its expression the mean, like the rest, is linear between the knots.
+    problem.unknowns.push_back({history.name,
+                                space,
+                                std::make_unique<HistoryPrior>(knots, history.covariance),
+                                history.link,
+                                {function_of_time(history.mean).at},
+                                true});
+  }
+}
+
+void CaseAdaptation::add_model(InverseProblem& problem) const {
+  const bool is_simulated = plan_.data->values.empty();
+  problem.model.reset();
+  problem.physics = physics_;
+  problem.model = std::make_unique<ForwardModel>(
+      *physics_, present(), *plan_.data, problem.unknowns,
+      ForwardModel::Setting{is_simulated ? plan_.truth(present().mesh) : std::nullopt,
+                            is_simulated && plan_.draws_truth(), plan_.scales.any(),
+                            plan_.setup.origin, stated_.numbers, !plan_.has_priors()});
+}
+
+// A prior's median may be far from the numbers that fit, and the mesh must suit those. Chains do
+// without, since a resumed one must find the same coordinates.
+void CaseAdaptation::pilot(InverseProblem& problem) {
+  const Vector& values = plan_.data->values;
+  const Coordinates coordinates(problem.unknowns, numbers_of(plan_, problem, values));
+  coordinates_ = likeliest_numbers(numbered_problem(*problem.model, coordinates, Use::few), values,
+                                   problem.grid, log_);
+  coordinates_.resize(stated_.numbers.size());
+  for (std::size_t k = 0; k < coordinates_.size(); ++k)
+    stated_.numbers[k] = coordinates.numbers().all[k].prior.value(coordinates_[k]);
+  problem.model.reset();
+  physics_ = equation_physics(stated_);
+  is_piloted_ = true;
+  add_model(problem);
+}
+
+void CaseAdaptation::prepare_model(InverseProblem& problem) {
+  const Log::Stage stage(log_, "forward");
+  add_others(problem, 1);
+  add_model(problem);
+  if (!is_piloted_ && !plan_.data->values.empty() && !stated_.numbers.empty() &&
+      plan_.inference.method == MethodKind::conjugate)
+    pilot(problem);
+  if (plan_.setup.unknowns.histories.empty() || !plan_.has_priors()) return;
+  if (const int subdivision = needed_subdivision(*problem.model); subdivision > 1) {
+    add_others(problem, subdivision);
+    add_model(problem);
+  }
+}
+
+/// How many times too wide each cell is for the priors' detail, as far as that is known beforehand.
+Vector CaseAdaptation::oversize() const {
+  Vector factors;
+  const Space& space = present().level.space;
+  for (const PlannedField& field : plan_.fields) {
+    if (!plan_.has_model() || !field.spectrum) continue;
+    const std::optional<Coefficient> diffusivity = physics_->diffusivity(space.mesh().local());
+    if (diffusivity && field.role.is_initial) {
+      const Vector more = oversize_at_sensors(present(), *field.spectrum, plan_.outlook,
+                                              *diffusivity, plan_.data->times);
+      factors.resize(more.size());
+      for (std::size_t cell = 0; cell < more.size(); ++cell)
+        factors[cell] = std::max(factors[cell], more[cell]);
+    }
+    if (&field != plan_.fields.data()) continue;
+    const double seen = plan_.domain.weyl().wavenumber(
+        std::max(field.modes, std::min(plan_.outlook.sensors, typical_parameters)));
+    add_oversize_at_weights(space, *field.spectrum, seen, plan_.setup.functionals, factors);
+  }
+  return factors;
+}
+
+/// What is wrong with the present mesh, as far as that takes no solve.
+ErrorEstimate CaseAdaptation::foreseen_error() {
+  ErrorEstimate error;
+  Vector factors = oversize();
+  detail_oversize_ = plan_.context.world.max(factors.empty() ? 0 : std::ranges::max(factors));
+  if (detail_oversize_ > 1 && plan_.domain.can_adapt()) {
+    error.excess = std::pow(detail_oversize_, 2 * present().level.space.degree());
+    error.oversize = std::move(factors);
+  }
+  return error;
+}
+
+void CaseAdaptation::foresee() {
+  mesh_.adapt([&] { return foreseen_error(); }, [] {});
+}
+
+/// Builds the unknowns and the model on the present mesh, as far as it takes to find it wanting.
+void CaseAdaptation::assess(InverseProblem& problem, ErrorEstimate& error) {
+  const Domain& domain = plan_.domain;
+  for (int k = 0; k < std::ssize(plan_.fields); ++k) {
+    if (!add_field(k, problem, error)) return;
+  }
+  if (!plan_.has_model() || (error.excess > far_off_excess && domain.mesh_is_free())) return;
+  prepare_model(problem);
+  const Log::Stage stage(log_, "error_estimate");
+  for (int k = 0; k < std::ssize(plan_.fields); ++k) {
+    const PlannedField& field = plan_.fields[k];
+    const bool is_foreseen = plan_.traits.states_its_unknowns
+                                 ? field.role.is_initial && plan_.traits.is_linear
+                                 : plan_.traits.is_linear;
+    if (!field.spectrum || is_foreseen) continue;
+    // Like the variance above the nodes' wavenumber, times their volume.
+    detail_oversize_ = std::max(
+        detail_oversize_,
+        std::pow(add_unresolved_detail(*problem.model, k, error), 0.5 / field.spectrum->alpha));
+  }
+  // On a large mesh that the user fixed, the next degree would cost more than the run.
+  if (!domain.can_adapt() && !finer_solve_is_cheap(mesh_.workload().mesh)) return;
+  auto dimension = static_cast<int>(stated_.numbers.size());
+  for (const Unknown& unknown : problem.unknowns) dimension += unknown.prior->dimension();
+  prediction_error_ = estimate_prediction_error(
+      *problem.model,
+      {domain.tolerance(),
+       plan_.uses_matrix() ? dimension : std::clamp(dimension, 1, typical_parameters),
+       domain.can_adapt()},
+      error);
+}
+
+void CaseAdaptation::adapt(InverseProblem& problem) {
+  bool assessed = false;
+  const auto look = [&] {
+    ErrorEstimate error = foreseen_error();
+    if (error.excess > 1) return error;
+    assess(problem, error);
+    assessed = true;
+    return error;
+  };
+  mesh_.adapt(look, [&] {
+    assessed = false;
+    prediction_error_.reset();
+    problem.model.reset();
+    problem.unknowns.clear();
+  });
+  if (ErrorEstimate unused; !assessed) assess(problem, unused);
+
+  if (problem.unknowns.size() < plan_.fields.size()) {
+    const PlannedField& field = plan_.fields[problem.unknowns.size()];
+    refuse("{} needs {} unknowns at the least, and this mesh has {}. Give a finer mesh.",
+           plan_.setup.origin(field.options.key + ".modes"), field.modes,
+           present().level.family(field.covariance->fixed_nodes()).unknowns());
+  }
+  for (const Unknown& unknown : problem.unknowns) unknown.prior->save();
+  problem.physics = physics_;
+  if (plan_.has_model() && !problem.model) prepare_model(problem);
+}
+
+void CaseAdaptation::judge(InverseProblem& problem) const {
+  require_resolved_materials(*problem.model, plan_.domain, log_);
+  warn_of_detail(detail_oversize_, plan_.domain, log_);
+  if (!prediction_error_) return;
+  problem.report.prediction_error = prediction_error_->value;
+  warn_of_readings(*prediction_error_, present().level, plan_.domain, log_);
+}
+
+}  // namespace eigenbayes::detail

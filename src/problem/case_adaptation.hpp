@@ -1,0 +1,54 @@
+#pragma once
+
+#include "problem/adaptive_mesh.hpp"
+#include "problem/case_plan.hpp"
+#include "problem/coordinates.hpp"
+#include "problem/prediction_error.hpp"
+
+namespace eigenbayes::detail {
+
+/// Gives a problem its unknowns and its model, on a mesh and on knots that suit them. All calls are
+/// collective.
+class CaseAdaptation {
+ public:
+  /// Both must outlive it.
+  CaseAdaptation(const CasePlan& plan, AdaptiveMesh& mesh);
+
+  /// Refines the mesh as far as that takes no solve.
+  void foresee();
+  void adapt(InverseProblem& problem);
+  /// Refuses or warns of what the final mesh misses, and reports its error.
+  void judge(InverseProblem& problem) const;
+
+  /// The coordinates of the equation's numbers for which the model was made.
+  const Vector& nominal_coordinates() const { return coordinates_; }
+  /// Whether those fit the data, and are no mere guess.
+  bool is_piloted() const { return is_piloted_; }
+
+ private:
+  const Discretisation& present() const { return *mesh_.present(); }
+  bool add_field(int number, InverseProblem& problem, ErrorEstimate& error) const;
+  void add_others(InverseProblem& problem, int subdivision) const;
+  void add_model(InverseProblem& problem) const;
+  void prepare_model(InverseProblem& problem);
+  void pilot(InverseProblem& problem);
+  Vector oversize() const;
+  ErrorEstimate foreseen_error();
+  void assess(InverseProblem& problem, ErrorEstimate& error);
+
+  const CasePlan& plan_;
+  AdaptiveMesh& mesh_;
+  Log& log_;
+  StatedEquation stated_;
+  std::shared_ptr<const Physics> physics_;
+  Vector coordinates_;
+  bool is_piloted_ = false;
+  // Of the present mesh:
+  std::optional<PredictionError> prediction_error_;
+  double detail_oversize_ = 0;
+};
+
+/// The numbers that end a problem's z, with priors that suit these values of the data.
+NumberSet numbers_of(const CasePlan& plan, const InverseProblem& problem, const Vector& values);
+
+}  // namespace eigenbayes::detail

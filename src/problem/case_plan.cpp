@@ -1,0 +1,360 @@
+#include "problem/case_plan.hpp"
+
+#include "core/checksum.hpp"
+#include "core/error.hpp"
+#include "inference/chain_plan.hpp"
+#include "physics/equation_physics.hpp"
+#include "problem/data_outlook.hpp"
+#include "problem/histories.hpp"
+#include "problem/informed_tail.hpp"
+#include "problem/prior_truth.hpp"
+#include "problem/sections.hpp"
+#include "spectral/fractional_power.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// Each of them is stored with every draw.
+constexpr double most_sampled_points = 20000;
+/// The rows of states.csv.
+constexpr double most_states = 2e6;
+/// Even a prior without eigenfunctions gets a mesh that resolves this many.
+constexpr int least_resolved_modes = 4;
+/// About how many directions of a tail the readings see, unless they are fewer themselves.
+constexpr int expected_directions = 300;
+/// The key that tells this version's identities from those of format 1.
+constexpr const char* generation_key = "generation";
+
+/// Keys that may change between a stop and a resume. A study's chains are not continued, so the
+/// length of those is part of its identity.
+constexpr std::array free_keys{"inference.checkpoint_seconds", "output.keep_basis",
+                               "parallel.ranks_per_solve", "parallel.solver", "mesh.cracks"};
+constexpr std::array length_keys{"inference.steps", "inference.max_steps", "inference.ess",
+                                 "output.level"};
+
+Domain load_domain(const Case& setup, Command command, Context& context) {
+  const Log::Stage stage(context.log, "mesh");
+  return {setup.mesh,
+          setup.origin,
+          context.world,
+          context.log,
+          {setup.model.boundary, context.trusts_drawing, command == Command::check}};
+}
+
+/// What suits two priors.
+MeshNeeds joined(MeshNeeds a, const MeshNeeds& b) {
+  a.is_whole = (a.is_whole || b.is_whole) && (a.is_whole || !a.is_spectral) &&
+               (b.is_whole || !b.is_spectral);
+  a.is_spectral = a.is_spectral || b.is_spectral;
+  a.is_piecewise = a.is_piecewise && b.is_piecewise;
+  a.node_spacing = std::min(a.node_spacing, b.node_spacing);
+  if (a.blocks.empty()) a.blocks = b.blocks;
+  return a;
+}
+
+std::size_t count_distinct(Vector values) {
+  std::ranges::sort(values);
+  return std::unique(values.begin(), values.end()) - values.begin();
+}
+
+}  // namespace
+
+CasePlan::CasePlan(const Case& of, Command purpose, Context& within)
+    : setup(of),
+      command(purpose),
+      context(within),
+      inference(of.inference),
+      domain(load_domain(of, purpose, within)),
+      stated{of.model.equation, std::make_shared<std::vector<KnownHistory>>(), {}},
+      physics(of.model.physics),
+      traits(physics == nullptr ? PhysicsTraits{.is_linear = true} : physics->traits()) {
+  const Log::Stage stage(context.log, "mesh");
+  for (const std::string& warning : setup.warnings) context.log.warn(warning);
+  for (int k = 0; k < std::ssize(setup.unknowns.fields) && has_priors(); ++k) {
+    const PriorOptions& options = setup.unknowns.fields[k];
+    fields.push_back({options, physics ? physics->role(k) : UnknownRole(), options.covariance});
+    if (command == Command::basis) break;
+  }
+  read_tables();
+  if (stated.equation) state_equation();
+  look_at_released_run();
+  plan_fields();
+  plan_work();
+  check_output_sizes();
+}
+
+void CasePlan::read_tables() {
+  const bool is_synthetic = command == Command::simulate || command == Command::study;
+  const bool sizes_series =
+      !fields.empty() && !fields[0].covariance->given_modes() && physics != nullptr;
+  if (command == Command::basis && !sizes_series) return;
+  const DataDefaults defaults{setup.data, traits.has_time, setup.model.time,
+                              setup.truth ? setup.truth->sigma : std::nullopt, setup.origin};
+  if (setup.truth && setup.truth->points && (!setup.data.table || is_synthetic)) {
+    data->times = setup.truth->times;
+    data->has_time_column = !data->times.empty();
+    data->points.resize(std::max<std::size_t>(data->times.size(), 1));
+    data->complete(defaults);
+    work.observations = *setup.truth->points * static_cast<double>(data->size());
+  } else if (setup.data.table) {
+    *data = read_measurements(defaults, domain.dim(), !is_synthetic, context.world, context.log);
+    work.observations = data->size();
+  }
+  if (command == Command::basis) return;
+  stated.histories = std::make_shared<std::vector<KnownHistory>>(
+      read_histories(setup.histories, setup.data, *data, context.world, context.log));
+  if (!setup.output.probes || command == Command::simulate) return;
+  probes = read_points(*setup.output.probes, domain.dim(), context.world);
+  work.probes = probes.size();
+}
+
+void CasePlan::state_equation() {
+  const std::vector<Number>& numbers = setup.unknowns.numbers;
+  const bool is_simulated = setup.truth && data->values.empty();
+  for (const Number& number : numbers) {
+    stated.numbers.push_back(is_simulated && !draws_truth()
+                                 ? setup.truth->of.at(number.name).field.everywhere({})
+                                 : number.prior.value(0));
+  }
+  if (is_simulated && draws_truth() && command != Command::study)
+    stated.numbers = drawn_numbers(numbers, inference.seed, 0, 0);
+  for (const KnownHistory& history : *stated.histories) {
+    if (stated.equation->options.uses(history.name))
+      require_range(history, 0, std::ranges::max(all_times()));
+  }
+  physics = equation_physics(stated);
+}
+
+// Format 1 gave no prior a remainder, and no noise a memory. Its chains and studies must go on as
+// they began, whereas a Gaussian posterior is simply computed anew.
+void CasePlan::look_at_released_run() {
+  if (context.store != nullptr) released = context.store->resumed_identity();
+  if (released.contains(generation_key)) released.clear();
+  const bool must_go_on = !released.empty() && (samples() || command == Command::study);
+  const bool is_read_repeatedly =
+      traits.has_time && (data->sensor.empty() ? data->size() > 1 : has_repeated_sensors(*data));
+  scales.correlation_time = command != Command::simulate && has_model() &&
+                            (setup.data.infer_correlation_time ||
+                             (setup.data.infer_sigma && !setup.data.correlation_time &&
+                              is_read_repeatedly && !must_go_on));
+  if (setup.data.infer_correlation_time && has_model() && !is_read_repeatedly) {
+    refuse("{} = \"infer\" needs sensors that are read at several times. Remove it.",
+           setup.origin("data.correlation_time"));
+  }
+  if (!must_go_on || fields.empty() || !fields[0].covariance->spectrum(domain.weyl(), 1)) return;
+  fields[0].covariance = fields[0].covariance->without_remainder(
+      released.contains("prior.modes") ? std::stoi(released["prior.modes"]) : 1);
+  context.log.warn(
+      "This run was begun by version 0.1, and goes on with its prior, which leaves out the detail "
+      "beyond the last mode or between the nodes. Pointwise bands are then too narrow. Start it "
+      "afresh to have the whole prior.");
+}
+
+void CasePlan::plan_fields() {
+  MeshGoal goal;
+  for (const PriorOptions& options : setup.unknowns.fields) {
+    if (goal.needs.blocks.empty())
+      goal.needs.blocks = options.covariance->needs(domain.dim()).blocks;
+  }
+  scales.noise = setup.data.infer_sigma;
+  if (has_priors())
+    outlook = data_outlook(*data, static_cast<int>(work.observations), physics.get(), domain,
+                           context.world);
+  for (PlannedField& field : fields) {
+    const PriorOptions& options = field.options;
+    const bool is_first = &field == fields.data();
+    MeshNeeds needs = field.covariance->needs(domain.dim());
+    if (needs.key.starts_with("prior")) needs.key.replace(0, std::strlen("prior"), options.key);
+    goal = {is_first ? needs : joined(goal.needs, needs), !traits.is_linear,
+            command == Command::basis};
+    if (is_first) {
+      scales.prior = options.infer_scale;
+      scales.prior_follows_data =
+          scales.prior && !options.sd && field.role.is_initial && options.link != Link::exp;
+    }
+    field.sd = options.infer_scale && !options.sd ? scales.working_sd(*data) : options.sd;
+    DataOutlook seen = outlook;
+    // Only an initial state fades before it is read.
+    if (traits.states_its_unknowns && !field.role.is_initial)
+      seen.diffusivity = [] { return std::nullopt; };
+    field.modes = field.covariance->choose_modes(seen, field.sd, context.log);
+    field.spectrum = field.covariance->spectrum(domain.weyl(), field.sd);
+  }
+  domain.set_goal(goal);
+}
+
+void CasePlan::plan_work() {
+  int most_modes = least_resolved_modes;
+  for (const PlannedField& field : fields) {
+    work.modes += field.modes;
+    most_modes = std::max(most_modes, field.modes);
+  }
+  work.mesh = domain.plan(domain.weyl().wavenumber(most_modes));
+  if (!has_model()) return;
+  work.checks_readings = domain.can_adapt();
+  work.is_linear = traits.is_linear;
+  work.draws_truth = draws_truth();
+  work.map = physics->footprint(data->times);
+  for (const PlannedField& field : fields) {
+    int added = 0;
+    if (field.covariance->needs(domain.dim()).is_whole) {
+      const int read =
+          field.role.is_initial && std::ranges::min(data->times) == 0 ? outlook.sensors : 0;
+      added = static_cast<int>(std::ssize(setup.functionals) + std::min(read, few_read_points)) +
+              (traits.is_linear
+                   ? std::min(outlook.observations, std::max(expected_directions, field.modes / 4))
+                   : most_nonlinear_directions / std::array{10, 2, 1}[domain.dim() - 1]);
+      work.prior_factorisations += FractionalPower::factorisations(field.spectrum.value().alpha);
+    }
+    work.added_modes += added;
+    if (!uses_matrix()) {
+      work.replicated_parameters +=
+          field.covariance->coordinates(domain.dim(), work.mesh.nodes(), field.modes + added);
+    }
+  }
+  if (command != Command::study && command != Command::simulate) {
+    work.section_points =
+        points_per_section * std::max(static_cast<int>(setup.output.sections.size()), domain.dim());
+    work.draws = inference.draws;
+    // The states at the probes and their maps each have factorisations of their own.
+    if (!state_times().empty()) work.map.factorisations *= 3;
+  }
+  work.histories = static_cast<int>(setup.unknowns.histories.size());
+  if (work.histories > 0) work.history_times = static_cast<double>(count_distinct(all_times()));
+  if (has_priors() && samples())
+    work.chains = inference.sampler.chains.value_or(default_chains(context.world.size()));
+}
+
+void CasePlan::check_output_sizes() const {
+  if (!has_model() || command == Command::simulate) return;
+  const double limit = samples() ? most_sampled_points : infinity;
+  if (probes.size() > limit) {
+    refuse(
+        "{} has {} points, and a sampler stores every draw at up to {}. Keep the ones that matter; "
+        "fields.hdf has the mean and sd everywhere.",
+        setup.origin("output.probes"), probes.size(), limit);
+  }
+  const double states = probes.size() * static_cast<double>(state_times().size());
+  if (states > std::min(limit, most_states)) {
+    refuse(
+        "{} and the probes ask for {:.0f} states, and the limit{} is {:.0f}. List fewer of either.",
+        setup.origin("output.times"), states, samples() ? " for a sampler" : "",
+        std::min(limit, most_states));
+  }
+  if (setup.output.times.empty() && work.history_times > limit) {
+    refuse(
+        "{} is missing. A sampler stores every draw of a history at up to {} times, and the "
+        "readings have {}. List the times that matter.",
+        setup.origin("output.times"), limit, work.history_times);
+  }
+}
+
+bool CasePlan::is_numbered() const {
+  return stated.equation || scales.correlation_time || (scales.noise && data->offset > 0);
+}
+
+bool CasePlan::uses_matrix() const {
+  return inference.method == MethodKind::conjugate && domain.goal().needs.is_spectral &&
+         !is_numbered() && data->offset == 0 && data->correlation_time == 0 &&
+         setup.output.times.empty();
+}
+
+double CasePlan::state_time() const {
+  return setup.model.time.value_or(data->times.empty() ? 0 : std::ranges::max(data->times));
+}
+
+// Where no field is unknown, the state is what a map or a probe can show.
+Vector CasePlan::state_times() const {
+  return setup.output.times.empty() && setup.unknowns.fields.empty() ? Vector{state_time()}
+                                                                     : setup.output.times;
+}
+
+Vector CasePlan::all_times() const {
+  Vector times = data->times;
+  if (command != Command::simulate) std::ranges::copy(state_times(), std::back_inserter(times));
+  times.push_back(state_time());
+  return times;
+}
+
+BoundaryOptions CasePlan::boundary() const {
+  if (!stated.equation) return setup.model.boundary;
+  // These only set the datum and the initial state's default mean.
+  Vector typical(setup.unknowns.fields.size());
+  for (std::size_t k = 0; k < typical.size(); ++k) {
+    const PriorOptions& options = setup.unknowns.fields[k];
+    const bool is_number = options.mean && options.mean->everywhere.is_constant();
+    typical[k] = apply_link(options.link, is_number ? options.mean->everywhere({}) : 0);
+  }
+  for (const Number& constant : setup.unknowns.constants)
+    typical.push_back(constant.prior.value(0));
+  for (const HistoryPriorOptions& history : setup.unknowns.histories)
+    typical.push_back(apply_link(history.link, history.mean.everywhere({}, Vector{0})));
+  return boundary_at_start(stated, typical);
+}
+
+std::optional<Truth> CasePlan::truth(const DistributedMesh& mesh) const {
+  if (!setup.truth || draws_truth()) return std::nullopt;
+  const auto value_of = [&](const std::string& name) -> const TrueValue& {
+    return setup.truth->of.at(name);
+  };
+  Truth result;
+  const UnknownOptions& unknowns = setup.unknowns;
+  if (!stated.equation) {  // A simulation needs no [prior].
+    result.unknowns.push_back(true_field(value_of("field"), mesh,
+                                         physics ? physics->role(0).sign : Sign::any,
+                                         domain.goal().needs.blocks));
+    return result;
+  }
+  for (int k = 0; const auto& [name, extent] : stated.equation->options.unknowns) {
+    const TrueValue& value = value_of(name);
+    const std::vector<int> blocks =
+        k < std::ssize(unknowns.fields) && unknowns.fields[k].name == name
+            ? unknowns.fields[k].covariance->needs(mesh.dim()).blocks
+            : domain.goal().needs.blocks;
+    result.unknowns.push_back(extent == Extent::body
+                                  ? true_field(value, mesh, physics->role(k).sign, blocks)
+                                  : function_of_time(value.field));
+    ++k;
+  }
+  for (const Number& number : unknowns.numbers)
+    result.numbers.push_back(value_of(number.name).field.everywhere({}));
+  return result;
+}
+
+// The settings, with the contents of files in place of their names.
+Identity CasePlan::identity() const {
+  Identity identity = setup.settings;
+  for (const char* key : free_keys) identity.erase(key);
+  for (const char* key : length_keys) {
+    if (command != Command::study) identity.erase(key);
+  }
+  if (command == Command::basis) identity["command"] = "basis";
+  const auto contents = [&](const char* key, std::uint64_t hash) {
+    if (identity.contains(key)) identity[key] = fmt::format("#{:016x}", hash);
+  };
+  contents("mesh.file", domain.file_fingerprint());
+  contents("data.file", fingerprint(data->points, data->times, data->values,
+                                    data->has_sigma_column ? data->sigma : Vector()));
+  contents("output.probes", fingerprint(probes.points));
+  add_contents(*stated.histories, identity);
+  add_sensors(*data, identity);
+
+  // The resolved case spells out these defaults, and is the same case.
+  for (const PlannedField& field : fields) {
+    const std::string key = field.options.key + ".modes";
+    const bool is_whole = field.covariance->needs(domain.dim()).is_whole;
+    if (field.modes > 0 && !is_whole) identity[key] = std::to_string(field.modes);
+    if (is_whole && released.contains(key)) identity[key] = released.at(key);
+  }
+  identity.try_emplace("mesh.tolerance", fmt::format("{}", domain.tolerance()));
+  if (released.empty()) identity.emplace(generation_key, "2");
+  if (const SamplerOptions& sampler = inference.sampler;
+      sampler.method && sampler.reference && sampler.chains) {
+    identity["inference.chains"] = std::to_string(*sampler.chains);
+    identity["inference.warmup"] = std::to_string(
+        sampler.warmup.value_or(default_warmup(*sampler.method, *sampler.reference)));
+  }
+  return identity;
+}
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "physics/discrete_equation.hpp"
+#include "problem/case.hpp"
+#include "problem/case_builder.hpp"
+#include "problem/scale_priors.hpp"
+
+namespace eigenbayes::detail {
+
+/// An unknown field, as far as it is settled before there is a mesh.
+struct PlannedField {
+  const PriorOptions& options;
+  UnknownRole role;
+  std::shared_ptr<const Covariance> covariance;
+  std::optional<double> sd;  ///< with a working value for an unknown scale
+  int modes = 0;
+  std::optional<Spectrum> spectrum;
+};
+
+/// What a case and its files decide before there is a mesh. The parts of the CaseBuilder share it.
+class CasePlan {
+ public:
+  /// Reads the files. `of` and `within` must outlive it. Collective.
+  CasePlan(const Case& of, Command purpose, Context& within);
+  CasePlan(const CasePlan&) = delete;
+  CasePlan& operator=(const CasePlan&) = delete;
+  ~CasePlan() = default;
+
+  const Case& setup;
+  const Command command;
+  Context& context;
+  InferenceOptions inference;
+  Domain domain;
+  std::shared_ptr<Measurements> data = std::make_shared<Measurements>();
+  PointList probes;
+  /// With the numbers for which the first mesh is made. Its equation is null unless the case has
+  /// one.
+  StatedEquation stated;
+  std::shared_ptr<const Physics> physics;
+  PhysicsTraits traits;
+  std::vector<PlannedField> fields;  ///< empty where no prior is wanted
+  UnknownScales scales;
+  DataOutlook outlook;
+  Workload work;
+  Identity released;  ///< of a run of format 1 that is being resumed
+
+  bool has_model() const { return physics != nullptr && command != Command::basis; }
+  bool has_priors() const { return command != Command::simulate || draws_truth(); }
+  bool samples() const { return inference.method == MethodKind::chains; }
+  bool draws_truth() const { return setup.truth && setup.truth->is_drawn; }
+  /// Whether z ends with numbers, or has several unknowns.
+  bool is_numbered() const;
+  /// Whether the posterior comes from G, on a basis that no group holds whole.
+  bool uses_matrix() const;
+  /// When functionals take the state.
+  double state_time() const;
+  /// When the state is wanted as an output.
+  Vector state_times() const;
+  /// Every time at which anything is read.
+  Vector all_times() const;
+  BoundaryOptions boundary() const;
+  /// The given truth on a mesh, unless there is none or it is drawn.
+  std::optional<Truth> truth(const DistributedMesh& mesh) const;
+
+  Identity identity() const;
+
+ private:
+  void read_tables();
+  void state_equation();
+  void look_at_released_run();
+  void plan_fields();
+  void plan_work();
+  void check_output_sizes() const;
+};
+
+}  // namespace eigenbayes::detail

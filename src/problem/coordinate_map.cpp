@@ -1,0 +1,151 @@
+#include "problem/coordinate_map.hpp"
+
+#include <cmath>
+
+#include "linalg/dense.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// Up to this many readings are pulled back to the coordinates, each once.
+constexpr int most_multiplied_out = 256;
+
+/// The readings at the map's present numbers.
+class AffineReadings final : public AffineMap {
+ public:
+  AffineReadings(std::shared_ptr<CoordinateMap> map, Partition rows)
+      : AffineMap(map->coordinates().dimension(), at_zero(*map, rows)),
+        map_(std::move(map)),
+        rows_(std::move(rows)) {}
+
+  void apply(ConstView z, View values) const override {
+    Matrix mine(map_->outputs(), z.cols);
+    map_->apply(z.row_range(0, map_->inputs()), mine);
+    set_zero(values);
+    for (int k = 0; k < mine.rows(); ++k)
+      add_scaled(1, mine.row(k), values.row(rows_.positions[k]));
+    rows_.comm.sum_in_place(values.values());
+  }
+
+  void apply_transposed(ConstView weights, View z) const override {
+    Matrix mine(map_->outputs(), weights.cols);
+    for (int k = 0; k < mine.rows(); ++k)
+      add_scaled(1, weights.row(rows_.positions[k]), mine.row(k));
+    set_zero(z);
+    map_->apply_transposed(mine, z.row_range(0, map_->inputs()));
+    rows_.comm.sum_in_place(z.values());
+  }
+
+  // A further column reuses the factorisations, and shares each sweep with the rest of its block.
+  double cost() const override { return map_->cost() / (4 * lanes); }
+
+ private:
+  static Vector at_zero(CoordinateMap& map, const Partition& rows) {
+    Vector mine(map.outputs());
+    map.evaluate(as_column(Vector(map.inputs())), as_writable_column(mine));
+    return rows.gather(mine);
+  }
+
+  std::shared_ptr<CoordinateMap> map_;
+  Partition rows_;
+};
+
+std::shared_ptr<const AffineMap> multiplied_out(const AffineMap& map) {
+  Matrix rows(map.size(), map.dimension());
+  for (int first = 0; first < map.size(); first += 2 * lanes) {
+    const int count = std::min(2 * lanes, map.size() - first);
+    Matrix units(map.size(), block_width(count));
+    for (int k = 0; k < count; ++k) units(first + k, k) = 1;
+    Matrix columns(map.dimension(), units.cols());
+    map.apply_transposed(units, columns);
+    transpose(columns.view().col_range(0, count), rows.view().row_range(first, count));
+  }
+  return std::make_shared<DenseMap>(std::move(rows), map.offset());
+}
+
+}  // namespace
+
+CoordinateMap::CoordinateMap(const ForwardModel& model, Coordinates coordinates,
+                             std::shared_ptr<FieldMap> map, Use use)
+    : coordinates_(std::move(coordinates)),
+      map_(std::move(map)),
+      inputs_(model.inputs_of(*map_, use)),
+      is_affine_(model.physics.traits().is_linear && inputs_.is_affine()),
+      cost_(map_->cost() + model.discretisation.grid.space.sum(inputs_.cost())) {}
+
+bool CoordinateMap::set_numbers(std::span<const double> values) {
+  prior_factor_ = coordinates_.numbers().prior_factor(values);
+  return map_->set_numbers(values.first(coordinates_.numbers().of_equation));
+}
+
+void CoordinateMap::scale(View z) const {
+  if (prior_factor_ == 1) return;
+  for (double& value : z.row_range(0, coordinates_.first(1)).values()) value *= prior_factor_;
+}
+
+void CoordinateMap::multiply_by_slopes(Matrix& block) const {
+  if (slopes_.rows() == 1) return scale_rows(block, slopes_.row(0));
+  for (int c = 0; c < slopes_.rows(); ++c) {
+    for (int i = 0; i < block.rows(); ++i) block(i, c) *= slopes_(c, i);
+  }
+}
+
+void CoordinateMap::evaluate(ConstView unknowns, View readings) {
+  Matrix z(unknowns);
+  scale(z);
+  Matrix values(map_->inputs(), z.cols());
+  if (!inputs_.is_affine()) slopes_ = Matrix(z.cols(), map_->inputs());
+  for (int c = 0; c < z.cols(); ++c) {
+    const Vector column = inputs_(z.column(c));
+    values.set_column(c, column);
+    if (!inputs_.is_affine()) inputs_.slopes(column, slopes_.row(c));
+  }
+  map_->evaluate(values, readings);
+}
+
+void CoordinateMap::apply(ConstView changes, View readings) {
+  Matrix z(changes);
+  scale(z);
+  Matrix values(map_->inputs(), z.cols());
+  inputs_.apply(z, values);
+  multiply_by_slopes(values);
+  map_->apply(values, readings);
+}
+
+void CoordinateMap::apply_transposed(ConstView weights, View gradients) {
+  Matrix on_inputs(map_->inputs(), weights.cols);
+  map_->apply_transposed(weights, on_inputs);
+  multiply_by_slopes(on_inputs);
+  inputs_.apply_transposed(on_inputs, gradients);
+  scale(gradients);
+}
+
+Quantity readings_quantity(const std::shared_ptr<CoordinateMap>& map, const Partition& rows,
+                           std::shared_ptr<const Remainder> remainder, bool few) {
+  const Coordinates& coordinates = map->coordinates();
+  Quantity result =
+      Quantity::whole(rows.total, [map, rows](std::span<const double> z, std::span<double> values) {
+        Vector mine(map->outputs(), NAN);
+        if (map->set_numbers(map->coordinates().values(z)))
+          map->evaluate(as_column(z.first(map->inputs())), as_writable_column(mine));
+        rows.gather(mine, values);
+      });
+  result.remainder = coordinates.scaled(remainder);
+  if (!map->is_affine()) return result;
+
+  const auto given = [map, rows, remainder = std::move(remainder),
+                      few](std::span<const double> values) {
+    if (!values.empty()) map->set_numbers(values);
+    std::shared_ptr<const AffineMap> affine = std::make_shared<AffineReadings>(map, rows);
+    if (few && rows.total <= std::min(most_multiplied_out, map->inputs()))
+      affine = multiplied_out(*affine);
+    Quantity fixed = Quantity::whole(std::move(affine));
+    fixed.remainder = map->coordinates().scaled(remainder, values);
+    return fixed;
+  };
+  if (coordinates.numbers().of_model() == 0) return given({});
+  result.given = given;
+  return result;
+}
+
+}  // namespace eigenbayes::detail
