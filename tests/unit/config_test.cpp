@@ -38,7 +38,7 @@ TEST(CaseFile, FillsInTheDefaults) {
   EXPECT_EQ(setup.mesh.box.upper, (Point{1, 0, 0}));
   EXPECT_EQ(setup.mesh.tolerance, 1e-4);
   EXPECT_EQ(setup.mesh.degree, std::nullopt);
-  EXPECT_EQ(setup.prior.value().link, Link::identity);
+  EXPECT_EQ(setup.unknowns.fields.at(0).link, Link::identity);
   EXPECT_EQ(setup.inference.method, MethodKind::conjugate);
   EXPECT_EQ(setup.inference.level, 0.95);
   EXPECT_EQ(setup.inference.seed, 0);
@@ -53,7 +53,7 @@ TEST(CaseFile, FillsInTheDefaults) {
 TEST(CaseFile, SamplesByDefaultWhereTheProblemIsNotLinear) {
   for (const char* change : {"prior.link=exp", "model={kind='poisson'}"}) {
     const Case setup = *parse({change}).setup;
-    EXPECT_EQ(setup.prior.value().link, Link::exp) << change;
+    EXPECT_EQ(setup.unknowns.fields.at(0).link, Link::exp) << change;
     EXPECT_EQ(setup.inference.method, MethodKind::chains) << change;
     EXPECT_EQ(setup.inference.sampler.method, Sampler::hmc) << change;
     EXPECT_EQ(setup.inference.sampler.reference, Reference::laplace) << change;
@@ -95,7 +95,7 @@ TEST(CaseFile, RefusalsNameTheLineTheKeyAndTheWayOut) {
       {"points = 10", "", {"rod.toml:9: data.file is missing"}},
       {"sigma = 0.05", "file = 'absent.csv'", {"rod.toml:10: data.file", "names no file"}},
       {"\"heat\"", "'wave'", {"rod.toml:4: model.kind", "heat, poisson"}},
-      {"\"heat\"", "'poisson'", {"rod.toml:5: model.conductivity does not apply"}},
+      {"\"heat\"", "'poisson'", {"rod.toml:6: model.time does not apply"}},
       {"conductivity = 2", "conductivity = '2x'", {"rod.toml:5: model.conductivity"}},
       {"time = 0.1",
        "boundary.left = {dirichlet = 0, neumann = 1}",
@@ -159,7 +159,7 @@ TEST(CaseFile, ResolvedTextOfRandomCasesReadsBackToTheSameSettings) {
 TEST(CaseFile, ResolvedTextHoldsTheDefaultsAndWhatTheRunChose) {
   const std::string text = parse().resolved_text({{"prior.modes", 17}});
   EXPECT_NE(text.find("capacity = 1"), std::string::npos) << text;
-  EXPECT_EQ(parse({}, text).setup->prior.value().covariance->given_modes(), 17);
+  EXPECT_EQ(parse({}, text).setup->unknowns.fields.at(0).covariance->given_modes(), 17);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "inference/reduced_map.hpp"
 #include "problem/case.hpp"
 #include "support.hpp"
+#include "physics/equation_physics.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -46,6 +47,34 @@ std::vector<MapCase> all_maps() {
       {"ScreenedSource", screened + mixed, Shape::triangle, 2},
       {"ScreenedSourceDiscontinuous", screened + fluxes, Shape::hexahedron, 1,
        Input::discontinuous}};
+  const std::string series = "{kind = 'series', alpha = 2}";
+  const std::string history = "{kind = 'history', nu = 1.5, length = 1, sd = 1}";
+  const std::string inputs =
+      "kind = 'heat'\n capacity = '2 - x'\n reaction = 'r * x'\n"
+      "source = 'f * (x - 0.4) * cos(9 * t) + b * x + (t > 0.01)'\n"
+      "boundary = {left.dirichlet = 'q + g * (1 + t) + 3', right = {robin = 2, ambient = 'g - q'},"
+      " rest.neumann = 'g * (y - 0.3) + q * (t < 0.025)'}\n";
+  const std::string declared = fmt::format(
+      "[unknown]\n f = {0}\n g = {0}\n q = {1}\n b = {{kind = 'number', mean = 1, sd = 1}}\n"
+      "r = {{kind = 'number', median = 2, factor = 2}}\n",
+      series, history);
+  const std::string known = "conductivity = '1 + x'\n";
+  const std::string unknown = "conductivity = '0.1 + a * (1 + y)'\n";
+  const std::string steady = "initial = 'steady'\n";
+  const std::string with_a = declared + "a = " + series;
+  maps.insert(
+      maps.end(),
+      {{"EveryInput", inputs + known + declared, Shape::triangle, 2},
+       {"EveryInputOnARod", inputs + known + "initial = 'f * x + b'\n" + declared, Shape::segment, 3},
+       {"EveryInputFromSteady", inputs + known + steady + declared, Shape::quadrilateral, 2,
+        Input::discontinuous},
+       {"TransientConductivity", inputs + unknown + with_a, Shape::triangle, 2},
+       {"TransientConductivityFromSteady", inputs + unknown + steady + with_a, Shape::hexahedron, 1},
+       {"SteadySource",
+        "kind = 'poisson'\n conductivity = 2\n source = 'f + 1'\n" + mixed + "\n[unknown]\n f = " + series,
+        Shape::tetrahedron, 2},
+       {"SteadyConductivityWithReaction", poisson + "reaction = 2\n" + mixed, Shape::quadrilateral, 2,
+        Input::in_classes}});
   // The conductivity's matrix is assembled differently by cell and degree.
   const std::array cell_names{"Segment", "Triangle", "Quadrilateral", "Tetrahedron", "Hexahedron"};
   for (std::size_t s = 0; s < all_shapes.size(); ++s) {
@@ -63,6 +92,14 @@ std::vector<MapCase> all_maps() {
 ModelOptions model_of(const MapCase& map) {
   const std::string text = "mesh.shape = 'interval'\n prior = {alpha = 1, modes = 1}\n [model]\n";
   return parse_case(text + map.model, "case.toml", {}, Command::basis).setup->model;
+}
+
+BoundaryOptions boundary_of(const ModelOptions& model) {
+  if (!model.equation) return model.boundary;
+  const EquationOptions& options = model.equation->options;
+  return boundary_at_start({model.equation, std::make_shared<std::vector<KnownHistory>>(),
+                            Vector(options.numbers.size(), 1.0)},
+                           Vector(options.unknowns.size(), 1.0));
 }
 
 /// Five points and two integrals, each read at every one of the times.
@@ -113,13 +150,21 @@ class BoundMap {
   explicit BoundMap(const MapCase& map)
       : model_(model_of(map)),
         mesh_(world(), unit_box(map.shape, map.shape == Shape::segment ? 9 : 2)),
-        level_(mesh_, map.degree, model_.boundary, SolverKind::direct, 100) {
+        level_(mesh_, map.degree, boundary_of(model_), SolverKind::direct, 100) {
     UnknownField unknown{formula([](const Point& x) { return 1 + x[0]; }),
                          map.input == Input::nodal};
     if (map.input == Input::in_classes) unknown.classes = slab_classes;
     // The times are so far apart that they need several factorisations.
     const Vector times = traits().has_time ? Vector{0.02, 0, 1e-4, 0.03, 0.5} : Vector{0};
-    full_ = model_.physics->bind(level_, mixed_readout(mesh_, times), {&unknown, 1});
+    std::vector<UnknownField> unknowns{unknown};
+    if (model_.equation) {
+      unknowns.clear();
+      for (const auto& [name, extent] : model_.equation->options.unknowns) {
+        unknowns.push_back(extent == Extent::body ? unknown : UnknownField());
+        if (extent == Extent::time) unknowns.back().knots = {0, 1e-4, 0.02, 0.03, 0.2, 0.5};
+      }
+    }
+    full_ = model_.physics->bind(level_, mixed_readout(mesh_, times), unknowns);
     full_->set_tolerance(1e-6);
     if (!map.is_reduced) return;
     reduced_.emplace(
