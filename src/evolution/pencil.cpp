@@ -70,7 +70,7 @@ void Pencil::for_each_term(const RationalRule& rule, Matrix load, const Visit& v
                            const Hooks& hooks) {
   Matrix term(load.rows(), load.cols());
   for (int k = 1; k <= rule.terms(); ++k) {
-    const auto [pole, scale, gap] = rule.steps()[k - 1];
+    const auto [pole, scale, gap, weight] = rule.steps()[k - 1];
     if (k > 1) family_.multiply(mass_, term, load);
     if (hooks.perturb) hooks.perturb(k, load);
     solvers_.at(pole)->solve(load);
@@ -86,7 +86,7 @@ Matrix Pencil::sum_terms(const RationalRule& rule, int width, const Add& add_wei
   Matrix on_term = adjoint;
   Matrix load = adjoint;
   for (int k = rule.terms(); k >= 1; --k) {
-    const auto [pole, scale, gap] = rule.steps()[k - 1];
+    const auto [pole, scale, gap, weight] = rule.steps()[k - 1];
     kernels().sparse_product(family_.pattern().with(mass_), adjoint.data(), load.data(), width);
     add_weights(k, load);
     family_.layout().sum_shared(load);

@@ -30,7 +30,6 @@ class Pencil {
   /// mass.
   void set(Vector mass, Vector stiffness, Vector losses);
   const Vector& mass() const { return mass_; }
-  const Vector& losses() const { return losses_; }
   /// Factorises what the rule needs. False if a matrix is not positive definite.
   [[nodiscard]] bool prepare(const RationalRule& rule);
 
@@ -59,10 +58,11 @@ class Pencil {
   /// `loads.start`, which it updates.
   Matrix euler_step(double pole, Loads& loads, int width);
 
- private:
   Matrix times(const Vector& entries, const Matrix& block) const;
+  /// from -= (K + pole M) block
   void subtract_shifted(double pole, const Matrix& block, Matrix& from) const;
 
+ private:
   const SystemFamily& family_;
   Vector mass_, stiffness_, losses_;
   std::map<double, std::unique_ptr<Solver>> solvers_;

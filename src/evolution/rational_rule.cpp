@@ -84,7 +84,8 @@ RationalRule::RationalRule(double shortest, double longest, double tolerance, bo
       basis[i] *= (steps_.empty() ? 1 : grid[i] - lags_.rates.back()) / (grid[i] + pole);
     const auto peak = static_cast<int>(
         std::ranges::max_element(basis, {}, [](double b) { return std::abs(b); }) - basis.begin());
-    steps_.push_back({pole, 1 / basis[peak], steps_.empty() ? 0 : lags_.rates.back() + pole});
+    steps_.push_back({pole, 1 / basis[peak], steps_.empty() ? 0 : lags_.rates.back() + pole,
+                      largest(residuals.row(peak))});
     lags_.rates.push_back(grid[peak]);
     for (double& value : basis) value *= steps_.back().scale;
     const Matrix at_peak(residuals.view().row_range(peak, 1));

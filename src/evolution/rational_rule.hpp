@@ -21,6 +21,7 @@ class RationalRule {
   /// term_k = scale (term_(k-1) - gap (K + pole M)^-1 M term_(k-1))
   struct Step {
     double pole, scale, gap;
+    double weight;  ///< the largest coefficient that the term gets
   };
   const std::vector<Step>& steps() const { return steps_; }
   int terms() const { return static_cast<int>(steps_.size()); }

@@ -176,12 +176,15 @@ Boundary Boundary::with_value(int part, Coefficient value) const {
   return result;
 }
 
+Vector Boundary::part_matrix(int part, const Coefficient& density) const {
+  Vector entries(space_.pattern().entries());
+  add_part_products(parts_[part], density, entries);
+  return entries;
+}
+
 Vector Boundary::flux_matrix(int part, const Coefficient& density) const {
   const Part& its = parts_[part];
-  Vector entries(space_.pattern().entries());
-  add_part_products(its, its.kind == BoundaryKind::robin ? its.transfer * density : density,
-                    entries);
-  return entries;
+  return part_matrix(part, its.kind == BoundaryKind::robin ? its.transfer * density : density);
 }
 
 Vector Boundary::flux_load(double datum) const {

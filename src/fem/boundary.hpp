@@ -54,6 +54,8 @@ class Boundary {
   Boundary with_transfers(std::span<const Coefficient> transfers) const;
   /// The same with one part's value replaced.
   Boundary with_value(int part, Coefficient value) const;
+  /// The entries of the integral of `density` u v over one part. It must not be negative.
+  Vector part_matrix(int part, const Coefficient& density) const;
   /// The entries of the matrix that takes a function f to the flux_load() of the value `density` f
   /// on one part. The density must not be negative.
   Vector flux_matrix(int part, const Coefficient& density) const;

@@ -15,6 +15,9 @@ class Conditional {
   /// The data are in the table's order, and must outlive the calls that follow.
   virtual void set_data(const Vector& data) = 0;
 
+  /// Says that the map has changed.
+  virtual void forget() = 0;
+
   /// Whether it is exact only near the numbers that have been passed to cover().
   virtual bool needs_cover() const { return false; }
   /// True if that changed anything. Collective over the grid.

@@ -80,7 +80,16 @@ Vector NumberLikelihood::operator()(ConstView z) {
 
 bool NumberLikelihood::cover(ConstView z) {
   bool changed = false;
-  for (int k = 0; k < z.rows; ++k) changed = conditional_.cover(z.row(k), grid_, log_) || changed;
+  for (int k = 0; k < z.rows; ++k) {
+    if (problem_.refine_at) {
+      const Vector values = problem_.values(z.row(k));
+      changed =
+          grid_.world.any(problem_.refine_at(values, Noise(problem_.noise_at(values)))) || changed;
+      conditional_.forget();
+      log_.stopping_point();
+    }
+    changed = conditional_.cover(z.row(k), grid_, log_) || changed;
+  }
   return changed;
 }
 
@@ -95,7 +104,7 @@ NumberMode NumberLikelihood::find_mode() {
 }
 
 Vector NumberLikelihood::prepare() {
-  if (!conditional_.needs_cover()) return problem_.start;
+  if (!conditional_.needs_cover() && !problem_.refine_at) return problem_.start;
   const NumberMode mode = find_mode();
   for (int j = 0; j < mode.root.rows(); ++j) {
     for (const double side : {-covered_sds, covered_sds})

@@ -14,6 +14,7 @@ class DenseConditional final : public Conditional {
   explicit DenseConditional(const NumberedProblem& problem) : problem_(problem) {}
 
   void set_data(const Vector& data) override;
+  void forget() override { written_at_ = factorised_at_ = std::nullopt; }
   bool needs_cover() const override { return subspace_.has_value(); }
   bool cover(std::span<const double> numbers, const ProcessGrid& grid, Log& log) override;
   double cost() const override;

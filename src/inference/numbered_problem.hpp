@@ -42,6 +42,9 @@ struct NumberedProblem {
   /// present numbers, for all the readings in the table's order, the same on every rank. It leaves
   /// the readings' `sigma` and the correlation time unset, and has no offsets. Collective.
   std::function<std::shared_ptr<RecordModel>()> record;
+  /// If given, the map is an approximation, which this makes good for the model's numbers under
+  /// this noise. True if that changed the map. Collective over the space group.
+  std::function<bool(std::span<const double> values, const Noise& noise)> refine_at;
 
   int dimension() const { return map->inputs() + static_cast<int>(numbers.size()); }
   /// The numbers' values for their coordinates.

@@ -11,6 +11,7 @@ class RecordConditional final : public Conditional {
   explicit RecordConditional(const NumberedProblem& problem) : problem_(problem) {}
 
   void set_data(const Vector& data) override;
+  void forget() override { map_at_.reset(); }
   double cost() const override;
   double log_evidence(std::span<const double> numbers) override;
   std::vector<std::unique_ptr<Posterior>> posteriors(ConstView numbers, std::uint64_t seed,

@@ -126,7 +126,8 @@ Names recognise_results(const fs::path& folder) {
   const std::string summary = head_of(folder / summary_file);
   take("probes.csv", [&](const fs::path& file) {
     return !contains(summary, R"("command": "study")") &&
-           begins_as(file, R"(x(,y)?(,z)?,mean,sd,lower,upper,latent_mean,latent_sd\n)");
+           begins_as(file, R"(x(,y)?(,z)?,mean,sd,lower,upper,latent_mean,latent_sd)"
+                           R"((,median(,mean_reliable,sd_reliable)?)?\n)");
   });
   take("study.csv", [&](const fs::path& file) {
     return !contains(summary, R"("command": "run")") &&

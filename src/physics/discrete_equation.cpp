@@ -23,6 +23,14 @@ constexpr double solve_per_entry = 30;
 constexpr int steps_to_a_delay = 12;
 constexpr int steps_to_a_short_delay = 2;
 
+/// A reduced basis has about this many vectors for each form and load, and its candidates may take
+/// 800 MB. It must make an evaluation so many times cheaper.
+constexpr double vectors_per_column = 22;
+constexpr double most_candidate_entries = 1e8;
+constexpr double least_gain = 3;
+
+double eigenproblem_cost(double size) { return 30 * size * size * size; }
+
 /// Whether a history's value is given as an expression, which is then followed exactly.
 bool is_expression(const Coefficient& history) { return history.expressions.size() == 1; }
 
@@ -106,6 +114,12 @@ const InputRange& DiscreteEquation::conductivity_inputs() const {
 }
 
 double DiscreteEquation::cost() const {
+  if (!is_reduced_) return full_cost();
+  const double size = reduced_.value().size();
+  return eigenproblem_cost(size) + 2 * lanes * size * static_cast<double>(layout().total());
+}
+
+double DiscreteEquation::full_cost() const {
   const double factorisation = level_.family().factorisation_cost();
   if (!equation().options.has_time) return factorisation;
   const double entries = level_.space.comm().sum(
@@ -115,7 +129,7 @@ double DiscreteEquation::cost() const {
 
 void DiscreteEquation::set_tolerance(double tolerance) {
   if (std::exchange(tolerance_, tolerance) == tolerance) return;
-  is_current_ = false;
+  is_assembled_ = is_current_ = false;
   timetable_.reset();
 }
 
@@ -123,9 +137,33 @@ Coefficient DiscreteEquation::material(const Field& field, Sign sign) const {
   return bind(equation().at(field, stated_.numbers), level_.mesh().local(), sign);
 }
 
-void DiscreteEquation::assemble_medium() {
+void DiscreteEquation::assemble_pieces() {
   const EquationOptions& options = equation().options;
   const Space& space = level_.space;
+  Matrices matrices{{space, equation()}, {space, equation()}, {space, equation()}};
+  const auto of_form = [&space](Form form) {
+    return [&space, form](const Coefficient& coefficient) {
+      return assemble(space, form, coefficient);
+    };
+  };
+  if (options.has_time) matrices.mass.add(options.capacity, Sign::positive, of_form(Form::mass));
+  if (!conductivity_)
+    matrices.conduction.add(options.conductivity.value(), Sign::positive, of_form(Form::stiffness));
+  matrices.losses.add(options.reaction, Sign::non_negative, of_form(Form::mass));
+  const std::vector<BoundaryCondition>& conditions = options.boundary.conditions;
+  for (int part = 0; part < std::ssize(conditions); ++part) {
+    matrices.losses.add(conditions[part].transfer, Sign::non_negative,
+                        [this, part](const Coefficient& transfer) {
+                          return level_.boundary.part_matrix(part, transfer);
+                        });
+  }
+  matrices_.emplace(std::move(matrices));
+}
+
+void DiscreteEquation::assemble_medium() {
+  if (!matrices_) assemble_pieces();
+  const Matrices& matrices = matrices_.value();
+  const EquationOptions& options = equation().options;
   std::vector<Coefficient> transfers;
   transfers.reserve(options.boundary.conditions.size());
   for (const BoundaryCondition& condition : options.boundary.conditions)
@@ -133,22 +171,17 @@ void DiscreteEquation::assemble_medium() {
   Medium& medium =
       medium_.emplace(Medium{stated_.numbers, material(options.capacity, Sign::positive),
                              level_.boundary.with_transfers(transfers)});
-  if (options.has_time) medium.mass = assemble(space, Form::mass, medium.capacity);
-
-  stiffness_ = options.reaction.is_zero()
-                   ? Vector(space.pattern().entries())
-                   : assemble(space, Form::mass, material(options.reaction, Sign::non_negative));
-  medium.boundary.add_transfer(stiffness_);
-  losses_ = level_.family().multiply(stiffness_, Vector(space.size(), 1.0));
+  if (options.has_time) medium.mass = matrices.mass.at(stated_.numbers);
+  stiffness_ = matrices.losses.at(stated_.numbers);
+  losses_ = level_.family().multiply(stiffness_, Vector(layout().local(), 1.0));
   if (const auto& unknown = equation().unknown_conductivity()) {
     const std::vector<Site>& sites = sites_[unknown->unknown].all;
     offsets_ = values_at(level_.mesh(), material(unknown->offset, Sign::any), sites);
     slopes_ = values_at(level_.mesh(), material(unknown->slope, Sign::any), sites);
     return;
   }
-  const Coefficient conductivity = material(options.conductivity.value(), Sign::positive);
-  pencil_.set(medium.mass, combine(stiffness_, 1, assemble(space, Form::stiffness, conductivity)),
-              losses_);
+  add_scaled(1, matrices.conduction.at(stated_.numbers), stiffness_);
+  pencil_.set(medium.mass, std::exchange(stiffness_, {}), losses_);
 }
 
 // The boundary's, or else the initial state's mean. Any constant would do, but a near one keeps the
@@ -222,28 +255,71 @@ void DiscreteEquation::update() {
   if (is_current_) return;
   if (response_) expected_columns_ = response_->reader().columns();
   response_.reset();
-  shown_.drives.reset();
-  assemble_medium();
-  drives_ = drives_for(centres_, true);
-  timetable_ = timetable_for(drives_);
-  if (!conductivity_ && !prepare(*timetable_)) refuse_as_singular();
+  if (!is_assembled_) {
+    shown_.drives.reset();
+    assemble_medium();
+    drives_ = drives_for(centres_, true);
+    timetable_ = timetable_for(drives_);
+    is_assembled_ = true;
+  }
+  if (is_reduced_ ? !reduced_.value().set_numbers(stated_.numbers, timetable_->rule())
+                  : !conductivity_ && !prepare(*timetable_))
+    refuse_as_singular();
   is_current_ = true;
 }
 
-bool DiscreteEquation::set_numbers(std::span<const double> values) {
-  if (!std::ranges::equal(values, stated_.numbers)) {
-    stated_.numbers.assign(values.begin(), values.end());
-    is_current_ = false;
-    for (std::size_t k = 0; k < by_term_.size(); ++k) {
-      if (equation().terms()[k].uses_numbers) by_term_[k].reset();
-    }
-  }
+bool DiscreteEquation::try_to_update() {
   try {
     update();
     return true;
   } catch (const InputError&) {  // The priors allow values that the materials do not.
     return false;
   }
+}
+
+bool DiscreteEquation::wants_reduced_basis() {
+  update();
+  const auto& [mass, conduction, losses] = matrices_.value();
+  const double columns =
+      level_.space.comm().sum(1.0 * sampling_.forms.rows()) + static_cast<double>(drives_.size());
+  const double terms = 1 + timetable_->rule().terms();
+  const double size = columns * std::min(terms, vectors_per_column);
+  const auto nodes = static_cast<double>(layout().total());
+  const bool has_solves = terms > 1 || equation().options.starts_steady;
+  return !stated_.numbers.empty() && !conductivity_ && has_solves && mass.is_affine() &&
+         conduction.is_affine() && losses.is_affine() &&
+         nodes * columns * terms < most_candidate_entries &&
+         least_gain * (eigenproblem_cost(size) + 2 * lanes * size * nodes) < full_cost();
+}
+
+bool DiscreteEquation::enrich_reduced_basis() {
+  if (!use_reduced_basis(false)) return false;
+  const auto& [mass, conduction, losses] = matrices_.value();
+  if (!reduced_)
+    reduced_.emplace(level_.space, level_.family(), sampling_, mass,
+                     std::vector{&conduction, &losses});
+  std::vector<Loads> loads;
+  for (const Drive& drive : drives_) {
+    if (!drive.field) loads.push_back(drive.loads);
+  }
+  response_.reset();
+  return reduced_->enrich(pencil_, timetable_->rule(), loads);
+}
+
+bool DiscreteEquation::use_reduced_basis(bool wanted) {
+  if (std::exchange(is_reduced_, wanted) != wanted) is_current_ = false;
+  return try_to_update();
+}
+
+bool DiscreteEquation::set_numbers(std::span<const double> values) {
+  if (!std::ranges::equal(values, stated_.numbers)) {
+    stated_.numbers.assign(values.begin(), values.end());
+    is_assembled_ = is_current_ = false;
+    for (std::size_t k = 0; k < by_term_.size(); ++k) {
+      if (equation().terms()[k].uses_numbers) by_term_[k].reset();
+    }
+  }
+  return try_to_update();
 }
 
 bool DiscreteEquation::set_conductivity(std::span<const double> inputs) {
@@ -265,7 +341,7 @@ Response& DiscreteEquation::response() {
   update();
   if (!response_) {
     response_.emplace(level_.space, sampling_, pencil_, drives_, timetable_, inputs_,
-                      expected_columns_);
+                      expected_columns_, is_reduced_ ? &reduced_.value() : nullptr);
   }
   return *response_;
 }
@@ -342,6 +418,7 @@ FieldMap::States DiscreteEquation::states(ConstView changes) {
     for (double& value : added.values()) value *= std::sqrt(time);
   };
   const RationalRule& rule = timetable_->rule();
+  if (!prepare(*timetable_)) return result;
   if (equation().options.starts_steady) {
     Loads steady = loads;
     add(pencil_.euler_step(0, steady, width), rule.terms() > 0 ? sampling_.times.back() : 1);

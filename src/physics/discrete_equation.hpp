@@ -40,6 +40,10 @@ class DiscreteEquation {
   /// False if the equation has no solution there.
   bool set_numbers(std::span<const double> values);
   FieldMap::TimeStepping time_stepping();
+  /// As a FieldMap's. Predictions always come from the full model.
+  bool wants_reduced_basis();
+  bool enrich_reduced_basis();
+  bool use_reduced_basis(bool wanted);
 
   /// An unknown conductivity must have been set.
   Response& response();
@@ -66,12 +70,15 @@ class DiscreteEquation {
   Coefficient material(const Field& field, Sign sign) const;
   void add_unknown(int number, const UnknownField* field);
   std::vector<Site> conductivity_sites(const UnknownField* field);
+  void assemble_pieces();
   void assemble_medium();
   void choose_datum(std::span<const Drive> drives);
   std::vector<Drive> drives_for(std::span<const Coefficient> values, bool of_centres);
   std::shared_ptr<const Timetable> timetable_for(std::span<const Drive> drives) const;
   bool prepare(const Timetable& timetable);
   void update();
+  bool try_to_update();
+  double full_cost() const;
   [[noreturn]] void refuse_as_singular() const;
 
   const Level& level_;
@@ -91,8 +98,16 @@ class DiscreteEquation {
   double tolerance_ = 0;
   int expected_columns_ = 0;
   std::optional<double> datum_;
+  struct Matrices {
+    AffineMatrix mass, conduction;
+    AffineMatrix losses;  ///< by reaction and through the boundary
+  };
+  std::optional<Matrices> matrices_;
+  std::optional<ReducedBasis> reduced_;
+  bool is_reduced_ = false;
 
   // Of the present numbers:
+  bool is_assembled_ = false;
   bool is_current_ = false;
   std::optional<Medium> medium_;
   Vector stiffness_;  ///< without an unknown conductivity's part

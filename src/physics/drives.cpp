@@ -6,6 +6,7 @@
 #include "fem/assembly.hpp"
 #include "fem/integration.hpp"
 #include "linalg/dense.hpp"
+#include "physics/affine_matrix.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -13,14 +14,6 @@ namespace {
 using Place = Equation::Place;
 
 Matrix column_of(const Vector& values) { return Matrix(as_column(values)); }
-
-/// Assembly needs a density that is not negative, so any other is taken as a difference.
-Vector signed_matrix(const Coefficient& density,
-                     const std::function<Vector(const Coefficient&)>& assemble_one) {
-  const auto positive = [](double value) { return std::max(value, 0.0); };
-  return combine(assemble_one(compose(positive, density)), -1,
-                 assemble_one(compose(positive, Coefficient::constant(-1) * density)));
-}
 
 }  // namespace
 
@@ -98,7 +91,7 @@ std::shared_ptr<const FieldLoads> DriveMaker::field_loads(const Equation::Term& 
           space_, medium.boundary.with_value(term.part, slope).values_on({kind}));
     }
     return std::make_shared<FieldLoads>(rule, &Loads::force, slope,
-                                        signed_matrix(slope, [&](const Coefficient& density) {
+                                        assemble_signed(slope, [&](const Coefficient& density) {
                                           return medium.boundary.flux_matrix(term.part, density);
                                         }));
   }
@@ -109,7 +102,7 @@ std::shared_ptr<const FieldLoads> DriveMaker::field_loads(const Equation::Term& 
   if (is_initial && stated.is_constant() && stated({}) == 1) {
     mass = medium.mass;
   } else if (rule.is_nodal()) {
-    mass = signed_matrix(
+    mass = assemble_signed(
         density, [&](const Coefficient& part) { return assemble(space_, Form::mass, part); });
   }
   auto loads = std::make_shared<FieldLoads>(rule, is_initial ? &Loads::start : &Loads::force,

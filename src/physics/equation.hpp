@@ -75,6 +75,7 @@ class Equation {
   /// t and the known histories.
   const std::vector<std::string>& time_names() const { return time_names_; }
   bool uses_time(const Expression& expression) const;
+  bool uses_numbers(const Field& field) const;
 
   /// With these values of the numbers.
   Expression at(Expression expression, std::span<const double> numbers) const;
@@ -85,7 +86,6 @@ class Equation {
   void add_terms(const Term& model, const Expression& expression);
   void split_conductivity();
   void check_material(const Field& field, const char* allowed) const;
-  bool uses_numbers(const Field& field) const;
 
   std::vector<std::string> time_names_;
   std::vector<Term> terms_;

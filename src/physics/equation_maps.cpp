@@ -57,6 +57,9 @@ class LinearMap final : public EquationMap<FieldMap> {
     equation_.response().add_transposed(weights, gradients);
   }
   LagModel lag_model() override { return equation_.response().lag_model(); }
+  bool wants_reduced_basis() override { return equation_.wants_reduced_basis(); }
+  bool enrich_reduced_basis() override { return equation_.enrich_reduced_basis(); }
+  bool use_reduced_basis(bool wanted) override { return equation_.use_reduced_basis(wanted); }
 };
 
 /// Differentiates each solve y = A^-1 b of the time-stepping, as A dy = db - K(da) y. So the

@@ -49,6 +49,12 @@ class FieldMap : public ForwardMap {
   /// For an equation with unknown numbers. False if it has no solution for these.
   virtual bool set_numbers(std::span<const double> /*values*/) { return true; }
   virtual LagModel lag_model() { return {}; }
+  /// Whether projecting on a reduced basis would make further values of the numbers much cheaper.
+  virtual bool wants_reduced_basis() { return false; }
+  /// Adds what the present numbers need to that basis. False if it cannot.
+  virtual bool enrich_reduced_basis() { return false; }
+  /// Changes between that and the full model. False if the present numbers then have no solution.
+  virtual bool use_reduced_basis(bool /*wanted*/) { return true; }
 
   /// For a map that steps in time: the error that apply() may make, relative to its input.
   virtual void set_tolerance(double /*tolerance*/) {}

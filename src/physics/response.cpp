@@ -29,13 +29,14 @@ Timetable::Entry entry_of(const Drive& drive, std::span<const InputRange> inputs
 
 Response::Response(const Space& space, const Sampling& sampling, Pencil& pencil,
                    std::span<const Drive> drives, std::shared_ptr<const Timetable> timetable,
-                   std::span<const InputRange> inputs, int expected_columns)
+                   std::span<const InputRange> inputs, int expected_columns,
+                   const ReducedBasis* reduced)
     : space_(space),
       sampling_(sampling),
       drives_(drives),
       timetable_(std::move(timetable)),
       inputs_(inputs),
-      reader_(space, sampling, pencil, timetable_->rule(), expected_columns),
+      reader_(space, sampling, pencil, timetable_->rule(), expected_columns, reduced),
       offset_(sampling.readings.size()),
       answers_(drives.size()) {}
 

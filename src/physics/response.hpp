@@ -35,7 +35,8 @@ class Response {
   /// All but `timetable` must outlive it, and the pencil must be prepared for that table's rule.
   Response(const Space& space, const Sampling& sampling, Pencil& pencil,
            std::span<const Drive> drives, std::shared_ptr<const Timetable> timetable,
-           std::span<const InputRange> inputs, int expected_columns);
+           std::span<const InputRange> inputs, int expected_columns,
+           const ReducedBasis* reduced = nullptr);
 
   TermReader& reader() { return reader_; }
 

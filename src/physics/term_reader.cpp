@@ -13,11 +13,12 @@ constexpr std::array dense_per_solve{50.0, 300.0, 1500.0};
 }  // namespace
 
 TermReader::TermReader(const Space& space, const Sampling& sampling, Pencil& pencil,
-                       const RationalRule& rule, int expected_columns)
+                       const RationalRule& rule, int expected_columns, const ReducedBasis* reduced)
     : space_(space),
       sampling_(sampling),
       pencil_(pencil),
       rule_(rule),
+      reduced_(reduced),
       expected_columns_(expected_columns),
       all_forms_(static_cast<int>(space.comm().sum(std::int64_t{sampling.forms.rows()}))),
       first_form_(static_cast<int>(space.comm().offset(sampling.forms.rows()))) {}
@@ -58,6 +59,7 @@ void TermReader::step_forms() {
 }
 
 Matrix TermReader::moments(const Loads& loads, int width, const Pencil::Hooks& hooks) {
+  if (reduced_ != nullptr) return reduced_->moments(pencil_, loads, width);
   const int forms = sampling_.forms.rows();
   const int rows = rows_per_form();
   Matrix result = no_moments(width);
@@ -80,6 +82,7 @@ Matrix TermReader::moments(const Loads& loads, int width, const Pencil::Hooks& h
 }
 
 Loads TermReader::moments_transposed(const Matrix& weights, const Pencil::Visit& solved) {
+  if (reduced_ != nullptr) return reduced_->moments_transposed(pencil_, weights);
   const int forms = sampling_.forms.rows();
   const int rows = rows_per_form();
   const int width = weights.cols();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "evolution/pencil.hpp"
+#include "physics/reduced_basis.hpp"
 #include "physics/sampling.hpp"
 
 namespace eigenbayes::detail {
@@ -10,9 +11,10 @@ namespace eigenbayes::detail {
 class TermReader {
  public:
   /// The arguments must outlive it, and the pencil must be prepared for the rule. About
-  /// `expected_columns` will be read in all.
+  /// `expected_columns` will be read in all. Given a `reduced` basis, that takes the place of its
+  /// solves.
   TermReader(const Space& space, const Sampling& sampling, Pencil& pencil, const RationalRule& rule,
-             int expected_columns);
+             int expected_columns, const ReducedBasis* reduced);
 
   int rows_per_form() const { return 1 + rule_.terms(); }
   Matrix no_moments(int width) const { return {sampling_.forms.rows() * rows_per_form(), width}; }
@@ -34,6 +36,7 @@ class TermReader {
   const Sampling& sampling_;
   Pencil& pencil_;
   const RationalRule& rule_;
+  const ReducedBasis* reduced_;
   int expected_columns_;
   int columns_ = 0;
   int all_forms_;

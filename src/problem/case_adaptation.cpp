@@ -33,7 +33,7 @@ NumberSet numbers_of(const CasePlan& plan, const InverseProblem& problem, const 
   const ScalePriors priors = scale_priors(
       plan.scales, model.data,
       plan.fields.empty() ? Prior::Properties() : problem.unknowns[0].prior->properties(), [&] {
-        return model.discretisation.sensors.entries.gather(model.map().predict(model.centres()));
+        return model.discretisation.sensors.entries.gather(model.central_readings(model.map()));
       })(values);
   NumberSet numbers{.all = plan.setup.unknowns.numbers,
                     .of_equation = static_cast<int>(plan.setup.unknowns.numbers.size()),

@@ -328,6 +328,8 @@ std::unique_ptr<const InverseProblem> Builder::build() {
       plan_.is_numbered() ? UnknownScales() : plan_.scales, *plan_.data,
       plan_.fields.empty() ? Prior::Properties() : problem->unknowns[0].prior->properties(),
       [&] { return fitted.readings.at(Vector(coordinates.dimension())); });
+  problem->guesses_correlation =
+      plan_.scales.correlation_time && !setup_.data.infer_correlation_time;
   problem->outputs.readings = std::move(fitted.readings);
   if (!plan_.fields.empty() && (plan_.fields[0].role.is_initial || !plan_.stated.equation))
     problem->late_start =

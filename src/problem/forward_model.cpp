@@ -52,7 +52,6 @@ ForwardModel::ForwardModel(const Physics& equation, const Discretisation& on,
       is_simulation(setting.is_simulation),
       has_unknown_scales_(setting.has_unknown_scales),
       origin_(std::move(setting.origin)) {
-  const bool is_stated = physics.traits().states_its_unknowns;
   if (has_offset()) draw_on_nodes();
   map_ = bind(on.level, sensors());
   if (truth) true_readings_ = predict_truth(*map_, *truth);
@@ -66,18 +65,9 @@ ForwardModel::ForwardModel(const Physics& equation, const Discretisation& on,
   }
   if (!has_offset()) return;
 
-  if (is_stated) {  // Its unknowns have units of their own, so their size is that of their
-                    // readings.
-    offset_.resize(map_->outputs());
-    Vector central;
-    for (int k = 0; k < std::ssize(unknowns); ++k)
-      std::ranges::copy(values_at(on.mesh, unknowns[k].centre(), map_->sites(k)),
-                        std::back_inserter(central));
-    map_->evaluate(as_column(central), as_writable_column(offset_));
-    prior_sd_ = amplitude_ = size_of_draws();
-  } else {
-    offset_ = map_->predict(centres());
-  }
+  offset_ = central_readings(*map_);
+  // Unknowns that may stand anywhere have units of their own, so their readings give their size.
+  if (physics.traits().states_its_unknowns) prior_sd_ = amplitude_ = size_of_draws();
   add_scaled(-1, offset_, signal_);
   const double spread = std::sqrt(on.grid.space.sum(dot(signal_, signal_)) / data.size());
   if (spread <= 2 * amplitude_) return;
@@ -89,6 +79,19 @@ std::vector<Coefficient> ForwardModel::centres() const {
   std::vector<Coefficient> all;
   for (const Unknown& unknown : unknowns) all.push_back(unknown.centre());
   return all;
+}
+
+// An equation's map keeps what it solves for when it is evaluated, and not when it predicts.
+Vector ForwardModel::central_readings(FieldMap& map) const {
+  if (!physics.traits().states_its_unknowns) return map.predict(centres());
+  Vector inputs;
+  for (int k = 0; k < std::ssize(unknowns); ++k) {
+    std::ranges::copy(values_at(discretisation.mesh, unknowns[k].centre(), map.sites(k)),
+                      std::back_inserter(inputs));
+  }
+  Vector readings(map.outputs());
+  map.evaluate(as_column(inputs), as_writable_column(readings));
+  return readings;
 }
 
 Matrix ForwardModel::draws_at(int number, std::span<const Site> sites) const {

@@ -50,6 +50,8 @@ class ForwardModel {
   std::unique_ptr<FieldMap> bind(const Level& level, Readout readout,
                                  std::vector<UnknownField> fields) const;
   std::vector<Coefficient> centres() const;
+  /// A map's readings of those.
+  Vector central_readings(FieldMap& map) const;
   /// Whether it has an offset, and the rest of its readings is linear.
   bool has_offset() const { return physics.traits().is_linear && !is_simulation; }
   Readout sensors() const;

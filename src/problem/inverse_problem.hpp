@@ -52,6 +52,8 @@ struct InverseProblem {
   ProblemReport report;
   /// A sentence, if even the first reading comes after the unknown has faded.
   std::string late_start;
+  /// Whether the noise's correlation time is inferred although the case does not ask for it.
+  bool guesses_correlation = false;
 
   /// The measured values, or else the first simulated ones.
   Vector values() const { return simulate ? simulate(0).values : data ? data->values : Vector(); }

@@ -3,6 +3,7 @@
 #include "inference/numbered_potential.hpp"
 #include "inference/record_model.hpp"
 #include "linalg/dense.hpp"
+#include "problem/basis_check.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -107,7 +108,8 @@ std::shared_ptr<CoordinateMap> map_of(const ForwardModel& model, const Coordinat
   return std::make_shared<CoordinateMap>(model, coordinates, borrowed, use);
 }
 
-NumberedProblem problem_on(const ForwardModel& model, const std::shared_ptr<CoordinateMap>& map) {
+NumberedProblem problem_on(const ForwardModel& model, const std::shared_ptr<CoordinateMap>& map,
+                           bool integrates) {
   const NumberSet& numbers = map->coordinates().numbers();
   const Partition& sensors = model.discretisation.sensors.entries;
   NumberedProblem problem{.map = map,
@@ -120,6 +122,12 @@ NumberedProblem problem_on(const ForwardModel& model, const std::shared_ptr<Coor
                           .correlation_time = numbers.correlation_time};
   if (map->is_affine() && is_long_record(model, map->coordinates()))
     problem.record = [&model, map] { return make_record(model, *map); };
+  if (integrates && model.map().wants_reduced_basis()) {
+    problem.refine_at = [check = std::make_shared<BasisCheck>(model), count = numbers.of_equation](
+                            std::span<const double> values, const Noise& noise) {
+      return check->refine_at(values.first(count), noise);
+    };
+  }
   return problem;
 }
 
@@ -127,13 +135,13 @@ NumberedProblem problem_on(const ForwardModel& model, const std::shared_ptr<Coor
 
 NumberedProblem numbered_problem(const ForwardModel& model, const Coordinates& coordinates,
                                  Use use) {
-  return problem_on(model, map_of(model, coordinates, use));
+  return problem_on(model, map_of(model, coordinates, use), true);
 }
 
 FittedModel numbered_likelihood(const ForwardModel& model, const Coordinates& coordinates,
                                 bool integrates, Vector start) {
   const std::shared_ptr<CoordinateMap> map = map_of(model, coordinates, Use::many);
-  NumberedProblem problem = problem_on(model, map);
+  NumberedProblem problem = problem_on(model, map, integrates);
   problem.start = std::move(start);
   FittedModel fitted{.readings = {readings_quantity(map, problem.sensors, nullptr, false),
                                   [](const Vector& all) { return all; }}};

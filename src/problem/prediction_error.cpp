@@ -113,7 +113,7 @@ class Comparison {
   /// The centre, and a block of draws that are scaled to explain as much as the data show, whatever
   /// the prior's own scale.
   void compare_linear() {
-    compare(fine_->predict(model_.centres()), model_.offset(), 1);
+    compare(model_.central_readings(*fine_), model_.offset(), 1);
     if (model_.unknowns.empty()) return;
     const auto respond = [&](FieldMap& map, Matrix& changes) {
       changes = model_.draws_for(map);
@@ -155,10 +155,8 @@ class Comparison {
 
   /// For the truth if there is one, and else the centre.
   void locate_main_solution() {
-    const std::vector<Coefficient> fields =
-        model_.truth ? model_.truth->unknowns : model_.centres();
-    coarse_.predict(fields);
-    fine_->predict(fields);
+    for (FieldMap* map : {&coarse_, fine_.get()})
+      model_.truth ? map->predict(model_.truth->unknowns) : model_.central_readings(*map);
     add_indicators(1);
   }
 

@@ -58,7 +58,7 @@ void warn_of_poor_fit(const Measurements& data, const Vector& residuals, double 
 }
 
 void warn_of_patterns(const InverseProblem& problem, const ResidualPatterns& patterns,
-                      bool sigma_is_inferred, bool infers_correlation, Log& log) {
+                      bool sigma_is_inferred, double correlation_time, Log& log) {
   const Measurements& data = *problem.data;
   std::vector<std::string> found;
   if (patterns.in_time) {
@@ -82,13 +82,20 @@ void warn_of_patterns(const InverseProblem& problem, const ResidualPatterns& pat
   std::string advice;
   if (!patterns.offsets.empty())
     advice += " If each sensor has a constant error, give its typical size as data.offset.";
-  if (patterns.in_time && !infers_correlation)
+  if (patterns.in_time && (correlation_time == 0 || problem.guesses_correlation))
     advice += " If the noise itself lasts, set data.correlation_time = \"infer\".";
+  const std::string effect =
+      problem.guesses_correlation && !patterns.in_space
+          ? fmt::format(
+                "The error bars allow for it as noise that lasts about {:.2g}, but a wrong "
+                "model would bias the answer all the same",
+                correlation_time)
+          : fmt::format("So the error bars are too narrow{}",
+                        sigma_is_inferred ? ", and the inferred sigma hides it" : "");
   log.warn(fmt::format(
-      "The residuals have a pattern that the noise should not leave: {}. So the error bars are too "
-      "narrow{}. Check the model's materials, sources and boundaries, and the sensors' places and "
-      "calibration.{}{}",
-      fmt::join(found, "; "), sigma_is_inferred ? ", and the inferred sigma hides it" : "", advice,
+      "The residuals have a pattern that the noise should not leave: {}. {}. Check the model's "
+      "materials, sources and boundaries, and the sensors' places and calibration.{}{}",
+      fmt::join(found, "; "), effect, advice,
       problem.late_start.empty() ? "" : " " + problem.late_start));
 }
 
@@ -168,10 +175,18 @@ void check_fit(const InverseProblem& problem, const Posterior& posterior, const 
     warn_of_narrow_prior(problem.outputs, posterior, log);
   if (!problem.grid.world.is_root()) return;
   warn_of_poor_fit(data, residuals, misfit, log);
-  const ResidualPatterns patterns = find_patterns(data, residuals, false_alarm);
+  ResidualPatterns patterns = find_patterns(data, residuals, false_alarm);
+  // A correlation time absorbs a wrong model too, so one that nobody asked for must not hide it.
+  if (problem.guesses_correlation) {
+    Vector plain = combine(gaps, -1, noise.offsets(gaps));
+    for (int i = 0; i < data.size(); ++i) plain[i] /= model.sigma[i];
+    ResidualPatterns absorbed = find_patterns(data, std::move(plain), false_alarm);
+    absorbed.in_space = patterns.in_space;
+    patterns = std::move(absorbed);
+  }
   results.summary.has_residual_pattern = patterns.any();
   if (patterns.any() && !(information < least_information))
-    warn_of_patterns(problem, patterns, is_inferred("sigma"), is_inferred("correlation_time"), log);
+    warn_of_patterns(problem, patterns, is_inferred("sigma"), model.correlation_time, log);
 
   for (auto& [name, column] : coordinate_columns(data.points, problem.report.dimension.value()))
     results.arrays.push_back({"data/" + name, std::move(column)});

@@ -20,6 +20,7 @@ NOT_RUN = {
     "module ": "needs a cluster",
     "export PKG_CONFIG_PATH=": "belongs to a cluster's modules",
     "sbatch ": "needs a scheduler; test_slurm.py starts one",
+    "build/bin/unit_tests ": "is a test itself",
     "benchmarks/run": "takes minutes, and installs the baselines",
 }
 # Commands that take minutes as printed, and the flags that shorten them.

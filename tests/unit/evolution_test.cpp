@@ -12,7 +12,8 @@ constexpr double end_time = 10;
 /// The signal of an expression in t.
 std::shared_ptr<const Signal> signal_of(const std::string& text, const Vector& times = {}) {
   const Equation equation({.conductivity = Field(1), .initial = Field(0)});
-  return TimeFunctions(equation, {}, times, end_time).signal({Expression(text, "test", {"t"})}, "test");
+  return TimeFunctions(equation, {}, times, end_time)
+      .signal({Expression(text, "test", {"t"})}, "test");
 }
 
 struct ClosedForm {
@@ -34,9 +35,12 @@ const std::vector<ClosedForm> closed_forms{
     {"JumpJustBeforeAReading", "t >= 2.9999",
      [](double rate, double t) { return step_answer(rate, t - 2.9999); }},
     {"PulseBetweenReadings", "abs(t - 4.4) < 1e-3",
-     [](double rate, double t) { return step_answer(rate, t - 4.399) - step_answer(rate, t - 4.401); }},
+     [](double rate, double t) {
+       return step_answer(rate, t - 4.399) - step_answer(rate, t - 4.401);
+     }},
     {"FastWave", "cos(40 * t)", [](double rate, double t) {
-       return (rate * (std::cos(40 * t) - std::exp(-rate * t)) + 40 * std::sin(40 * t)) / (rate * rate + 1600);
+       return (rate * (std::cos(40 * t) - std::exp(-rate * t)) + 40 * std::sin(40 * t)) /
+              (rate * rate + 1600);
      }}};
 
 class EverySignal : public testing::TestWithParam<ClosedForm> {};
@@ -60,7 +64,8 @@ TEST_P(EverySignal, IsAnsweredToTheStatedError) {
       for (int j = 0; j < basis.rows(); ++j) {
         const double exact = (rates[j] + rule.lags().shift) * GetParam().answer(rates[j], times[i]);
         size = std::max(size, std::abs(exact));
-        worst = std::max(worst, std::abs(table(i, 0) + dot(basis.row(j), table.row(i).subspan(1)) - exact));
+        worst = std::max(
+            worst, std::abs(table(i, 0) + dot(basis.row(j), table.row(i).subspan(1)) - exact));
       }
     }
     EXPECT_LT(worst, 1.5 * tolerance * size) << tolerance;
@@ -70,7 +75,8 @@ TEST_P(EverySignal, IsAnsweredToTheStatedError) {
 INSTANTIATE_TEST_SUITE_P(Signals, EverySignal, testing::ValuesIn(closed_forms), by_name);
 
 TEST(Signal, FindsASmoothPulseThatNoSampleMeets) {
-  const Matrix table = lag_table(*signal_of("exp(-((t - 4.321) / 1e-5)^2)"), {{0}, 1}, Vector{end_time});
+  const Matrix table =
+      lag_table(*signal_of("exp(-((t - 4.321) / 1e-5)^2)"), {{0}, 1}, Vector{end_time});
   EXPECT_NEAR(table(0, 1) / (1e-5 * std::sqrt(std::numbers::pi)), 1, 1e-3);
 }
 

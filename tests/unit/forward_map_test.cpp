@@ -4,9 +4,9 @@
 #include "config/physics_kinds.hpp"
 #include "fem/locator.hpp"
 #include "inference/reduced_map.hpp"
+#include "physics/equation_physics.hpp"
 #include "problem/case.hpp"
 #include "support.hpp"
-#include "physics/equation_physics.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -62,19 +62,21 @@ std::vector<MapCase> all_maps() {
   const std::string unknown = "conductivity = '0.1 + a * (1 + y)'\n";
   const std::string steady = "initial = 'steady'\n";
   const std::string with_a = declared + "a = " + series;
-  maps.insert(
-      maps.end(),
-      {{"EveryInput", inputs + known + declared, Shape::triangle, 2},
-       {"EveryInputOnARod", inputs + known + "initial = 'f * x + b'\n" + declared, Shape::segment, 3},
-       {"EveryInputFromSteady", inputs + known + steady + declared, Shape::quadrilateral, 2,
-        Input::discontinuous},
-       {"TransientConductivity", inputs + unknown + with_a, Shape::triangle, 2},
-       {"TransientConductivityFromSteady", inputs + unknown + steady + with_a, Shape::hexahedron, 1},
-       {"SteadySource",
-        "kind = 'poisson'\n conductivity = 2\n source = 'f + 1'\n" + mixed + "\n[unknown]\n f = " + series,
-        Shape::tetrahedron, 2},
-       {"SteadyConductivityWithReaction", poisson + "reaction = 2\n" + mixed, Shape::quadrilateral, 2,
-        Input::in_classes}});
+  maps.insert(maps.end(),
+              {{"EveryInput", inputs + known + declared, Shape::triangle, 2},
+               {"EveryInputOnARod", inputs + known + "initial = 'f * x + b'\n" + declared,
+                Shape::segment, 3},
+               {"EveryInputFromSteady", inputs + known + steady + declared, Shape::quadrilateral, 2,
+                Input::discontinuous},
+               {"TransientConductivity", inputs + unknown + with_a, Shape::triangle, 2},
+               {"TransientConductivityFromSteady", inputs + unknown + steady + with_a,
+                Shape::hexahedron, 1},
+               {"SteadySource",
+                "kind = 'poisson'\n conductivity = 2\n source = 'f + 1'\n" + mixed +
+                    "\n[unknown]\n f = " + series,
+                Shape::tetrahedron, 2},
+               {"SteadyConductivityWithReaction", poisson + "reaction = 2\n" + mixed,
+                Shape::quadrilateral, 2, Input::in_classes}});
   // The conductivity's matrix is assembled differently by cell and degree.
   const std::array cell_names{"Segment", "Triangle", "Quadrilateral", "Tetrahedron", "Hexahedron"};
   for (std::size_t s = 0; s < all_shapes.size(); ++s) {
@@ -172,6 +174,7 @@ class BoundMap {
         [&](int number) { return local_random(full_->inputs(), 1, number).column(0); }, 1e-6);
   }
 
+  FieldMap& field_map() { return *full_; }
   void expect_columns(int count) { full_->expect_columns(count); }
   PhysicsTraits traits() const { return model_.physics->traits(); }
   ForwardMap& map() { return reduced_ ? static_cast<ForwardMap&>(*reduced_) : *full_; }
@@ -291,6 +294,34 @@ TEST(Maps, CoverEveryKindOfPhysics) {
   for (const PhysicsKind& kind : physics_kinds())
     EXPECT_TRUE(covered.contains(kind.name)) << kind.name;
 }
+
+class ReducedBasisMap : public testing::TestWithParam<MapCase>, protected BoundMap {
+ protected:
+  ReducedBasisMap() : BoundMap(GetParam()) {}
+};
+
+std::vector<MapCase> maps_with_numbers() {
+  std::vector<MapCase> maps = all_maps();
+  std::erase_if(maps, [](const MapCase& map) { return !map.name.starts_with("EveryInput"); });
+  return maps;
+}
+
+// On so small a mesh, the terms at one value of the numbers span all that the forms can see.
+TEST_P(ReducedBasisMap, EqualsTheFullModelAtOtherNumbers) {
+  ASSERT_TRUE(field_map().enrich_reduced_basis());
+  ASSERT_TRUE(field_map().set_numbers(Vector{3.5}));
+  const Matrix values = evaluate(points(1));
+  const Matrix images = apply(changes(lanes));
+  const Matrix gradients = apply_transposed(weights(lanes));
+  ASSERT_TRUE(field_map().use_reduced_basis(true));
+  constexpr double truncation = 1e-5;
+  EXPECT_LT(relative_error(evaluate(points(1)), values), truncation);
+  EXPECT_LT(relative_error(apply(changes(lanes)), images), truncation);
+  EXPECT_LT(relative_error(apply_transposed(weights(lanes)), gradients), truncation);
+  EXPECT_FALSE(field_map().set_numbers(Vector{-1}));
+}
+
+INSTANTIATE_TEST_SUITE_P(Maps, ReducedBasisMap, testing::ValuesIn(maps_with_numbers()), by_name);
 
 class PoissonBlock : public testing::Test, protected BoundMap {
  protected:

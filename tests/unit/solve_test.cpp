@@ -51,10 +51,11 @@ Case rod_case() {
   setup.mesh = {
       .source = MeshOptions::Source::box, .box_dim = 1, .box = {{}, {1, 0, 0}}, .tolerance = 1e-8};
   setup.model = {heat_physics({.conductivity = Field(conductivity)}),
- nullptr,
+                 nullptr,
                  forecast_time,
                  {{{"left", BoundaryKind::dirichlet, Field(1)}, {"right"}}}};
-  setup.unknowns.fields = {{std::make_shared<SeriesCovariance>(SeriesOptions{.alpha = 1, .modes = modes})}};
+  setup.unknowns.fields = {
+      {std::make_shared<SeriesCovariance>(SeriesOptions{.alpha = 1, .modes = modes})}};
   std::map<std::string, Vector> columns{{"x", positions}, {"t", times}, {"value", values}};
   for (auto& [name, column] : columns) column.push_back(name == "value" ? NAN : 0.5);
   setup.data = {TableSource("readings", columns), sigma};
