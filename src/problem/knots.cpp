@@ -15,6 +15,8 @@ constexpr std::array subdivisions{1, 2, 3, 4, 6, 8};
 /// However the times lie, there are at most so many knots for each, and so many more.
 constexpr double most_knots_per_time = 16;
 constexpr double spare_knots = 4000;
+/// A smoother takes about 4.5 kB for each.
+constexpr int most_subdivided_knots = 400'000;
 /// The root mean square shift of the mean, in standard deviations, and the relative change of the
 /// variance.
 constexpr double allowed_shift = 0.01;
@@ -156,6 +158,7 @@ int needed_subdivision(const ForwardModel& model) {
     const Gain gain = measure_gain(model, k, slopes);
     const double h = median_gap(prior->process()->knots());
     while (choice + 1 < subdivisions.size() &&
+           1.0 * subdivisions[choice + 1] * prior->dimension() <= most_subdivided_knots &&
            !suffices(prior->options(), gain, h / subdivisions[choice], pi / h))
       ++choice;
   }

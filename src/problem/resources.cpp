@@ -97,7 +97,7 @@ double field_bytes(const Workload& work, int ranks, int ranks_per_solve) {
 
 /// Measured, for a smoother with three knots to a time.
 double history_bytes(const Workload& work) {
-  constexpr double bytes_per_time = 8000;
+  constexpr double bytes_per_time = 14000;
   return bytes_per_time * work.history_times * work.histories * (work.histories + 1) / 2;
 }
 

@@ -1,5 +1,6 @@
 """The cases in examples/ run as they are, and recover their truth."""
 
+import numpy as np
 import pytest
 
 from support import ROOT, require_gmsh
@@ -20,3 +21,16 @@ def test_heat_sink(work):
     assert len(result.summary["functionals"]) == 2
     for functional in result.summary["functionals"].values():
         assert abs(functional["mean"] - functional["truth"]) < 4 * functional["sd"]
+
+
+def test_torch_block(work):
+    require_gmsh()
+    # The coarsest mesh that the drawing gives is enough to find the truth, and takes seconds.
+    result = work.run(ROOT / "examples/torch_block/case.toml", "--set", "mesh.degree=3",
+                      "--set", "output.times=[18, 30, 43]", timeout=120)
+    k = result.summary["numbers"]["k"]
+    assert abs(k["mean"] - k["truth"]) < 4 * k["sd"] < 0.02 * k["truth"]
+    flux = np.genfromtxt(result.folder / "histories.csv", delimiter=",", names=True)
+    assert len(flux) == 3
+    assert all(abs(flux["mean"] - flux["truth"]) < 4 * flux["sd"])
+    assert all(flux["sd"] < 5e3)
