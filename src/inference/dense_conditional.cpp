@@ -27,7 +27,7 @@ class PointPosterior final : public Posterior {
     Marginals result{.sd = zeros, .latent_mean = zeros, .latent_sd = zeros};
     quantity.evaluate_latent(z_, result.latent_mean);
     quantity.apply_link(result.mean = result.latent_mean);
-    if (level) result.lower = result.upper = result.mean;
+    if (level) result.lower = result.upper = result.median = result.mean;
     return result;
   }
   Matrix draws(const Quantity& quantity, int count) const override {

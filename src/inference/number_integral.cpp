@@ -1,6 +1,7 @@
 #include "inference/number_integral.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "core/error.hpp"
 #include "inference/number_sampler.hpp"
@@ -83,7 +84,7 @@ bool sample(Sampler& sampler, const LogFunction& log_density, double tolerance, 
     sampler.add_round(log_density, std::max(std::min(count, most - sampler.count()), 256));
     const double error = sampler.error();
     if (error <= tolerance) return true;
-    if (sampler.count() >= most) return error <= 2 * tolerance;
+    if (sampler.count() >= most) return error <= 1.25 * tolerance;
     // Rounds stay small while the weights show that the proposal is poor.
     const double needed = sampler.count() * (std::pow(error / tolerance, 2) - 1);
     const double efficiency = 1 / (error * error * sampler.count());
@@ -117,6 +118,7 @@ class SplineIntegral {
  private:
   void evaluate(const std::vector<Vector>& points);
   void begin(const Pieces& pieces, const Survey& survey);
+  Cloud with_tails_checked(Cloud cloud);
 
   const Space& space_;
   const LogFunction& prior_;
@@ -162,6 +164,41 @@ void SplineIntegral::begin(const Pieces& pieces, const Survey& survey) {
   }
 }
 
+// Far out in a logarithm, one wrong swing of the spline can outweigh the whole variance. So points
+// that carry much of it get the likelihood itself.
+Cloud SplineIntegral::with_tails_checked(Cloud cloud) {
+  constexpr double notable_share = 0.01;
+  constexpr int most_rounds = 20;
+  std::vector<bool> is_checked(cloud.weights.size());
+  for (int round = 0; round < most_rounds; ++round) {
+    std::vector<int> rows;
+    for (int j = 0; j < space_.size(); ++j) {
+      Vector values = cloud.points.column(j);
+      for (double& value : values) value = space_.value(j, value);
+      const auto [mean, sd] = mean_and_sd(values, cloud.weights);
+      for (int i = 0; i < std::ssize(values); ++i) {
+        if (is_checked[i] ||
+            !(cloud.weights[i] * std::pow((values[i] - mean) / sd, 2) > notable_share))
+          continue;
+        is_checked[i] = true;
+        rows.push_back(i);
+      }
+    }
+    if (rows.empty()) break;
+    const Vector exact = times(prior_, likelihood_)(select_rows(cloud.points, rows));
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+      // A point keeps a finite density, and gains little, since its proposal was made for less.
+      const double change = std::clamp(exact[k] - cloud.log_densities[rows[k]], -60.0, 1.0);
+      cloud.log_densities[rows[k]] += change;
+      cloud.weights[rows[k]] *= std::exp(change);
+    }
+    const double total = std::reduce(cloud.weights.begin(), cloud.weights.end());
+    for (double& weight : cloud.weights) weight /= total;
+    cloud.log_mass += std::log(total);
+  }
+  return cloud;
+}
+
 std::optional<Cloud> SplineIntegral::run(Pieces pieces, const Survey& survey) {
   const int size = space_.size();
   begin(pieces, survey);
@@ -187,7 +224,8 @@ std::optional<Cloud> SplineIntegral::run(Pieces pieces, const Survey& survey) {
       // More points may find mass that the checks did not see.
       const bool is_resolved =
           sample(sampler, std::cref(surrogate), spline_sampling_error, most_spline_samples);
-      if (is_resolved && difference(space_, cloud, *earlier) < 2 * settled_change) return cloud;
+      if (is_resolved && difference(space_, cloud, *earlier) < 2 * settled_change)
+        return with_tails_checked(cloud);
     }
     const auto count = static_cast<int>(known_.points.size());
     if (count > most_spline_points(size)) return {};
