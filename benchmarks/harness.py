@@ -110,3 +110,17 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     for row in (rows[0], ["-" * width for width in widths], *rows[1:]):
         cells = " | ".join(cell.ljust(width) for cell, width in zip(row, widths))
         print(f"| {cells} |", flush=True)
+
+
+def print_growth(headings: Sequence[str],
+                 runs: Sequence[tuple[Sequence[int], Measurement]]) -> None:
+    """Prints each run's sizes, its time and memory, and their factors over the run before."""
+    rows = [[*headings, "seconds", "growth", "peak MB", "growth"]]
+    before: Measurement | None = None
+    for sizes, run in runs:
+        rows.append([
+            *(f"{size:,}" for size in sizes),
+            f"{run.seconds:.2f}", f"x{run.seconds / before.seconds:.1f}" if before else "",
+            f"{run.peak_mb:.0f}", f"x{run.peak_mb / before.peak_mb:.1f}" if before else ""])
+        before = run
+    print_table(rows)

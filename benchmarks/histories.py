@@ -1,5 +1,5 @@
 """How time and memory grow with the length of a record from which a history is inferred."""
-from harness import ROOT, Bench, Case, Measurement, print_table
+from harness import ROOT, Bench, Case, print_growth, print_table
 
 SAMPLES = (1_000, 10_000, 100_000)
 STEP = 0.5
@@ -12,19 +12,14 @@ def write_times(bench: Bench, samples: int) -> str:
 
 
 def growth(bench: Bench) -> None:
-    rows = [["time samples", "knots", "seconds", "growth", "peak MB", "growth"]]
-    before: Measurement | None = None
+    runs = []
     for samples in SAMPLES:
         bench.execute(bench.product_command("simulate", "flux.toml",
                                             {"data.file": write_times(bench, samples)}))
         table = bench.folder / "simulate/observations.csv"
         run = bench.time_product("flux.toml", {"data.file": str(table)})
-        rows.append([
-            f"{samples:,}", f"{run.report['knots']:,}",
-            f"{run.seconds:.2f}", f"x{run.seconds / before.seconds:.1f}" if before else "",
-            f"{run.peak_mb:.0f}", f"x{run.peak_mb / before.peak_mb:.1f}" if before else ""])
-        before = run
-    print_table(rows)
+        runs.append(((samples, run.report["knots"]), run))
+    print_growth(["time samples", "knots"], runs)
 
 
 def torch_block(bench: Bench) -> None:

@@ -11,6 +11,7 @@
 #include "config/truth_section.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/sorted.hpp"
 #include "core/version.hpp"
 #include "io/arviz.hpp"
 #include "io/own_files.hpp"
@@ -196,9 +197,7 @@ Vector read_times(Section& section, std::string_view key) {
   } else {
     times = section.numbers(key, Bounds::non_negative());
   }
-  std::ranges::sort(times);
-  times.erase(std::unique(times.begin(), times.end()), times.end());
-  return times;
+  return sorted_distinct(std::move(times));
 }
 
 CaseFile read_case(const std::filesystem::path& file, const std::vector<std::string>& overrides,

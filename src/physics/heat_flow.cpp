@@ -1,5 +1,6 @@
 #include "physics/heat_flow.hpp"
 
+#include "core/sorted.hpp"
 #include "fem/integration.hpp"
 #include "linalg/dense.hpp"
 
@@ -12,12 +13,6 @@ constexpr double full_precision = 1e-12;
 constexpr int most_summed_states = 4;
 /// The stepped forms may take 800 MB.
 constexpr double most_stored_entries = 1e8;
-
-template <class T>
-void keep_distinct(std::vector<T>& values) {
-  std::sort(values.begin(), values.end());
-  values.erase(std::unique(values.begin(), values.end()), values.end());
-}
 
 template <class T>
 int position_in(const std::vector<T>& sorted, T value) {
@@ -49,8 +44,8 @@ HeatFlow::Window::Window(const HeatEquation& equation, const Readout& readout, T
     used.push_back(form);
     distinct_times.push_back(time);
   }
-  keep_distinct(used);
-  keep_distinct(distinct_times);
+  used = sorted_distinct(std::move(used));
+  distinct_times = sorted_distinct(std::move(distinct_times));
   forms = readout.forms(equation.space, used);
   of_one = forms * Vector(equation.space.size(), 1.0);
   for (std::size_t k = 0; k < used.size() && readout.is_point(used[k]); ++k) of_one[k] = 1;
@@ -66,7 +61,7 @@ HeatFlow::HeatFlow(const HeatEquation& equation, const Readout& readout, double 
     : equation_(equation), reading_count_(readout.size()), baseline_{equation.datum.value_or(0)} {
   Vector times;
   for (const Readout::Reading& reading : readout.readings) times.push_back(reading.time);
-  keep_distinct(times);
+  times = sorted_distinct(std::move(times));
   for (const TimeWindow& span : time_windows(equation.space.comm().all_gather<double>(times)))
     windows_.emplace_back(equation, readout, span, std::max(tolerance, full_precision));
 }

@@ -2,16 +2,9 @@
 
 #include <numeric>
 
+#include "core/sorted.hpp"
+
 namespace eigenbayes::detail {
-namespace {
-
-Vector distinct(Vector values) {
-  std::ranges::sort(values);
-  values.erase(std::unique(values.begin(), values.end()), values.end());
-  return values;
-}
-
-}  // namespace
 
 Sampling::Sampling(const Space& space, const Readout& of, bool starts_steady) : readout(of) {
   std::vector<int> all(of.form_count());
@@ -21,7 +14,7 @@ Sampling::Sampling(const Space& space, const Readout& of, bool starts_steady) : 
   std::fill_n(of_one.begin(), of.points.size(), 1.0);
 
   for (const Readout::Reading& reading : of.readings) times.push_back(reading.time);
-  times = distinct(space.comm().all_gather<double>(distinct(times)));
+  times = sorted_distinct(space.comm().all_gather<double>(sorted_distinct(times)));
   first_at_.resize(times.size() + 1);
   for (int row = 0; row < of.size(); ++row) {
     const auto [form, t] = of.readings[row];

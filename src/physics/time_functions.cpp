@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/sorted.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -80,16 +81,12 @@ Vector TimeFunctions::breaks(const Product& factors,
                              const std::function<bool(double, double)>& may_switch,
                              const std::string& origin) const {
   Vector all{0, end_};
-  const auto sort = [&] {
-    std::ranges::sort(all);
-    all.erase(std::unique(all.begin(), all.end()), all.end());
-  };
   for (std::size_t h = 0; h < histories_.size(); ++h) {
     if (!is_used(factors, h)) continue;
     std::ranges::copy_if(histories_[h].times, std::back_inserter(all),
                          [&](double t) { return 0 < t && t < end_; });
   }
-  sort();
+  all = sorted_distinct(std::move(all));
   const std::size_t knots = all.size();
   for (std::size_t i = 1; i < knots; ++i) {
     const std::optional<Vector> found =
@@ -103,8 +100,7 @@ Vector TimeFunctions::breaks(const Product& factors,
     const auto near = std::ranges::lower_bound(times_, t * (1 - same_time));
     if (near != times_.end() && *near <= t * (1 + same_time) && t != end_) t = *near;
   }
-  sort();
-  return all;
+  return sorted_distinct(std::move(all));
 }
 
 std::shared_ptr<const Signal> TimeFunctions::signal(const Product& factors,

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/sorted.hpp"
 #include "fem/integration.hpp"
 #include "inference/history_values.hpp"
 #include "problem/design.hpp"
@@ -21,12 +22,6 @@ constexpr int most_sensors_as_probes = 100;
 constexpr std::size_t plotted_times = 1000;
 /// The leading coordinates stand in for a field's coefficients, where there is no field.
 constexpr int stand_in_coefficients = 10;
-
-Vector distinct(Vector values) {
-  std::ranges::sort(values);
-  values.erase(std::unique(values.begin(), values.end()), values.end());
-  return values;
-}
 
 /// At most `count`, evenly spread from the first to the last.
 Vector thinned(const Vector& values, std::size_t count) {
@@ -55,7 +50,7 @@ std::vector<Point> coverage_design(const CasePlan& plan, const Discretisation& o
   }
   std::vector<Point> points;
   if (plan.setup.unknowns.histories.empty()) return points;
-  for (const double t : thinned(distinct(plan.data->times), coverage_times))
+  for (const double t : thinned(sorted_distinct(plan.data->times), coverage_times))
     points.push_back({t, 0, 0});
   return points;
 }
@@ -229,11 +224,11 @@ void CaseOutputs::add_fields(const Coordinates& coordinates) {
 
 void CaseOutputs::add_histories(const Coordinates& coordinates) {
   Outputs& outputs = problem_.outputs;
-  const Vector read = distinct(plan_.data->times);
+  const Vector read = sorted_distinct(plan_.data->times);
   const Vector& listed = plan_.setup.output.times.empty() ? read : plan_.setup.output.times;
   Vector times = thinned(read, plotted_times);
   times.insert(times.end(), listed.begin(), listed.end());
-  times = outputs.is_brief ? thinned(read, coverage_times) : distinct(times);
+  times = outputs.is_brief ? thinned(read, coverage_times) : sorted_distinct(times);
   for (int k = 0; k < std::ssize(problem_.unknowns); ++k) {
     const Unknown& unknown = problem_.unknowns[k];
     if (unknown.history() == nullptr) continue;

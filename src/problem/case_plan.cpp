@@ -2,6 +2,7 @@
 
 #include "core/checksum.hpp"
 #include "core/error.hpp"
+#include "core/sorted.hpp"
 #include "inference/chain_plan.hpp"
 #include "physics/equation_physics.hpp"
 #include "problem/data_outlook.hpp"
@@ -50,11 +51,6 @@ MeshNeeds joined(MeshNeeds a, const MeshNeeds& b) {
   a.node_spacing = std::min(a.node_spacing, b.node_spacing);
   if (a.blocks.empty()) a.blocks = b.blocks;
   return a;
-}
-
-std::size_t count_distinct(Vector values) {
-  std::ranges::sort(values);
-  return std::unique(values.begin(), values.end()) - values.begin();
 }
 
 }  // namespace
@@ -220,7 +216,8 @@ void CasePlan::plan_work() {
     if (!state_times().empty()) work.map.factorisations *= 3;
   }
   work.histories = static_cast<int>(setup.unknowns.histories.size());
-  if (work.histories > 0) work.history_times = static_cast<double>(count_distinct(all_times()));
+  if (work.histories > 0)
+    work.history_times = static_cast<double>(sorted_distinct(all_times()).size());
   if (has_priors() && samples())
     work.chains = inference.sampler.chains.value_or(default_chains(context.world.size()));
 }

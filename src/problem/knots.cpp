@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/sorted.hpp"
 #include "linalg/dense.hpp"
 
 namespace eigenbayes::detail {
@@ -126,8 +127,7 @@ bool suffices(const MaternOptions& options, const Gain& gain, double h, double n
 
 Vector history_knots(Vector times, double length, int subdivision) {
   times.push_back(0);
-  std::ranges::sort(times);
-  times.erase(std::unique(times.begin(), times.end()), times.end());
+  times = sorted_distinct(std::move(times));
   if (times.size() == 1) return times;
   const double spacing = std::max(
       std::min(median_gap(times), length / knots_per_length) / subdivision,
