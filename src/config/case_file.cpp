@@ -142,6 +142,12 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   const Equation* equation = setup.model.equation.get();
   const bool is_all_known =
       equation != nullptr && equation->options.unknowns.empty() && declared.empty();
+  if (is_all_known && (command == Command::run || command == Command::study)) {
+    refuse(
+        "{} has nothing unknown, so there is nothing to infer. Add an [unknown], or leave out "
+        "model.{} to infer that. `simulate` solves the model as it is.",
+        root.origin("model"), equation->options.has_time ? "initial" : "conductivity");
+  }
   if (root.has("truth") || (is_all_known && command == Command::simulate))
     setup.truth = read_truth(root, setup);
   // `simulate` may be about to write the file that `run` will read, and `basis` can do without.

@@ -33,7 +33,7 @@ CovariancePointer read_series(Section& prior, PriorOptions& options, FixedNodes 
 /// For a prior whose only size is its sd.
 void read_sd(Section& prior, PriorOptions& options) {
   if (prior.has("scale") && !options.infer_scale)
-    prior.reject("scale", "applies to this prior only as \"infer\". Give prior.sd instead.");
+    prior.reject("scale", "applies to this prior only as \"infer\". Give sd instead.");
   if (prior.has("sd") || !options.infer_scale) options.sd = prior.number_or("sd", 1, prior_sizes);
 }
 
@@ -73,8 +73,8 @@ PriorOptions read_prior(Section& prior, UnknownRole role, FixedNodes fixed) {
   options.mean = prior.field("mean");
   if (options.link == Link::identity && role.sign != Sign::any) {
     prior.require("mean",
-                  "With prior.link = \"identity\" the default of 0 is the unknown itself, which "
-                  "this model needs positive. Give a typical value, or leave out prior.link.");
+                  "With link = \"identity\" the default of 0 is the unknown itself, which "
+                  "this model needs positive. Give a typical value, or leave out the link.");
     options.mean->sign = role.sign;
   }
   options.infer_scale = prior.says("scale", "infer");

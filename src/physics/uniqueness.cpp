@@ -48,7 +48,7 @@ void require_unique_steady_state(const Level& level, const std::string& origin) 
   if (!comm.any(std::ranges::count(marks, 0.0) > 0)) return;
   const bool elsewhere = comm.any(dot(marks, marks) > 0);
   refuse(
-      "{} fixes u nowhere{}, so the Poisson problem has no unique solution. Give some part{} "
+      "{} fixes u nowhere{}, so the steady problem has no unique solution. Give some part{} "
       "dirichlet or robin.",
       origin, elsewhere ? " on one of the mesh's separate pieces" : "",
       elsewhere ? " of each piece" : "");

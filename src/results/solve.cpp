@@ -65,6 +65,8 @@ Simulation simulate(const Case& setup, Context& context) {
   const std::unique_ptr<const InverseProblem> problem = builder->build();
   const Measurements& data = *problem->data;
   const Vector values = problem->values();
+  if (const auto& error = problem->report.time_stepping_error)
+    context.log.say(fmt::format("time-stepping: error at most {:.1e}", *error));
   Simulation simulation{.readings = data.size()};
   context.world.on_root([&] {
     simulation.table = simulated_table(data, values, problem->discretisation->mesh.dim(),
