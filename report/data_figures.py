@@ -68,7 +68,7 @@ def data_plot(readings: Readings) -> Plot:
     return Plot("data", "Data", caption + readings.note, figure)
 
 
-def residual_plot(readings: Readings) -> Plot:
+def residual_plot(readings: Readings, is_whitened: bool) -> Plot:
     label = "residual / σ"
     figure, (place, fit, spread) = panels(3, height=2.7)
     low, high = finite_range(readings.all_residuals)
@@ -93,4 +93,5 @@ def residual_plot(readings: Readings) -> Plot:
     return Plot("residuals", "Residuals",
                 "Reading less prediction, in units of the noise σ. If the model and σ are right, "
                 "they show no pattern, and their histogram follows the standard normal curve."
+                + " Any offsets and correlation in time are taken out first." * is_whitened
                 + readings.note, figure)

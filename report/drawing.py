@@ -15,11 +15,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from results import Array
+from words import Table
 
 Axes = Any
 
 WIDTH = 9.0  # inches
 DPI = 150
+MOST_CURVE_POINTS = 1200
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 BLUE, RED = COLOURS[:2]
@@ -52,6 +54,7 @@ class Plot:
     title: str
     caption: str
     figure: Any
+    table: Table | None = None  # to go under it
 
 
 def panels(count: int, columns: int = 3, height: float = 2.9) -> tuple[Any, list[Axes]]:
@@ -62,6 +65,47 @@ def panels(count: int, columns: int = 3, height: float = 2.9) -> tuple[Any, list
     FigureCanvasAgg(figure)
     grid = figure.add_gridspec(rows, columns)
     return figure, [figure.add_subplot(grid[divmod(k, columns)]) for k in range(count)]
+
+
+def panels_with_strips(count: int) -> tuple[Any, list[tuple[Axes, Axes]]]:
+    """A figure with `count` axes, each over a low one that shares its time."""
+    columns = 2 if count == 4 else min(3, count)
+    rows = math.ceil(count / columns)
+    figure = Figure((WIDTH, 2.7 * rows + 0.4), DPI, layout="constrained")
+    FigureCanvasAgg(figure)
+    grid = figure.add_gridspec(2 * rows, columns, height_ratios=[2, 1] * rows)
+    pairs = []
+    for row, column in (divmod(k, columns) for k in range(count)):
+        main = figure.add_subplot(grid[2 * row, column])
+        strip = figure.add_subplot(grid[2 * row + 1, column], sharex=main)
+        main.tick_params(labelbottom=False)
+        main.xaxis.offsetText.set_visible(False)
+        main.locator_params(nbins=4)
+        strip.locator_params(axis="y", nbins=3)
+        if row * columns + column + columns >= count:
+            strip.set_xlabel("time t")
+        pairs.append((main, strip))
+    return figure, pairs
+
+
+def legend_below(figure: Any, axes: Axes) -> None:
+    """One legend for all panels, with the entries of these axes."""
+    figure.legend(*axes.get_legend_handles_labels(), loc="lower center", ncol=4)
+    margin = 0.3 / figure.get_figheight()
+    figure.get_layout_engine().set(rect=(0, margin, 1, 1 - margin))
+
+
+def outline(*curves: Array) -> Array:
+    """The indices that suffice to draw long curves: each stretch's lowest and highest point."""
+    count = len(curves[0])
+    if count <= MOST_CURVE_POINTS:
+        return np.arange(count)
+    width = math.ceil(2 * count / MOST_CURVE_POINTS)
+    starts = np.arange(0, count, width)
+    stretches = np.minimum(starts[:, None] + np.arange(width), count - 1)
+    extremes = [starts + pick(curve[stretches], axis=1)
+                for curve in curves for pick in (np.argmin, np.argmax)]
+    return np.asarray(np.unique(np.concatenate([[0, count - 1], *extremes])))
 
 
 def shortened(text: str, length: int = 32) -> str:

@@ -65,7 +65,7 @@ class Fields:
 
     def __init__(self, folder: Path, arrays: Arrays, dimension: int) -> None:
         self._grid = Arrays(folder / "fields.hdf").group("VTKHDF")
-        self._dimension = dimension
+        self.dimension = dimension
         self.names = self._grid.group("PointData").names()
         self.note = ""
         self._planes: list[Plane] = []
@@ -88,7 +88,7 @@ class Fields:
             if f"{part}/{name}" in self._grid)
 
     def draw(self, groups: list[Group]) -> Any:
-        return self._curves(groups) if self._dimension == 1 else self._maps(groups)
+        return self._curves(groups) if self.dimension == 1 else self._maps(groups)
 
     def _image(self, name: str) -> Array:
         if f"CellData/{name}" in self._grid:
@@ -108,7 +108,7 @@ class Fields:
         figure, all_axes = panels(len(groups))
         for axes, group in zip(all_axes, groups):
             for name, title in group.titles.items():
-                style = {"color": "black", "linestyle": "--"} if name == "truth" else {}
+                style = {"color": "black", "linestyle": "--"} if name.endswith("truth") else {}
                 axes.plot(*self._curve(name), label=title, **style)
             axes.set(xlabel="x", ylabel=group.label)
             if len(group.titles) > 1:

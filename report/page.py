@@ -14,7 +14,8 @@ h1 { font-size: 1.7rem; margin-bottom: 0 }
 h2 { font-size: 1.2rem; margin: 2rem 0 .5rem }
 header p, figcaption { color: #555; margin-top: .2rem }
 #warnings { background: #fff4e0; border-left: 4px solid #d55e00; padding: .6rem 1rem }
-#warnings h2, #warnings ul { margin: .2rem 0 }
+#ambiguities { background: #eaf3f9; border-left: 4px solid #0072b2; padding: .6rem 1rem }
+section > ul, #warnings h2, #ambiguities h2 { margin: .2rem 0 }
 .table { overflow-x: auto; margin: 1rem 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .8rem; border-bottom: 1px solid #ddd; text-align: right }
@@ -40,13 +41,17 @@ def figure_html(plot: Plot, png: bytes) -> str:
     return (f'<figure id="{plot.name}"><h2>{escape(plot.title)}</h2>\n'
             f'<img alt="{escape(plot.title)}" width="{width}" height="{height}" '
             f'src="data:image/png;base64,{base64.b64encode(png).decode()}">\n'
-            f"<figcaption>{escape(plot.caption)}</figcaption></figure>\n")
+            f"<figcaption>{escape(plot.caption)}</figcaption></figure>\n"
+            + (table_html(plot.table) if plot.table else ""))
+
+
+def notice_html(name: str, title: str, sentences: list[str]) -> str:
+    items = "".join(f"<li>{escape(sentence)}</li>\n" for sentence in sentences)
+    return f'<section id="{name}"><h2>{title}</h2><ul>\n{items}</ul></section>' if items else ""
 
 
 def page_html(name: str, warnings: list[str], answer: Answer, figures: list[str],
               details: Table) -> str:
-    items = "".join(f"<li>{escape(warning)}</li>\n" for warning in warnings)
-    notice = f'<section id="warnings"><h2>Warnings</h2><ul>\n{items}</ul></section>'
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -58,10 +63,11 @@ def page_html(name: str, warnings: list[str], answer: Answer, figures: list[str]
 </head>
 <body>
 <header><h1>{escape(answer.title)}</h1><p>eigenbayes report on {escape(name)}</p></header>
-{notice if warnings else ""}
+{notice_html("warnings", "Warnings", warnings)}
 <section id="answer"><h2>Answer</h2>
 <p>{escape(" ".join(answer.sentences))}</p>
 {"".join(map(table_html, answer.tables))}</section>
+{notice_html("ambiguities", "What the data leave open", answer.ambiguities)}
 {"".join(figures)}<section id="details"><h2>Details</h2>
 {table_html(details)}</section>
 <footer>Each figure is also in the folder figures, as PDF and PNG.</footer>

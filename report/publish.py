@@ -7,7 +7,7 @@ from pathlib import Path
 import record
 from drawing import render
 from page import figure_html, page_html
-from results import BadFolder, read_study, read_summary, reading
+from results import BadFolder, read_study, read_summary, read_unknowns, reading
 from run_figures import run_plots
 from study_figures import study_plots
 from words import basis_answer, details, run_answer, study_answer
@@ -24,8 +24,10 @@ def compose(folder: Path) -> tuple[str, dict[str, bytes]]:
         study = read_study(folder / "study.csv")
         answer, plots = study_answer(study, summary["level"]), study_plots(study, summary["level"])
     else:
-        answer = basis_answer(summary) if summary["command"] == "basis" else run_answer(summary)
-        plots = run_plots(folder, summary)
+        unknowns = read_unknowns(folder, summary)
+        is_basis = summary["command"] == "basis"
+        answer = basis_answer(summary) if is_basis else run_answer(summary, unknowns)
+        plots = run_plots(folder, summary, unknowns)
     figures, files = [], {}
     for plot in plots:
         rendered = render(plot)

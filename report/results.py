@@ -3,6 +3,7 @@
 # mypy: disable-error-code="import"
 
 import csv
+import itertools
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -82,6 +83,9 @@ class Arrays:
     def text(self, name: str) -> str:
         return self[name].tobytes().decode(errors="replace")
 
+    def labels(self, name: str) -> list[str]:
+        return [label.decode(errors="replace") for label in self[name]]
+
     def names(self) -> list[str]:
         with reading(self._path):
             return list(self._group)
@@ -90,10 +94,53 @@ class Arrays:
         with reading(self._path):
             return Arrays(self._path, self._group[name])
 
+    def named(self, name: str) -> dict[str, "Arrays"]:
+        """The groups within NAME, if there are any."""
+        members = self.group(name).names() if name in self else []
+        return {member: self.group(f"{name}/{member}") for member in members}
+
     def numbered(self, name: str) -> list["Arrays"]:
         """The groups NAME/1, NAME/2 and so on, if there are any."""
         count = len(self.group(name).names()) if name in self else 0
         return [self.group(f"{name}/{k + 1}") for k in range(count)]
+
+
+@dataclass
+class Unknowns:
+    """What a run on a mesh inferred, besides numbers."""
+
+    field: str | None  # the first, in words
+    further_fields: list[str]
+    histories: list[str]
+
+
+def read_unknowns(folder: Path, summary: Summary) -> Unknowns:
+    if "dimension" not in summary:
+        return Unknowns(None, [], [])
+    arrays = Arrays(folder / "result.h5")
+    maps = Arrays(folder / "fields.hdf").group("VTKHDF/PointData").names()
+    name = arrays.text("field_name") if "field_name" in arrays else "field"
+    of_prior = {"heat": "initial state", "poisson": "conductivity"}
+    field = of_prior.get(summary.get("model", ""), name) if name == "field" else f"field {name}"
+    return Unknowns(field if "mean" in maps or summary["command"] == "basis" else None,
+                    [each.removesuffix(".mean") for each in maps if each.endswith(".mean")],
+                    list(arrays.named("histories")))
+
+
+def spread(count: int, most: int) -> list[int]:
+    """At most `most` of range(count), evenly from the first to the last."""
+    return [int(k) for k in np.linspace(0, count - 1, min(count, most)).round()]
+
+
+def read_states(path: Path, most: int) -> tuple[list[dict[str, Array]], int]:
+    """The columns of states.csv at up to `most` of its places, and the number of places."""
+    with reading(path):
+        header, *lines = path.read_text(encoding="utf-8").splitlines()
+        first_time = lines[0].partition(",")[0] + ","
+        places = sum(1 for _ in itertools.takewhile(lambda x: x.startswith(first_time), lines))
+        tables = [np.array([[float(cell or "nan") for cell in line.split(",")]
+                            for line in lines[k::places]]) for k in spread(places, most)]
+        return [dict(zip(header.split(","), table.T, strict=True)) for table in tables], places
 
 
 @dataclass
@@ -106,11 +153,17 @@ class Study:
 
     @property
     def functionals(self) -> list[str]:
-        return [name.removesuffix("_coverage") for name in self.columns
-                if name.endswith("_coverage")]
+        """Those with an interval, among them the unknown numbers."""
+        return [name.removesuffix("_radius") for name in self.columns if name.endswith("_radius")]
+
+    @property
+    def covered(self) -> list[str]:
+        """All that has a column NAME_coverage."""
+        is_scored = self.has("pointwise_coverage") and "pointwise" not in self.functionals
+        return ["pointwise"] * is_scored + self.functionals
 
     def has(self, column: str) -> bool:
-        return bool(np.isfinite(self.columns[column]).any())
+        return column in self.columns and bool(np.isfinite(self.columns[column]).any())
 
 
 def read_study(path: Path) -> Study:

@@ -59,17 +59,27 @@ class Curves:
         return Plot(name, title, caption + BARS, axes.figure)
 
 
-def functional_plots(study: Study, curves: Curves, level: float) -> Iterator[Plot]:
-    names = study.functionals[:len(COLOURS)]
-    rest = f" The first {len(names)} functionals are drawn." * (names != study.functionals)
+def first_few(names: list[str]) -> tuple[list[str], str]:
+    """As many as there are colours, and what a caption says of that."""
+    count = len(COLOURS)
+    return names[:count], f" The first {count} quantities are drawn." * (len(names) > count)
+
+
+def coverage_plot(study: Study, curves: Curves, level: float) -> Plot:
+    names, rest = first_few(study.covered)
+    if study.covered != study.functionals:
+        rest += " “Pointwise” averages this over the points of the unknown field or history."
     axes = curves.axes("coverage")
     for name in names:
         curves.draw(axes, f"{name}_coverage", f"{name}_coverage_mcse", name)
     axes.axhline(level, color=GREY, linestyle="--", linewidth=1, label=f" {percent(level)}")
     axes.legend()
-    yield curves.finish(axes, "study_coverage", "Coverage", "The share of replicates whose "
-                        f"{percent(level)} credible interval holds the true value.{rest}")
+    return curves.finish(axes, "study_coverage", "Coverage", "The share of replicates whose "
+                         f"{percent(level)} credible interval holds the true value.{rest}")
 
+
+def radius_plot(study: Study, curves: Curves) -> Plot:
+    names, rest = first_few(study.functionals)
     axes = curves.axes("interval radius")
     caption = f"Half the width of the credible interval, averaged over the replicates.{rest}"
     for name in names:
@@ -84,7 +94,7 @@ def functional_plots(study: Study, curves: Curves, level: float) -> Iterator[Plo
     if not any((study.columns[f"{name}_radius"] <= 0).any() for name in names):
         logarithmic(axes, "y")
     axes.legend()
-    yield curves.finish(axes, "study_radius", "Interval radius", caption)
+    return curves.finish(axes, "study_radius", "Interval radius", caption)
 
 
 def study_plots(study: Study, level: float) -> Iterator[Plot]:
@@ -94,8 +104,10 @@ def study_plots(study: Study, level: float) -> Iterator[Plot]:
         curves.draw(axes, "error_mean", "error_mcse")
         yield curves.finish(axes, "study_error", "Error", "The L² distance of the posterior mean "
                             "from the truth, averaged over the replicates.")
+    if study.covered:
+        yield coverage_plot(study, curves, level)
     if study.functionals:
-        yield from functional_plots(study, curves, level)
+        yield radius_plot(study, curves)
     if study.has("acceptance"):
         axes = curves.axes("acceptance rate")
         curves.draw(axes, "acceptance", "acceptance_mcse")

@@ -1,19 +1,25 @@
 """The answer in sentences and tables, as plain text."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from results import Study, Summary
+from results import Study, Summary, Unknowns
 
 MOST_SENTENCES = 3
+MOST_NAMED = 6
 ABSENT = "–"
 
 METHODS = {"conjugate": "The posterior is Gaussian, and was computed without sampling.",
            "laplace": "The posterior is Laplace's approximation, a Gaussian around its mode."}
+SCALES = {"sigma": "noise σ", "correlation_time": "correlation time of the noise",
+          "scale": "prior scale"}
 DETAILS = {
     "observations": "readings used",
     "missing_observations": "rows without a reading",
     "log_evidence": "log evidence",
+    "quadrature.evaluations": "evaluations of the evidence",
+    "quadrature.nodes": "nodes of the quadrature",
     "laplace.rank": "directions kept by Laplace's approximation",
     "laplace.informed_directions": "directions informed by the data",
     "laplace.log_weight_sd": "sd of the log importance weights (0 is exact)",
@@ -31,9 +37,11 @@ DETAILS = {
     "degree": "degree of the elements",
     "unknowns": "finite element unknowns",
     "modes": "modes",
+    "knots": "knots of the histories",
     "parameters": "parameters",
     "eigenvalue_error": "estimated relative error of the eigenvalues",
     "prediction_error": "estimated discretisation error of the readings, in σ",
+    "time_stepping_error": "estimated error of the time stepping",
     "ranks": "ranks",
     "seconds.total": "wall time (s)",
     "peak_memory_mb": "peak memory of a rank (MB)",
@@ -52,6 +60,7 @@ class Answer:
     title: str
     sentences: list[str]
     tables: list[Table] = field(default_factory=list)
+    ambiguities: list[str] = field(default_factory=list)
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -66,9 +75,32 @@ def percent(share: float) -> str:
     return f"{100 * share:.10g}%"
 
 
-def unknown_of(summary: Summary) -> str:
-    names = {"heat": "initial state", "poisson": "conductivity"}
-    return names.get(summary.get("model", ""), "field")
+def point_label(point: Iterable[float], length: float) -> str:
+    """`length` is the scale beside which a coordinate may be rounding."""
+    parts = [f"{x if abs(x) > 1e-4 * length else 0:.4g}" for x in point]
+    return f"x = {parts[0]}" if len(parts) == 1 else f"({', '.join(parts)})"
+
+
+def listed(words: list[str]) -> str:
+    if len(words) > MOST_NAMED:
+        words = [*words[:MOST_NAMED - 1], f"{len(words) - MOST_NAMED + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def subject_of(unknowns: Unknowns, numbers: list[str]) -> tuple[str, bool]:
+    """What was inferred, and whether that is a plural."""
+    kinds = [("field", "fields", unknowns.further_fields),
+             ("history", "histories", unknowns.histories), ("number", "numbers", numbers)]
+    parts = [f"the {unknowns.field}"] if unknowns.field else []
+    parts += [f"the {one if len(names) == 1 else many} {listed(names)}"
+              for one, many, names in kinds if names]
+    count = bool(unknowns.field) + sum(len(names) for _, _, names in kinds)
+    return "T" + (listed(parts) or "the noise")[1:], count > 1
+
+
+def estimates_of(summary: Summary) -> dict[str, Summary]:
+    """The unknown numbers and the inferred scales, by their names in result.h5."""
+    return {**summary.get("numbers", {}), **{key: summary[key] for key in SCALES if key in summary}}
 
 
 def is_heavy_tailed(estimate: Summary) -> bool:
@@ -80,13 +112,15 @@ def located(estimate: Summary, key: str) -> str:
     value, sd = estimate.get(key), estimate["sd"]
     if is_heavy_tailed(estimate):
         sd = (estimate["upper"] - estimate["lower"]) / 4
-    if not value or not sd:
+    if not value or not sd or not math.isfinite(value + sd):
         return number(value, 6)
     digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(sd)) + 2
-    return f"{value:#.{min(max(digits, 2), 15)}g}".rstrip(".")
+    text = f"{value:#.{min(max(digits, 2), 15)}g}".rstrip(".")
+    return f"{float(text):.0f}" if "e+" in text and abs(value) < 1e6 else text
 
 
-def estimate_table(estimates: list[tuple[str, Summary]], level: float) -> Table:
+def estimate_table(estimates: list[tuple[str, Summary]], level: float,
+                   subject: str = "quantity") -> Table:
     headings = {"mean": "mean", "sd": "sd", "lower": f"{percent(level)} from", "upper": "to",
                 "truth": "truth", "mcse": "Monte Carlo error", "ess": "ESS", "rhat": "R-hat"}
     if any(is_heavy_tailed(estimate) for _, estimate in estimates):
@@ -97,15 +131,20 @@ def estimate_table(estimates: list[tuple[str, Summary]], level: float) -> Table:
         mark = "" if estimate.get(f"{key}_reliable", True) else " (unreliable)"
         if key in ("median", "mean", "lower", "upper", "truth"):
             return located(estimate, key) + mark
+        if key == "sd" and (estimate["sd"] or 0) >= 100:
+            return located(estimate, key) + mark
         return number(estimate.get(key), {"rhat": 4, "ess": 3}.get(key, 2)) + mark
 
-    return Table(["quantity", *(headings[key] for key in keys)],
+    return Table([subject, *(headings[key] for key in keys)],
                  [[name, *(cell(estimate, key) for key in keys)] for name, estimate in estimates])
 
 
 def method_sentence(summary: Summary) -> str:
     if "sampler" not in summary:
         sentence = METHODS[summary["method"]]
+        if "quadrature" in summary and summary["method"] == "conjugate":
+            sentence = ("The posterior was computed without chains, by quadrature over the "
+                        "numbers that enter nonlinearly.")
         if "mode_weights" in summary:
             sentence = sentence.replace("its mode", "each mode")
         converged = summary.get("laplace", {}).get("converged", True)
@@ -118,11 +157,13 @@ def method_sentence(summary: Summary) -> str:
             f"{number(sampler['ess_min'])}.")
 
 
-def run_answer(summary: Summary) -> Answer:
+def run_answer(summary: Summary, unknowns: Unknowns) -> Answer:
+    numbers = summary.get("numbers", {})
     if "model" in summary:
-        answer = Answer(f"The {unknown_of(summary)} of a {summary['dimension']}D "
+        subject, is_plural = subject_of(unknowns, list(numbers))
+        answer = Answer(f"{subject} of a {summary['dimension']}D "
                         f"{summary['model'].replace('poisson', 'Poisson')} problem",
-                        [f"The {unknown_of(summary)} was inferred from "
+                        [f"{subject} {'were' if is_plural else 'was'} inferred from "
                          f"{number(summary['observations'])} readings."])
     else:
         answer = Answer("The posterior of a user's model",
@@ -133,10 +174,11 @@ def run_answer(summary: Summary) -> Answer:
             f"The posterior has {len(weights)} separate modes, of weight "
             f"{', '.join(number(weight, 2) for weight in weights)}, so a mean may lie between "
             "them.")
-    estimates = list(summary.get("functionals", {}).items())
-    estimates += [(name, summary[key]) for key, name in
-                  (("sigma", "noise σ"), ("scale", "prior scale")) if key in summary]
-    for name, estimate in estimates[:MOST_SENTENCES]:
+    answer.ambiguities = summary.get("ambiguities", [])
+    others = list(summary.get("functionals", {}).items())
+    others += [(name, summary[key]) for key, name in SCALES.items() if key in summary]
+    estimates = [*numbers.items(), *others]
+    for name, estimate in [*list(numbers.items())[:MOST_NAMED], *others[:MOST_SENTENCES]]:
         centre = (f"has a heavy tail and the median {located(estimate, 'median')}"
                   if is_heavy_tailed(estimate) else f"is about {located(estimate, 'mean')}")
         answer.sentences.append(
@@ -200,9 +242,14 @@ def study_answer(study: Study, level: float) -> Answer:
     for name in study.functionals[:MOST_SENTENCES]:
         sentences.append(f"The coverage of the {percent(level)} interval for “{name}” "
                          f"{course(f'{name}_coverage')}.")
+    if study.covered != study.functionals:
+        sentences.append(f"The pointwise coverage of the {percent(level)} band "
+                         f"{course('pointwise_coverage')}.")
     sentences.append("Numbers after ± are Monte Carlo standard errors.")
     layout = [("readings", "observations", ""), ("L² error", "error_mean", "error_mcse"),
               ("relative error", "relative_error", "")]
+    if study.covered != study.functionals:
+        layout.append(("pointwise coverage", "pointwise_coverage", "pointwise_coverage_mcse"))
     if study.has("acceptance"):
         layout.append(("acceptance", "acceptance", "acceptance_mcse"))
     if study.has("acceptance") or (columns["converged"] < 1).any():

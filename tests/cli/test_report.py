@@ -1,5 +1,6 @@
 """The report: each kind of page, users' text, bad folders, and a real browser."""
 
+import csv
 import html
 import json
 import os
@@ -10,7 +11,7 @@ import sys
 import numpy as np
 import pytest
 
-from support import PROGRAM, ROOT, Workspace, execute, small_case, snapshot
+from support import PROGRAM, ROOT, Workspace, changed, execute, small_case, snapshot
 
 RUN = ["data", "posterior", "sections", "residuals"]
 SERIES = ["eigenvalues", "eigenfunctions", "prior_draws", "time"]
@@ -98,6 +99,82 @@ def test_laplace_in_three_dimensions(work):
     page = page_of(work.run(case).folder, RUN + ["prior_draws", "time"])
     assert "Each row is a slice" in page
     assert "directions informed by the data" in page
+
+
+def logged_case(changes=()):
+    """A rod with a known start, whose sensors are read repeatedly."""
+    return changed({
+        "mesh": {"shape": "interval"},
+        "model": {"kind": "heat", "conductivity": "k", "initial": 0,
+                  "boundary": {"left": {"neumann": 1}, "right": {"neumann": 0}}},
+        "unknown": {"k": {"kind": "number", "median": 1, "factor": 2}},
+        "data": {"sigma": 0.01},
+        "truth": {"k": 1.2, "points": 2, "times": {"from": 0.05, "to": 1, "step": 0.05}},
+    }, dict(changes))
+
+
+FLUX = {"model.boundary.left.neumann": "q", "truth.q": "sin(3*t)",
+        "unknown.q": {"kind": "history", "nu": 1.5, "length": 0.5, "sd": 1}}
+
+
+def test_a_loggers_sensors_keep_their_names(work):
+    case = logged_case({**FLUX, "truth": None, "output.times": [0.5, 1, 1.5], "data": {
+        "file": "log.csv", "sigma": "infer", "offset": 0.1,
+        "sensors": dict(zip(HOSTILE, [0.1, 0.6]))}})
+    noise = np.random.default_rng(0).normal(0, 0.01, (20, 2))
+    with (work.folder / "log.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["t", *HOSTILE], *([k / 20, *noise[k]] for k in range(20))])
+    page = page_of(work.run(case).folder, ["numbers", "histories", "states", "state_profiles",
+                                           "sensors", "residuals", "time"])
+    assert "<h1>The history q and the number k of" in page
+    assert "correlation time of the noise" in page
+    assert "<th>offset</th>" in page
+    assert_names_are_text(page)
+
+
+def test_what_the_data_leave_open_precedes_the_figures(work):
+    result = work.run(logged_case({
+        "model": {"kind": "poisson", "conductivity": "k", "source": "s"},
+        "unknown.s": {"kind": "number", "median": 1, "factor": 2},
+        "truth": {"k": 1, "s": 2, "points": 5}}))
+    page = page_of(result.folder, ["data", "numbers", "states", "state_1", "residuals", "time"])
+    assert page.index("“k” is about") < page.index(
+        html.escape(result.summary["ambiguities"][0])) < page.index("<figure")
+
+
+def test_two_fields_and_many_sensors(work):
+    blocks = {"kind": "regions", "blocks": 2, "sd": 1}
+    result = work.run(logged_case({
+        "model.conductivity": 1, "model.initial": "start", "model.source": "supply",
+        "unknown": {"start": blocks, "supply": blocks},
+        "truth": {"start": 1, "supply": 1, "points": 13, "times": [0.1, 0.2, 0.3]}}))
+    page = page_of(result.folder, ["posterior", "sections", "posterior_2", "sensors",
+                                   "sensor_residuals", "residuals", "prior_draws", "time"])
+    assert "The field start and the field supply were inferred" in page
+    assert "the 12 of 13 that fit worst" in page
+
+
+def test_a_study_of_numbers_has_no_error(work):
+    result = work.run(logged_case(), "--replicates", 3, command="study")
+    assert "interval for “k”" in page_of(result.folder, STUDY[1:])
+
+
+def test_a_study_of_drawn_histories_has_pointwise_coverage(work):
+    case = changed(logged_case(FLUX), {"model.conductivity": 1, "unknown.k": None, "truth.k": None,
+                                       "truth.q": None, "truth.field": "prior"})
+    result = work.run(case, "--replicates", 3, command="study")
+    assert "pointwise coverage of the 95% band" in page_of(result.folder, STUDY[:2])
+
+
+def test_a_long_curve_keeps_its_outliers(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "report")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    from drawing import MOST_CURVE_POINTS, outline
+    curve = np.random.default_rng(0).normal(size=100_001)
+    curve[[777, 99_999]] = 9, -9
+    kept = outline(curve)
+    assert {0, 777, 99_999, 100_000} <= set(kept)
+    assert len(kept) <= MOST_CURVE_POINTS + 2
 
 
 def test_a_basis_leaves_figures_that_no_report_wrote(work):

@@ -1,0 +1,134 @@
+"""Each sensor's fit and residuals over time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from drawing import (BLUE, GREY, RED, SIGNED_MAP, WIDTH, Plot, legend_below, outline, panels,
+                     panels_with_strips, shortened)
+from results import Array, Arrays, spread
+from words import Table, number, point_label
+
+MOST_PANELS = 12
+MOST_TABLE_ROWS = 100
+MOST_MAP_ROWS = 400
+MOST_MAP_LABELS = 50
+MOST_MAP_COLUMNS = 200
+LEAST_SERIES = 3  # the readings that a sensor must have on average to be drawn against time
+MAP_REACH = 4
+
+
+class Sensors:
+    """The readings, by sensor."""
+
+    def __init__(self, data: Arrays) -> None:
+        self.of_row = data["sensor"]
+        self.counts = np.bincount(self.of_row)
+        self.present = np.flatnonzero(self.counts)
+        self.t = data["t"] if "t" in data else np.zeros(len(self.of_row))
+        self.values, self.residuals = data["value"], data["residual"]
+        self._offsets = data["offset"] if "offset" in data else None
+        self.fit = data["prediction"] + (0 if self._offsets is None else self._offsets)
+        self._points = np.column_stack([data[axis] for axis in "xyz" if axis in data])
+        self._length = float(np.abs(self._points).max())
+        self._names = data.labels("sensor_names") if "sensor_names" in data else []
+        self._order = np.lexsort((self.t, self.of_row))
+        self._ends = np.cumsum(self.counts)
+        self._misfits = self._root_mean_squares(self.residuals)
+        self.have_series = bool(np.ptp(self.t) > 0
+                                and len(self.t) >= LEAST_SERIES * len(self.present))
+
+    def _root_mean_squares(self, values: Array) -> Array:
+        return np.asarray(np.sqrt(np.bincount(self.of_row, values**2) / np.maximum(self.counts, 1)))
+
+    def rows(self, sensor: int) -> Array:
+        """In the order of time."""
+        end = int(self._ends[sensor])
+        return np.asarray(self._order[end - self.counts[sensor]:end])
+
+    def place(self, sensor: int) -> str:
+        return point_label(self._points[self.rows(sensor)[0]], self._length)
+
+    def name(self, sensor: int) -> str:
+        return self._names[sensor] if self._names else f"at {self.place(sensor)}"
+
+    def worst(self, most: int) -> Array:
+        """Those that fit worst, in their own order."""
+        ranked = np.argsort(-self._misfits[self.present], kind="stable")
+        return np.sort(self.present[ranked[:most]])
+
+    def table(self) -> Table:
+        shown = self.worst(MOST_TABLE_ROWS)
+        title = ("sensor" if len(shown) == len(self.present)
+                 else f"the {len(shown)} of {len(self.present):,} sensors that fit worst")
+        gaps = self._root_mean_squares(self.values - self.fit)
+        columns = {title: [self.name(k) for k in shown]}
+        if self._names:
+            columns["place"] = [self.place(k) for k in shown]
+        columns["readings"] = [number(int(self.counts[k])) for k in shown]
+        if self._offsets is not None:
+            columns["offset"] = [number(self._offsets[self.rows(k)[0]], 2) for k in shown]
+        columns["rms residual"] = [number(gaps[k], 2) for k in shown]
+        columns["rms residual / σ"] = [f"{self._misfits[k]:.2f}" for k in shown]
+        return Table(list(columns), [list(row) for row in zip(*columns.values())])
+
+
+def fit_plot(sensors: Sensors) -> Plot:
+    shown = sensors.worst(MOST_PANELS)
+    figure, pairs = panels_with_strips(len(shown))
+    is_thinned = False
+    for (main, strip), sensor in zip(pairs, shown):
+        rows = sensors.rows(sensor)
+        t, values, fit = sensors.t[rows], sensors.values[rows], sensors.fit[rows]
+        kept, line = outline(values - fit), outline(fit)
+        is_thinned = is_thinned or len(kept) < len(rows)
+        dots = {"color": BLUE, "markersize": 4 if len(kept) < 40 else 2.5, "markeredgewidth": 0,
+                "rasterized": len(kept) > 200}
+        main.plot(t[kept], values[kept], "o", label="readings", **dots)
+        main.plot(t[line], fit[line], color=RED, linewidth=0.8, label="fit")
+        main.set_title(shortened(sensors.name(sensor)))
+        strip.axhline(0, color=GREY, linewidth=0.8)
+        strip.plot(t[kept], (values - fit)[kept], "o", **dots)
+    pairs[0][0].set_ylabel("reading")
+    pairs[0][1].set_ylabel("residual")
+    legend_below(figure, pairs[0][0])
+    caption = ("Each sensor's readings and the fit, which includes its offset if it has one. The "
+               "strip under each panel has reading less fit, in the readings' unit.")
+    if len(shown) < len(sensors.present):
+        caption += f" These are the {len(shown)} of {len(sensors.present):,} that fit worst."
+    if is_thinned:
+        caption += " Of a long record, the dots are the extreme residuals of each short stretch."
+    return Plot("sensors", "Sensors", caption, figure)
+
+
+def residual_map(sensors: Sensors) -> Plot:
+    shown = sensors.worst(MOST_MAP_ROWS)
+    first, last = sensors.t.min(), sensors.t.max()
+    columns = min(MOST_MAP_COLUMNS, int(sensors.counts.max()))
+    column = np.rint((sensors.t - first) / (last - first) * (columns - 1)).astype(int)
+    # The sum of n standard normal residuals over the root of n is standard normal again.
+    image = np.array([np.bincount(column[rows], sensors.residuals[rows], columns)
+                      / np.sqrt(np.bincount(column[rows], minlength=columns))
+                      for rows in map(sensors.rows, shown)])
+    labelled = spread(len(shown), MOST_MAP_LABELS)
+    figure, (axes,) = panels(1, height=1.2 + 0.14 * len(labelled))
+    figure.set_figwidth(WIDTH)
+    half = (last - first) / (columns - 1) / 2
+    cells = axes.imshow(image, SIGNED_MAP, vmin=-MAP_REACH, vmax=MAP_REACH, aspect="auto",
+                        extent=(first - half, last + half, len(shown) - 0.5, -0.5),
+                        interpolation="none")
+    axes.set_yticks(labelled, [shortened(sensors.name(shown[k])) for k in labelled], fontsize=7)
+    axes.set_xlabel("time t")
+    figure.colorbar(cells, ax=axes, label="residual / σ", extend="both")
+    caption = ("One row a sensor. Readings that share a cell are pooled so that pure noise still "
+               "has an sd of 1. A streak along a row points to that sensor, and one across the "
+               "rows to an input of the model.")
+    if len(shown) < len(sensors.present):
+        caption += f" These are the {len(shown)} of {len(sensors.present):,} that fit worst."
+    return Plot("sensor_residuals", "Residuals of all sensors", caption, figure)
+
+
+def sensor_plots(sensors: Sensors) -> Iterator[Plot]:
+    yield fit_plot(sensors)
+    if len(sensors.present) > MOST_PANELS:
+        yield residual_map(sensors)
