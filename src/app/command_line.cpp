@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "app/starter_cases.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
@@ -30,7 +31,7 @@ class CommandLine {
         "PETSc and SLEPc options go after --.\n"
         "Exit status: 0 done, 1 failure, 2 bad input, 3 chains not converged, 75 stopped.");
     add_case_command(Verb::run, "run", "Infer the unknown from the data");
-    add_case_command(Verb::check, "check", "Validate a case, and show its sizes and memory");
+    add_case_command(Verb::check, "check", "Validate a case, and show its unknowns and sizes");
     add_case_command(Verb::basis, "basis", "Compute the eigenpairs and prior draws only");
     add_case_command(Verb::simulate, "simulate", "Write observations.csv from [truth]");
     CLI::App* study = add_case_command(Verb::study, "study",
@@ -46,7 +47,7 @@ class CommandLine {
     CLI::App* init = add_command(Verb::init, "init", "Write a commented case that runs as it is");
     init->add_option("model", request.model, "The kind of problem")
         ->required()
-        ->check(CLI::IsMember({"heat", "poisson"}));
+        ->check(CLI::IsMember(starter_names()));
     init->add_option("folder", request.folder, "Where to write it (default: here)");
     init->preparse_callback([this](std::size_t /*left*/) { request_.folder = "."; });
   }

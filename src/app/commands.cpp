@@ -1,5 +1,6 @@
 #include "app/commands.hpp"
 
+#include "app/case_words.hpp"
 #include "config/study_options.hpp"
 #include "core/error.hpp"
 #include "core/memory.hpp"
@@ -81,6 +82,8 @@ void check(const Request& request, const CaseFile& file, Context context) {
   Log& log = context.log;
   if (plan.can_adapt)
     log.say("  (the first to be tried; a run refines it if it misses the tolerance)");
+  log.say("unknown: " + unknowns_in_words(*file.setup));
+  log.say("method: " + method_in_words(*file.setup));
   if (plan.work.modes > 0) log.say(fmt::format("modes: {}", plan.work.modes));
   log.say(fmt::format("observations: {}", plan.observations));
   log.say(fmt::format("probes: {:.0f}", plan.work.probes));

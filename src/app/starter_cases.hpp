@@ -5,7 +5,9 @@
 
 namespace eigenbayes::detail {
 
-/// Writes the commented case.toml of `eigenbayes init`.
+std::vector<std::string> starter_names();
+
+/// Writes the commented case.toml of `eigenbayes init`. `model` is one of starter_names().
 void write_starter_case(const std::string& model, const std::filesystem::path& folder,
                         Existing existing, Log& log);
 

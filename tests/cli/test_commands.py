@@ -1,5 +1,7 @@
 """The commands, their warnings, and the result folder."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -23,6 +25,34 @@ def test_init_writes_a_case_that_runs_and_keeps_an_existing_one(work):
     case.write_text("# mine\n")
     assert work.call("init", "heat", "plate").returncode == 2
     assert case.read_text() == "# mine\n"
+
+
+@pytest.mark.parametrize("kind, unknown, method", [
+    ("flux", "the history q", "conjugate, exact"),
+    ("properties", "the number k, the number loss, each sensor's offset",
+     "conjugate, without chains, by quadrature over k, loss"),
+    ("heat", "the initial state", "conjugate, exact"),
+    ("poisson", "the conductivity", "hmc")])
+def test_check_names_the_unknowns_and_the_method(work, kind, unknown, method):
+    assert work.call("init", kind).returncode == 0
+    assert f"unknown: {unknown}\nmethod: {method}" in work.call("check", "case.toml").stdout
+
+
+@pytest.mark.parametrize("kind", ["flux", "properties"])
+def test_a_starter_runs_as_it_is_and_with_a_loggers_file(work, kind):
+    assert work.call("init", kind).returncode == 0
+    case = work.folder / "case.toml"
+    result = work.run(case)
+    assert (result.warnings, result.summary["observations"]) == ("", 480)
+    for number in result.summary.get("numbers", {}).values():
+        assert abs(number["mean"] - number["truth"]) < 4 * number["sd"]
+
+    # As its comments say: the truth goes, and the file and the sensors come in.
+    text = re.sub(r"^\[truth\].*?\n\n", "", case.read_text(), flags=re.M | re.S)
+    case.write_text(re.sub(r"^# (file|sensors) =", r"\1 =", text, flags=re.M))
+    work.write("logger.csv", "Time,TC1 (°C),TC2 (°C)\n"
+               + "".join(f"12:00:{second:02},20.0,20.0\n" for second in range(10)))
+    assert work.run(case).summary["observations"] == 20
 
 
 def test_check_prints_sizes_and_writes_nothing(work):
