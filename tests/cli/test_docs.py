@@ -81,7 +81,7 @@ def test_commands(checkout, page):
 @pages_with(whole_cases)
 def test_cases(checkout, page):
     require_gmsh()
-    for name in ("plate.geo", "readings.csv"):
+    for name in ("plate.geo", "readings.csv", "logger.csv"):
         shutil.copy(ROOT / "examples/tutorial" / name, checkout.folder)
     for text in whole_cases(page):
         result = checkout.run(checkout.write("shown.toml", text))
@@ -89,12 +89,14 @@ def test_cases(checkout, page):
         assert sorted(result.summary.get("functionals", {})) == sorted(names)
 
 
-def test_the_tutorial_shows_its_case_and_its_answer(work):
+@pytest.mark.parametrize("file, kind, name", [("wall.toml", "numbers", "k"),
+                                              ("plate.toml", "functionals", "brass_temperature")])
+def test_the_tutorial_shows_its_cases_and_their_answers(work, file, kind, name):
     require_gmsh()
-    page, case = ROOT / "docs/tutorial.md", ROOT / "examples/tutorial/case.toml"
-    assert whole_cases(page) == [case.read_text()]
-    found = work.run(case).summary["functionals"]["brass_temperature"]
-    mean, sd = map(float, re.search(r"brass_temperature (\S+) ± (\S+),", page.read_text()).groups())
+    page, case = ROOT / "docs/tutorial.md", ROOT / "examples/tutorial" / file
+    assert case.read_text() in whole_cases(page)
+    found = work.run(case).summary[kind][name]
+    mean, sd = map(float, re.search(rf"^{name} (\S+) ± (\S+),", page.read_text(), re.M).groups())
     assert (found["mean"], found["sd"]) == pytest.approx((mean, sd), abs=0.002)
 
 

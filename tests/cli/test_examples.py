@@ -1,8 +1,11 @@
 """The cases in examples/ run as they are, and recover their truth."""
 
+import sys
+
+import numpy as np
 import pytest
 
-from support import ROOT, require_gmsh
+from support import ROOT, execute, read_csv, require_gmsh
 
 
 def test_paper(work):
@@ -20,3 +23,15 @@ def test_heat_sink(work):
     assert len(result.summary["functionals"]) == 2
     for functional in result.summary["functionals"].values():
         assert abs(functional["mean"] - functional["truth"]) < 4 * functional["sd"]
+
+
+def test_tutorial_recovers_what_its_own_solver_was_given(work):
+    folder = ROOT / "examples/tutorial"
+    made = execute([sys.executable, "-X", "utf8", folder / "make_logger.py"], work.folder)
+    assert made.stdout == (folder / "logger.csv").read_text()
+    result = work.run(folder / "wall.toml")
+    assert result.warnings == ""
+    k, q = result.summary["numbers"]["k"], read_csv(result.folder / "histories.csv")
+    assert abs(k["mean"] - 14.2) < 3 * k["sd"]
+    flux = 8e4 * np.exp(-((q["t"] - 25) / 7)**2) + 4e4 * np.exp(-((q["t"] - 55) / 5)**2)
+    assert (abs(q["mean"] - flux) < 4 * q["sd"]).all()
