@@ -24,6 +24,29 @@ constexpr double same_time = 1e-11;
       origin, limit);
 }
 
+/// The fit stops bisecting at a pole. That of 1 / sqrt(t) then has next to none of the integral in
+/// the last pieces, unlike that of 1 / t.
+void require_integrable(const Signal& signal, double end, const std::string& origin) {
+  constexpr double narrowest = 2e-10;  // as a share of the time
+  constexpr double earliest = 1e-22;   // as a share of the end
+  constexpr double most_share = 1e-3;
+  double whole = 0;
+  double at_poles = 0;
+  double largest = 0;
+  double where = 0;
+  signal.for_each_step(0, end, [&](double a, double b, const Signal::Polynomial& piece) {
+    const double size = (b - a) * std::abs(piece[0]);
+    whole += size;
+    if (piece[1] == 0 || (b - a > narrowest * b && b > earliest * end)) return;
+    at_poles += size;
+    if (size > largest) std::tie(largest, where) = std::pair(size, b > earliest * end ? b : 0);
+  });
+  if (at_poles > most_share * whole) {
+    refuse("{} grows without bound at t = {:.6g}, too steeply to be integrated over time.", origin,
+           where);
+  }
+}
+
 Box anywhere() {
   Box box;
   box.include({});
@@ -124,6 +147,7 @@ std::shared_ptr<const Signal> TimeFunctions::signal(const Product& factors,
   std::optional<std::vector<Signal>> fitted =
       end_ > 0 ? fit_signals(source, tolerance, most_pieces) : std::vector{Signal(source.at(0)[0])};
   if (!fitted) refuse_as_too_busy(origin, most_pieces);
+  require_integrable(fitted->front(), end_, origin);
   auto signal = std::make_shared<const Signal>(std::move(fitted->front()));
   made_[key] = signal;
   return signal;

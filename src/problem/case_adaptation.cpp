@@ -278,6 +278,7 @@ void CaseAdaptation::adapt(InverseProblem& problem) {
 
 void CaseAdaptation::judge(InverseProblem& problem) const {
   require_resolved_materials(*problem.model, plan_.domain, log_);
+  warn_of_sparse_knots(*problem.model, log_);
   warn_of_detail(detail_oversize_, plan_.domain, log_);
   if (!prediction_error_) return;
   problem.report.prediction_error = prediction_error_->value;

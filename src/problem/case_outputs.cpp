@@ -20,6 +20,8 @@ constexpr std::size_t most_mapped_times = 12;
 constexpr int most_sensors_as_probes = 100;
 /// A history is drawn at this many of the readings' times, besides those that are listed.
 constexpr std::size_t plotted_times = 1000;
+/// The time-stepping is set to suit the noise, but a forecast's sd decays far below that.
+constexpr double forecast_tolerance_share = 1e-2;
 /// The leading coordinates stand in for a field's coefficients, where there is no field.
 constexpr int stand_in_coefficients = 10;
 
@@ -69,6 +71,8 @@ CaseOutputs::CaseOutputs(const CasePlan& plan, InverseProblem& problem)
     const Located located = locate(points);
     at_points_ = states_at(times, located.sites, located.entries);
     at_points_->output.points = points;
+    if (times.back() > std::ranges::max(plan.data->times))
+      at_points_->map->set_tolerance(forecast_tolerance_share * problem.model->step_tolerance());
   }
   const Space& space = problem.discretisation->level.space;
   const Layout& layout = space.layout();

@@ -53,6 +53,19 @@ MeshNeeds joined(MeshNeeds a, const MeshNeeds& b) {
   return a;
 }
 
+/// The truth of an unknown history, which may use the known ones.
+Coefficient true_history(const Field& field, const StatedEquation& stated) {
+  Coefficient truth = function_of_time(field);
+  truth.at = [field, histories = stated.histories](const Site& site) {
+    Vector variables{site.x[0]};
+    for (const KnownHistory& history : *histories) variables.push_back(history.at(site.x[0]));
+    const double value = field.everywhere({}, variables);
+    if (std::isfinite(value)) return value;
+    refuse("{} is {} at t = {:.6g}. It must be finite.", field.origin, value, site.x[0]);
+  };
+  return truth;
+}
+
 }  // namespace
 
 CasePlan::CasePlan(const Case& of, Command purpose, Context& within)
@@ -115,7 +128,11 @@ void CasePlan::state_equation() {
   if (is_simulated && draws_truth() && command != Command::study)
     stated.numbers = drawn_numbers(numbers, inference.seed, 0, 0);
   for (const KnownHistory& history : *stated.histories) {
-    if (stated.equation->options.uses(history.name))
+    const auto uses_it = [&](const auto& entry) {
+      return entry.second.field.everywhere.uses(history.name);
+    };
+    if (stated.equation->options.uses(history.name) ||
+        (setup.truth && std::ranges::any_of(setup.truth->of, uses_it)))
       require_range(history, 0, std::ranges::max(all_times()));
   }
   physics = equation_physics(stated);
@@ -275,6 +292,14 @@ Vector CasePlan::all_times() const {
 
 BoundaryOptions CasePlan::boundary() const {
   if (!stated.equation) return setup.model.boundary;
+  if (command == Command::basis) {  // It reads no histories, and needs only the parts' kinds.
+    BoundaryOptions kinds = setup.model.boundary;
+    for (BoundaryCondition& condition : kinds.conditions) {
+      condition.value = Field(0);
+      condition.transfer = stated.equation->at(condition.transfer, stated.numbers);
+    }
+    return kinds;
+  }
   // These only set the datum and the initial state's default mean.
   Vector typical(setup.unknowns.fields.size());
   for (std::size_t k = 0; k < typical.size(); ++k) {
@@ -310,7 +335,7 @@ std::optional<Truth> CasePlan::truth(const DistributedMesh& mesh) const {
             : domain.goal().needs.blocks;
     result.unknowns.push_back(extent == Extent::body
                                   ? true_field(value, mesh, physics->role(k).sign, blocks)
-                                  : function_of_time(value.field));
+                                  : true_history(value.field, stated));
     ++k;
   }
   for (const Number& number : unknowns.numbers)

@@ -1,5 +1,7 @@
 #include "problem/knots.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <numbers>
 
@@ -12,7 +14,11 @@ namespace {
 using std::numbers::pi;
 
 constexpr double knots_per_length = 8;
-constexpr std::array subdivisions{1, 2, 3, 4, 6, 8};
+/// With fewer, the lines between the knots are another process.
+constexpr double least_knots_per_length = 2;
+constexpr std::array subdivisions{1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
+/// A rough history may need more than this, which only a short record can afford.
+constexpr int most_for_long_records = 8;
 /// However the times lie, there are at most so many knots for each, and so many more.
 constexpr double most_knots_per_time = 16;
 constexpr double spare_knots = 4000;
@@ -144,6 +150,23 @@ Vector history_knots(Vector times, double length, int subdivision) {
   return knots;
 }
 
+void warn_of_sparse_knots(const ForwardModel& model, Log& log) {
+  for (const Unknown& unknown : model.unknowns) {
+    const HistoryPrior* prior = unknown.history();
+    if (prior == nullptr) continue;
+    const Vector& knots = prior->process()->knots();
+    double widest = 0;
+    for (std::size_t i = 1; i < knots.size(); ++i)
+      widest = std::max(widest, knots[i] - knots[i - 1]);
+    if (widest <= prior->options().length / least_knots_per_length) continue;
+    log.warn(fmt::format(
+        "The history {} is followed at times up to {:.3g} apart, which is too coarse for its "
+        "length of {:.3g}, so the error bars are not to be trusted. Give a longer length, or a "
+        "shorter span of readings and output.times.",
+        unknown.name, widest, prior->options().length));
+  }
+}
+
 int needed_subdivision(const ForwardModel& model) {
   const InputMap inputs = model.inputs_of(model.map(), Use::few);
   const Vector centre = inputs(Vector(inputs.dimension()));
@@ -157,9 +180,18 @@ int needed_subdivision(const ForwardModel& model) {
     if (prior == nullptr || prior->dimension() < 2) continue;
     const Gain gain = measure_gain(model, k, slopes);
     const double h = median_gap(prior->process()->knots());
+    const double affordable = spare_knots / prior->dimension();
+    // The estimate ignores what the readings see above their own Nyquist frequency. That counts
+    // only for a rough history, which gets twice the knots where they are few.
+    const int margin = prior->options().nu < 1 ? 2 : 1;
+    const auto serves = [&](int subdivision) {
+      const double spacing = h / subdivision * (subdivision < affordable ? margin : 1);
+      return spacing <= h && suffices(prior->options(), gain, spacing, pi / h);
+    };
     while (choice + 1 < subdivisions.size() &&
            1.0 * subdivisions[choice + 1] * prior->dimension() <= most_subdivided_knots &&
-           !suffices(prior->options(), gain, h / subdivisions[choice], pi / h))
+           subdivisions[choice + 1] <= std::max<double>(most_for_long_records, affordable) &&
+           !serves(subdivisions[choice]))
       ++choice;
   }
   return subdivisions[choice];

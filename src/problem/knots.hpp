@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/log.hpp"
 #include "problem/forward_model.hpp"
 
 namespace eigenbayes::detail {
@@ -11,5 +12,8 @@ Vector history_knots(Vector times, double length, int subdivision);
 /// The least subdivision at which lines between the knots give the posterior of the whole process,
 /// from a model whose knots have none. Collective.
 int needed_subdivision(const ForwardModel& model);
+
+/// For a span so many correlation lengths long that the limit on the knots leaves them too few.
+void warn_of_sparse_knots(const ForwardModel& model, Log& log);
 
 }  // namespace eigenbayes::detail

@@ -35,8 +35,11 @@ std::string tabulate(const Study::Value& value, const Replicates& replicates, in
       error.mean / (value.draws_truths ? over_replicates(end - Replicates::own_norm).mean
                                        : replicates.truth_norm));
   put("acceptance", acceptance.mean);
-  std::string words = fmt::format("error {:.4g}", error.mean);
-  if (!std::isnan(acceptance.mean)) words += fmt::format(", acceptance {:.3f}", acceptance.mean);
+  std::vector<std::string> words;
+  // Numbers alone have no error but their own.
+  if (!std::isnan(error.mean)) words.push_back(fmt::format("error {:.4g}", error.mean));
+  if (!std::isnan(acceptance.mean))
+    words.push_back(fmt::format("acceptance {:.3f}", acceptance.mean));
   for (int k = 0; k < std::ssize(value.functionals); ++k) {
     const std::string& name = value.functionals[k];
     const Estimate coverage = over_replicates(Replicates::first_functional + 2 * k);
@@ -48,19 +51,21 @@ std::string tabulate(const Study::Value& value, const Replicates& replicates, in
     const double share = (coverage.mean * replicates.done + 0.5) / (replicates.done + 1);
     put(name + "_coverage_mcse", std::sqrt(share * (1 - share)) / root);
     put(name + "_radius_mcse", radius.sd < rounding * radius.mean ? 0 : radius.sd / root);
-    words += fmt::format(", {} radius {:.3g} coverage {:.3f}", name, radius.mean, coverage.mean);
+    words.push_back(
+        fmt::format("{} radius {:.3g} coverage {:.3f}", name, radius.mean, coverage.mean));
   }
   if (value.draws_truths) {
     const Estimate coverage = over_replicates(end - Replicates::pointwise_coverage);
     put("pointwise_coverage", coverage.mean);
     put("pointwise_coverage_mcse", coverage.sd / root);
-    words += fmt::format(", pointwise coverage {:.3f}", coverage.mean);
+    if (!std::isnan(coverage.mean))
+      words.push_back(fmt::format("pointwise coverage {:.3f}", coverage.mean));
   }
   put("error_mcse", error.sd / root);
   put("acceptance_mcse", acceptance.sd / root);
   put("converged", over_replicates(Replicates::converged).mean);
   put("observations", replicates.observations);
-  return words;
+  return fmt::to_string(fmt::join(words, ", "));
 }
 
 /// Whether the stored mesh may pass from one value to the next. The basis and G always do, and

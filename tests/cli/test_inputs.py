@@ -232,6 +232,8 @@ MISUSES = [
     ({**STEADY, "model.source": "t"}, "model.source", "steady"),
     ({"model.reaction": -1}, "model.reaction", "negative"),
     ({"model.source": "sqrt(0.5 - t)"}, "model.source", "finite"),
+    ({"model.source": "1 / t"}, "model.source", "without bound at t = 0,"),
+    ({"model.source": "1 / (t - 0.3)"}, "model.source", "without bound at t = 0.3,"),
     ({"model.source": "sin(1e9 * t)"}, "model.source", "too often"),
     ({"model.initial": "steady", "model.boundary.right": {"neumann": 1}}, "model.boundary",
      "steady problem has no unique"),
