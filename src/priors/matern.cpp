@@ -19,7 +19,7 @@ constexpr int shown_coordinates = 20;
 constexpr double same_point = 1e-12;
 /// A point's value is kriged once, so from this many times the neighbours that a node has.
 constexpr int wider_for_results = 3;
-/// The variance that a truth may leave out.
+/// The variance that a truth may leave out, unless the prior that is fitted leaves out less.
 constexpr double neglected_by_truths = 1e-7;
 
 std::vector<Point> nodes_of(const Space& space) {
@@ -33,7 +33,7 @@ class MaternPrior final : public Prior {
   MaternPrior(const Space& space, const MaternOptions& options, const PriorRequest& request,
               bool has_remainder)
       : space_(space),
-        kernel_(options.nu, options.length),
+        kernel_(kernel_for(options.nu, options.length, request.neglected_variance)),
         carrier_(nodes_of(space)),
         neighbours_(wider_for_results * kriging_neighbours(space.mesh().dim(), options.nu)),
         nugget_(kriging_nugget(request.neglected_variance)) {
@@ -43,7 +43,9 @@ class MaternPrior final : public Prior {
                            [&](const Point& x) { return !nodes.contains(x); });
       tree_.emplace(carrier_);
     }
-    root_ = matern_root(carrier_, options, request.neglected_variance);
+    MaternFactor factor = matern_factor(carrier_, options, kernel_, request.neglected_variance);
+    root_ = std::move(factor.root);
+    if (factor.is_blurred) neglected_ = std::max(request.neglected_variance, least_neglected);
     const int shown = std::min(root_->dimension(), shown_coordinates);
     properties_ = {.coefficient_scales = Vector(root_->dimension(), 1.0),
                    .shown = shown,
@@ -51,6 +53,8 @@ class MaternPrior final : public Prior {
                    .sd = options.sd,
                    .scale = options.sd};
   }
+
+  double neglected() const { return neglected_; }
 
   LatentValues at(const SiteList& list, Vector mean, Use use) const override {
     if (!tree_) return {latent_field(*root_, interpolation(list.sites), std::move(mean), use)};
@@ -123,10 +127,16 @@ class MaternPrior final : public Prior {
   std::optional<MaximinOrder> tree_;  ///< of those; absent without a remainder
   int neighbours_;
   double nugget_;
+  double neglected_ = 0;
   std::unique_ptr<SquareRoot> root_;
 };
 
 }  // namespace
+
+double neglected_share(const Prior& prior) {
+  const auto* matern = dynamic_cast<const MaternPrior*>(&prior);
+  return matern == nullptr ? 0 : matern->neglected();
+}
 
 // Interpolation misses some (spacing / length)^(2 nu) of the variance.
 MeshNeeds MaternCovariance::needs(int dim) const {
@@ -182,8 +192,10 @@ FieldSampler MaternCovariance::sampler(const Prior& prior, const Level& finer,
   for (const Point& x : mine)
     entries.positions.push_back(
         static_cast<int>(std::ranges::lower_bound(points, x) - points.begin()));
+  const double of_prior = neglected_share(prior);
   const std::shared_ptr<const SquareRoot> root =
-      matern_root(points, {nu_, length_, prior.properties().sd}, neglected_by_truths);
+      matern_root(points, {nu_, length_, prior.properties().sd},
+                  of_prior > 0 ? std::min(of_prior, neglected_by_truths) : neglected_by_truths);
   return [root, entries](std::uint64_t seed, int number) {
     Vector values(root->size());
     root->apply(

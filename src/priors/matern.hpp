@@ -24,4 +24,8 @@ class MaternCovariance final : public Covariance {
   bool has_remainder_ = true;
 };
 
+/// The share of its variance that a Matérn prior was allowed to neglect. It is 0 for other priors,
+/// and where a smaller share would change nothing.
+double neglected_share(const Prior& prior);
+
 }  // namespace eigenbayes::detail

@@ -6,15 +6,16 @@
 namespace eigenbayes::detail {
 
 /// The Matérn correlation 2^(1 - nu) / Gamma(nu) s^nu K_nu(s), with s = sqrt(2 nu) r / length,
-/// interpolated from a table to about 1e-8.
+/// interpolated from a table to about 1e-8, or if `is_precise` to about 1e-14 at twice the cost.
 class MaternKernel {
  public:
-  MaternKernel(double nu, double length);
+  MaternKernel(double nu, double length, bool is_precise = false);
 
   double operator()(const Point& a, const Point& b) const;
 
  private:
   double inverse_square_length_;
+  bool is_precise_;
   Vector table_;
 };
 

@@ -23,7 +23,8 @@ constexpr double smooth_nu = 3;
 /// A trace of independent noise keeps the smoothest kernels' systems solvable. It must exceed the
 /// error of the kernel's table.
 constexpr double usual_nugget = 1e-6;
-constexpr double least_nugget = 2e-8;
+/// It blurs a point whose variance, given the earlier points, is less than this many nuggets.
+constexpr double clear_of_nugget = 100;
 
 /// The transposed factor, if `most` coordinates are enough.
 std::optional<Matrix> pivoted_cholesky(std::span<const Point> points, const MaternKernel& kernel,
@@ -71,6 +72,8 @@ class VecchiaRoot final : public SquareRoot {
     }
   }
 
+  double least_sd() const { return std::ranges::min(conditional_sd_); }
+
   int dimension() const override { return size(); }
   int size() const override { return static_cast<int>(order_.size()); }
   double cost() const override { return static_cast<double>(weights_.values.size()); }
@@ -104,7 +107,20 @@ class VecchiaRoot final : public SquareRoot {
 
 std::unique_ptr<SquareRoot> matern_root(std::span<const Point> points, const MaternOptions& options,
                                         double neglected) {
-  const MaternKernel kernel(options.nu, options.length);
+  return matern_factor(points, options, kernel_for(options.nu, options.length, neglected),
+                       neglected)
+      .root;
+}
+
+MaternKernel kernel_for(double nu, double length, double neglected) {
+  return {nu, length, neglected < usual_nugget};
+}
+
+MaternFactor matern_factor(std::span<const Point> points, const MaternOptions& options,
+                           const MaternKernel& kernel, double neglected) {
+  neglected = std::max(neglected, least_neglected);
+  const double nugget = kriging_nugget(neglected);
+  const double clear_sd = std::sqrt(clear_of_nugget * nugget);
   const MaximinOrder maximin(points);
   const auto count = static_cast<int>(points.size());
   const int most = count <= few_points ? count : most_columns;
@@ -116,15 +132,18 @@ std::unique_ptr<SquareRoot> matern_root(std::span<const Point> points, const Mat
     fields = pivoted_cholesky(points, kernel, neglected, most);
   }
   if (fields) {
+    const bool is_blurred =
+        fields->rows() < count || std::ranges::max(fields->row(count - 1)) < clear_sd;
     for (double& value : fields->values()) value *= options.sd;
-    return std::make_unique<DenseRoot>(std::move(*fields));
+    return {std::make_unique<DenseRoot>(std::move(*fields)), is_blurred};
   }
   Box box;
   for (const Point& point : points) box.include(point);
   const int dim = box.extent()[2] > 0 ? 3 : box.extent()[1] > 0 ? 2 : 1;
-  return std::make_unique<VecchiaRoot>(points, maximin, kernel, options.sd,
-                                       kriging_neighbours(dim, options.nu),
-                                       kriging_nugget(neglected));
+  auto root = std::make_unique<VecchiaRoot>(points, maximin, kernel, options.sd,
+                                            kriging_neighbours(dim, options.nu), nugget);
+  const bool is_blurred = root->least_sd() < options.sd * clear_sd;
+  return {std::move(root), is_blurred};
 }
 
 int kriging_neighbours(int dim, double nu) {
@@ -132,7 +151,7 @@ int kriging_neighbours(int dim, double nu) {
 }
 
 double kriging_nugget(double neglected) {
-  return std::clamp(neglected, least_nugget, usual_nugget);
+  return std::clamp(neglected, least_neglected, usual_nugget);
 }
 
 Kriging krige(const Point& x, std::span<const Point> points, std::span<const int> group,

@@ -23,6 +23,18 @@ struct MaternOptions {
 std::unique_ptr<SquareRoot> matern_root(std::span<const Point> points, const MaternOptions& options,
                                         double neglected);
 
+struct MaternFactor {
+  std::unique_ptr<SquareRoot> root;
+  /// Whether the points have detail so slight that it is cut off, or that a nugget blurs it.
+  bool is_blurred;
+};
+/// The same, from the `kernel_for` that share.
+MaternFactor matern_factor(std::span<const Point> points, const MaternOptions& options,
+                           const MaternKernel& kernel, double neglected);
+MaternKernel kernel_for(double nu, double length, double neglected);
+/// Rounding hides a smaller share of the variance.
+constexpr double least_neglected = 1e-12;
+
 /// The best linear prediction of a field of unit variance at one point, from some others.
 struct Kriging {
   Vector weights;

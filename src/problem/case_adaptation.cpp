@@ -6,6 +6,7 @@
 #include "inference/conditional_method.hpp"
 #include "physics/equation_physics.hpp"
 #include "priors/constant_prior.hpp"
+#include "priors/matern.hpp"
 #include "problem/knots.hpp"
 #include "problem/mesh_warnings.hpp"
 #include "problem/numbered_likelihood.hpp"
@@ -22,8 +23,11 @@ constexpr int typical_parameters = 100;
 /// the fine scales away.
 constexpr double neglected_initial_variance = 1e-6;
 constexpr double neglected_smoothed_variance = 1e-4;
-/// Where it is, that variance must also be below this share of the noise's.
-constexpr double neglected_noise_share = 0.01;
+/// It must also be below this share of the least variance that the data can leave.
+constexpr double neglected_posterior_share = 0.01;
+/// With an unknown scale, the data may prove this many times as informative as the working values
+/// say.
+constexpr double information_in_reserve = 1000;
 
 }  // namespace
 
@@ -65,8 +69,7 @@ CaseAdaptation::CaseAdaptation(const CasePlan& plan, AdaptiveMesh& mesh)
       plan.data->values.empty() && !(plan.draws_truth() && plan.command == Command::study);
 }
 
-/// False if the mesh is too small for the prior.
-bool CaseAdaptation::add_field(int number, InverseProblem& problem, ErrorEstimate& error) const {
+PriorRequest CaseAdaptation::request_for(int number) const {
   const PlannedField& field = plan_.fields[number];
   PriorRequest request{.sd = field.sd,
                        .modes = field.modes,
@@ -81,8 +84,8 @@ bool CaseAdaptation::add_field(int number, InverseProblem& problem, ErrorEstimat
     request.read_points = std::move(read.points);
     if (field.spectrum) {
       request.neglected_variance =
-          std::min(request.neglected_variance,
-                   neglected_noise_share * read.least_variance / std::pow(field.sd.value_or(1), 2));
+          std::min(request.neglected_variance, neglected_posterior_share * read.least_variance /
+                                                   std::pow(field.sd.value_or(1), 2));
     }
   }
   if (Checkpoint* checkpoint = plan_.context.checkpoint(); checkpoint != nullptr && number == 0) {
@@ -91,6 +94,13 @@ bool CaseAdaptation::add_field(int number, InverseProblem& problem, ErrorEstimat
                                            plan_.context.world);
     };
   }
+  return request;
+}
+
+/// False if the mesh is too small for the prior.
+bool CaseAdaptation::add_field(int number, InverseProblem& problem, ErrorEstimate& error) const {
+  const PlannedField& field = plan_.fields[number];
+  const PriorRequest request = request_for(number);
   std::unique_ptr<Prior> prior =
       field.covariance->discretise(present().support(), request, error, log_);
   if (!prior) return false;
@@ -164,6 +174,31 @@ void CaseAdaptation::pilot(InverseProblem& problem) {
   add_model(problem);
 }
 
+// Only the model can say how sharp the data are in the units of a source or a conductivity. Nothing
+// is kept from earlier meshes, since a resumed chain must find the same coordinates.
+void CaseAdaptation::sharpen_priors(InverseProblem& problem) {
+  too_sharp_for_.clear();
+  for (int k = 0; k < std::ssize(plan_.fields); ++k) {
+    const PlannedField& field = plan_.fields[k];
+    std::unique_ptr<Prior>& prior = problem.unknowns[k].prior;
+    if (!field.spectrum || neglected_share(*prior) == 0) continue;
+    const double information = total_information(*problem.model, k);
+    if (!std::isfinite(information)) continue;
+    const double allowed = neglected_posterior_share / (1 + information) /
+                           (plan_.scales.any() ? information_in_reserve : 1);
+    if (allowed < neglected_share(*prior)) {
+      PriorRequest request = request_for(k);
+      // A power of ten, which does not change with the layout's rounding.
+      request.neglected_variance = std::pow(10, std::floor(std::log10(allowed)));
+      problem.model.reset();
+      ErrorEstimate unused;
+      prior = field.covariance->discretise(present().support(), request, unused, log_);
+      add_model(problem);
+    }
+    if (information * neglected_share(*prior) > 1) too_sharp_for_.push_back(field.options.key);
+  }
+}
+
 void CaseAdaptation::prepare_model(InverseProblem& problem) {
   const Log::Stage stage(log_, "forward");
   add_others(problem, 1);
@@ -171,6 +206,7 @@ void CaseAdaptation::prepare_model(InverseProblem& problem) {
   if (!is_piloted_ && !plan_.data->values.empty() && !stated_.numbers.empty() &&
       plan_.inference.method == MethodKind::conjugate)
     pilot(problem);
+  sharpen_priors(problem);
   if (plan_.setup.unknowns.histories.empty() || !plan_.has_priors()) return;
   if (const int subdivision = needed_subdivision(*problem.model); subdivision > 1) {
     add_others(problem, subdivision);
@@ -280,6 +316,14 @@ void CaseAdaptation::judge(InverseProblem& problem) const {
   require_resolved_materials(*problem.model, plan_.domain, log_);
   warn_of_sparse_knots(*problem.model, log_);
   warn_of_detail(detail_oversize_, plan_.domain, log_);
+  for (const std::string& key : too_sharp_for_) {
+    log_.warn(fmt::format(
+        "The readings may fix the field to less than a millionth of {0}.sd, which is finer than "
+        "its "
+        "covariance can be computed, so error bars that small are not to be trusted. Check "
+        "data.sigma, or give a smaller {0}.sd and a {0}.mean nearer to the field.",
+        key));
+  }
   if (!prediction_error_) return;
   problem.report.prediction_error = prediction_error_->value;
   warn_of_readings(*prediction_error_, present().level, plan_.domain, log_);

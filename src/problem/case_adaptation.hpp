@@ -27,10 +27,12 @@ class CaseAdaptation {
 
  private:
   const Discretisation& present() const { return *mesh_.present(); }
+  PriorRequest request_for(int number) const;
   bool add_field(int number, InverseProblem& problem, ErrorEstimate& error) const;
   void add_others(InverseProblem& problem, int subdivision) const;
   void add_model(InverseProblem& problem) const;
   void prepare_model(InverseProblem& problem);
+  void sharpen_priors(InverseProblem& problem);
   void pilot(InverseProblem& problem);
   Vector oversize() const;
   ErrorEstimate foreseen_error();
@@ -46,6 +48,7 @@ class CaseAdaptation {
   // Of the present mesh:
   std::optional<PredictionError> prediction_error_;
   double detail_oversize_ = 0;
+  std::vector<std::string> too_sharp_for_;  ///< the keys of priors that rounding limits
 };
 
 /// The numbers that end a problem's z, with priors that suit these values of the data.

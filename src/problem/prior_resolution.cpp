@@ -55,6 +55,22 @@ double finest_seen(const Spectrum& spectrum, const DataOutlook& outlook, double 
   return k;
 }
 
+/// The gradients of a block of random combinations of the whitened readings, by the latent values
+/// at the map's sites. The map must have been evaluated at the `values` of its `inputs`.
+Matrix random_gradients(const ForwardModel& model, const InputMap& inputs, const Vector& values) {
+  const Partition& sensors = model.discretisation.sensors.entries;
+  Matrix weights(sensors.size(), lanes);
+  for (int i = 0; i < sensors.size(); ++i)
+    Random(0, Purpose::test_field, sensors.positions[i], 1).fill_normal(weights.row(i));
+  model.noise().whiten_transposed(weights);
+  Matrix gradients(model.map().inputs(), lanes);
+  model.map().apply_transposed(weights, gradients);
+  Vector slopes(values.size());
+  inputs.slopes(values, slopes);
+  scale_rows(gradients, slopes);
+  return gradients;
+}
+
 }  // namespace
 
 Vector oversize_at_sensors(const Discretisation& on, const Spectrum& spectrum,
@@ -135,6 +151,23 @@ void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, doubl
   }
 }
 
+// At a draw, since at the mean a conductivity does nothing to a state that is uniform.
+double total_information(const ForwardModel& model, int unknown) {
+  FieldMap& map = model.map();
+  const InputMap inputs = model.inputs_of(map, Use::few);
+  const Vector values = inputs(model.test_draw(0));
+  Vector readings(map.outputs());
+  map.evaluate(as_column(values), as_writable_column(readings));
+  const Matrix gradients = random_gradients(model, inputs, values);
+  const auto& sites = map.sites(unknown);
+  const auto field = model.unknowns[unknown].latent_at(SiteList::integrated(sites), Use::few).map;
+  Matrix slopes(field->dimension(), lanes);
+  field->apply_transposed(
+      gradients.view().row_range(map.first_input(unknown), static_cast<int>(sites.size())), slopes);
+  model.discretisation.grid.space.sum_in_place(slopes.values());
+  return dot(slopes.values(), slopes.values()) / lanes;
+}
+
 // The detail is nearly independent from node to node, so each site adds its variance times the
 // square of its part in a reading. Random combinations of the whitened readings estimate that for
 // them all.
@@ -147,16 +180,7 @@ double add_unresolved_detail(const ForwardModel& model, int unknown, ErrorEstima
   Vector readings(map.outputs());
   map.evaluate(as_column(values), as_writable_column(readings));
   const double scale = model.scale_to_signal(std::move(readings), most_scaling);
-  const Partition& sensors = model.discretisation.sensors.entries;
-  Matrix weights(sensors.size(), lanes);
-  for (int i = 0; i < sensors.size(); ++i)
-    Random(0, Purpose::test_field, sensors.positions[i], 1).fill_normal(weights.row(i));
-  model.noise().whiten_transposed(weights);
-  Matrix gradients(map.inputs(), lanes);
-  map.apply_transposed(weights, gradients);
-  Vector slopes(values.size());
-  inputs.slopes(values, slopes);
-  scale_rows(gradients, slopes);
+  const Matrix gradients = random_gradients(model, inputs, values);
 
   const int dim = space.mesh().dim();
   const double between = std::pow(space.mesh().measure() / model.data.size(), 1.0 / dim);

@@ -19,6 +19,10 @@ Vector oversize_at_sensors(const Discretisation& on, const Spectrum& spectrum,
 void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, double wavenumber,
                              std::span<const FunctionalOptions> functionals, Vector& oversize);
 
+/// The variance that one unknown's prior gives the whitened readings, summed over them all. The
+/// data divide no variance of that unknown by more than one plus this.
+double total_information(const ForwardModel& model, int unknown);
+
 /// For a model that is not linear: adds the effect on the readings of the detail that the nodes
 /// miss of one unknown. Returns it as a multiple of what is allowed.
 double add_unresolved_detail(const ForwardModel& model, int unknown, ErrorEstimate& error);
