@@ -1,5 +1,6 @@
 #include "core/statistics.hpp"
 
+#include <boost/math/special_functions/beta.hpp>
 #include <boost/math/special_functions/gamma.hpp>
 #include <numbers>
 
@@ -19,6 +20,11 @@ double normal_quantile(double probability) {
 
 double chi_squared_upper_quantile(double degrees, double probability) {
   return 2 * boost::math::gamma_q_inv(degrees / 2, probability, InDouble());
+}
+
+double variance_ratio_tail(double ratio, double upper_degrees, double lower_degrees) {
+  return boost::math::ibeta(lower_degrees / 2, upper_degrees / 2,
+                            lower_degrees / (lower_degrees + upper_degrees * ratio), InDouble());
 }
 
 }  // namespace eigenbayes::detail

@@ -172,8 +172,10 @@ std::vector<Formula> branches(const Formula& formula) {
 }
 
 /// Adds formulas that vanish where this one equals `value`, undoing its outer operations so that
-/// the two roots of a square come apart.
-void add_roots(const Formula& formula, double value, std::vector<Formula>& levels) {
+/// the two roots of a square come apart. `stairs` gains each floor whose steps to and from the
+/// value were added.
+void add_roots(const Formula& formula, double value, std::vector<Formula>& levels,
+               std::vector<Formula>& stairs) {
   if (formula->is_constant() || !std::isfinite(value)) return;
   const Formula& a = formula->operands[0];
   const Formula& b = formula->operands[1];
@@ -181,7 +183,7 @@ void add_roots(const Formula& formula, double value, std::vector<Formula>& level
   const bool has_number = b && (number_first || b->is_constant());
   const Formula& inner = number_first ? b : a;
   const double number = !has_number ? 0 : (number_first ? a : b)->value;
-  const auto undo = [&](double inverse) { add_roots(inner, inverse, levels); };
+  const auto undo = [&](double inverse) { add_roots(inner, inverse, levels, stairs); };
   const Operation operation = formula->operation;
   if (operation == Operation::square) {
     undo(std::sqrt(value));
@@ -205,24 +207,35 @@ void add_roots(const Formula& formula, double value, std::vector<Formula>& level
   } else if (has_number && operation == Operation::divide) {
     undo(number_first ? number / value : value * number);
   } else if (value == 0 && operation == Operation::multiply) {
-    add_roots(a, 0, levels);
-    add_roots(b, 0, levels);
-  } else {
+    add_roots(a, 0, levels, stairs);
+    add_roots(b, 0, levels, stairs);
+  } else if (operation == Operation::floor) {
+    constexpr double rounding = 1e-9;  // that undoing may have left in a whole number
+    stairs.push_back(formula);
+    for (const Formula& branch : branches(a)) {
+      add_roots(branch, std::ceil(value - rounding), levels, stairs);
+      add_roots(branch, std::floor(value + rounding) + 1, levels, stairs);
+    }
+  } else if (operation != Operation::sign && !is_comparison(operation)) {
+    // Those two change only at their own levels.
     levels.push_back(make_formula(Operation::subtract, formula, make_constant(value)));
   }
 }
 
-void add_jump_levels(const Formula& formula, std::vector<Formula>& levels) {
+/// A floor that is only compared with a number matters at one or two of its steps. `stairs` are
+/// those that the comparisons around this formula have dealt with.
+void add_jump_levels(const Formula& formula, std::vector<Formula>& levels,
+                     std::vector<Formula> stairs = {}) {
   const auto& [a, b, c] = formula->operands;
   const Operation operation = formula->operation;
   if (is_comparison(operation) || operation == Operation::sign) {
     for (const Formula& branch : branches(b ? make_formula(Operation::subtract, a, b) : a))
-      add_roots(branch, 0, levels);
-  } else if (operation == Operation::floor) {
+      add_roots(branch, 0, levels, stairs);
+  } else if (operation == Operation::floor && std::ranges::count(stairs, formula) == 0) {
     levels.push_back(make_formula(Operation::sin, times(make_constant(std::numbers::pi), a)));
   }
   for (const Formula& operand : formula->operands) {
-    if (operand) add_jump_levels(operand, levels);
+    if (operand) add_jump_levels(operand, levels, stairs);
   }
 }
 
@@ -233,13 +246,14 @@ void add_peak_levels(const Formula& formula, std::vector<Formula>& levels) {
   const Operation operation = formula->operation;
   if (operation == Operation::exp || operation == Operation::tanh || operation == Operation::cosh ||
       operation == Operation::erf) {
+    std::vector<Formula> stairs;
     for (const double exponent : exponents) {
       const double argument = operation == Operation::exp ? exponent
                               : operation == Operation::erf
                                   ? std::copysign(std::sqrt(std::abs(exponent)), exponent)
                                   : exponent / 2;
       for (const Formula& branch : branches(formula->operands[0]))
-        add_roots(branch, argument, levels);
+        add_roots(branch, argument, levels, stairs);
     }
   }
   for (const Formula& operand : formula->operands) {

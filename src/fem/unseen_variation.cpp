@@ -92,8 +92,12 @@ UnseenVariation unseen_variation(const DistributedMesh& mesh, const Coefficient&
   double largest = 0;
   for (const auto [cell, facet] : rough) {
     double above = 0;
-    for (std::size_t q = 0; q < values[cell].size(); ++q)
+    double of_inverse = 0;
+    for (std::size_t q = 0; q < values[cell].size(); ++q) {
       above += weights[cell][q] * std::max(values[cell][q] - thresholds[cell], 0.0);
+      of_inverse += weights[cell][q] / values[cell][q];
+    }
+    unseen.blurred += (means[cell] - measures[cell] / of_inverse) * measures[cell] / integral;
     // A point that happens to lie in a thin feature is as wrong as none.
     const double error = std::abs(means[cell] - assembled[cell]) * measures[cell];
     const double thin = seen[cell].upper > thresholds[cell] ? error : std::min(error, above);
@@ -109,6 +113,7 @@ UnseenVariation unseen_variation(const DistributedMesh& mesh, const Coefficient&
   }
   unseen.total = comm.sum(unseen.total);
   unseen.thin = comm.sum(unseen.thin);
+  unseen.blurred = comm.sum(unseen.blurred);
   const bool has_worst = largest == comm.max(largest);
   comm.broadcast(unseen.worst, static_cast<int>(comm.min(has_worst ? comm.rank() : comm.size())));
   return unseen;

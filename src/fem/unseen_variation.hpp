@@ -13,6 +13,9 @@ struct UnseenVariation {
   /// The part in features thinner than the cells, such as a layer. The rest is in slivers of the
   /// cells along the edge of a part that other cells hold.
   double thin = 0;
+  /// What the cells with features would lose if each took its harmonic mean. That bounds the harm
+  /// of a jump that the points see, but that the polynomials cannot bend to.
+  double blurred = 0;
   Point worst{};  ///< the middle of the cell that misses most
 };
 

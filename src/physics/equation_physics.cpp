@@ -1,6 +1,7 @@
 #include "physics/equation_physics.hpp"
 
 #include "fem/integration.hpp"
+#include "fem/poles.hpp"
 #include "physics/equation_maps.hpp"
 #include "physics/harmonic_extension.hpp"
 #include "physics/uniqueness.hpp"
@@ -55,11 +56,21 @@ class EquationPhysics final : public Physics {
     fields.push_back(bound(options_.reaction, mesh, Sign::non_negative));
     for (const Equation::Term& term : equation_.terms()) {
       Field shape = term.shape;
+      if (equation_.uses_time(term.part_of(shape))) continue;
       // A boundary's values need not exist inside.
-      if (term.place != Equation::Place::boundary && !equation_.uses_time(term.part_of(shape)))
+      if (term.place == Equation::Place::boundary) {
+        require_integrable(level.mesh(), bound(shape, mesh, Sign::any), options_.boundary,
+                           term.part);
+      } else {
         fields.push_back(bound(shape, mesh, Sign::any));
+      }
     }
-    for (const Coefficient& field : fields) values_at(level.mesh(), field, sites);
+    for (const Coefficient& field : fields) {
+      values_at(level.mesh(), field, sites);
+      require_integrable(level.mesh(), field);
+    }
+    for (const Coefficient& material : materials(mesh))
+      require_finite_resistance(level.mesh(), material);
     if (options_.starts_steady && options_.reaction.is_zero())
       require_unique_steady_state(level, options_.boundary.origin);
   }

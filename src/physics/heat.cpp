@@ -4,6 +4,7 @@
 
 #include "fem/field_rule.hpp"
 #include "fem/integration.hpp"
+#include "fem/poles.hpp"
 #include "physics/harmonic_extension.hpp"
 #include "physics/heat_flow.hpp"
 
@@ -159,8 +160,11 @@ class Heat final : public Physics {
   void validate(const Level& level, std::span<const Site> sites) const override {
     const Mesh& mesh = level.mesh().local();
     for (const Coefficient& field :
-         {conductivity(mesh), capacity(mesh), detail::bind(options_.source, mesh)})
+         {conductivity(mesh), capacity(mesh), detail::bind(options_.source, mesh)}) {
       values_at(level.mesh(), field, sites);
+      require_integrable(level.mesh(), field);
+    }
+    require_finite_resistance(level.mesh(), conductivity(mesh));
   }
 
   Coefficient default_mean(const Level& level, Link link) const override {

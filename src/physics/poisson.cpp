@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "fem/integration.hpp"
+#include "fem/poles.hpp"
 #include "physics/conduction.hpp"
 #include "physics/uniqueness.hpp"
 
@@ -152,7 +153,9 @@ class Poisson final : public Physics {
   }
 
   void validate(const Level& level, std::span<const Site> sites) const override {
-    values_at(level.mesh(), detail::bind(source_, level.mesh().local()), sites);
+    const Coefficient source = detail::bind(source_, level.mesh().local());
+    values_at(level.mesh(), source, sites);
+    require_integrable(level.mesh(), source);
     require_unique_steady_state(level, boundary_origin_);
   }
 

@@ -313,20 +313,23 @@ void CaseAdaptation::adapt(InverseProblem& problem) {
 }
 
 void CaseAdaptation::judge(InverseProblem& problem) const {
-  require_resolved_materials(*problem.model, plan_.domain, log_);
+  const ReadingsUse use{
+      .is_simulation = plan_.command == Command::simulate,
+      .knows_noise = !plan_.setup.data.infer_sigma,
+      .is_resumed = plan_.context.checkpoint() != nullptr && plan_.context.store->is_resumed(),
+      .blurred_material = require_resolved_materials(*problem.model, plan_.domain, log_)};
   warn_of_sparse_knots(*problem.model, log_);
   warn_of_detail(detail_oversize_, plan_.domain, log_);
   for (const std::string& key : too_sharp_for_) {
     log_.warn(fmt::format(
         "The readings may fix the field to less than a millionth of {0}.sd, which is finer than "
-        "its "
-        "covariance can be computed, so error bars that small are not to be trusted. Check "
+        "its covariance can be computed, so error bars that small are not to be trusted. Check "
         "data.sigma, or give a smaller {0}.sd and a {0}.mean nearer to the field.",
         key));
   }
   if (!prediction_error_) return;
   problem.report.prediction_error = prediction_error_->value;
-  warn_of_readings(*prediction_error_, present().level, plan_.domain, log_);
+  judge_readings(*prediction_error_, use, present().level, plan_.domain, log_);
 }
 
 }  // namespace eigenbayes::detail

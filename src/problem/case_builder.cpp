@@ -1,7 +1,9 @@
 #include "problem/case_builder.hpp"
 
 #include "core/error.hpp"
+#include "fem/field_sampler.hpp"
 #include "fem/integration.hpp"
+#include "fem/poles.hpp"
 #include "mesh/cell_map.hpp"
 #include "mesh/quadrature.hpp"
 #include "priors/series.hpp"
@@ -22,6 +24,28 @@ namespace {
 /// prior standard deviations to each side of the numbers that fit, or else of their medians.
 constexpr double near_a_fit = 0.3;
 constexpr double across_the_prior = 2;
+
+void validate_field(const DistributedMesh& mesh, const Coefficient& field,
+                    std::span<const Site> sites) {
+  values_at(mesh, field, sites);
+  require_integrable(mesh, field);
+}
+
+/// Whether a field is zero, but for single points and lines. Collective.
+bool vanishes(const Space& space, const Coefficient& field) {
+  const auto has_value = [](const Vector& values) {
+    return std::ranges::any_of(values, [](double value) { return value != 0; });
+  };
+  // One point in each cell, where no round coordinate falls, settles it for all but narrow fields.
+  const DistributedMesh& mesh = space.mesh();
+  std::vector<Point> inside{{0.2718281828, 0.3141592654, 0.1414213562}};
+  std::fill(inside[0].begin() + mesh.dim(), inside[0].end(), 0);
+  bool found = has_value(values_at(mesh, field, sites_in_every_cell(mesh.local(), inside)));
+  if (space.comm().any(found)) return false;
+  sample_field(space, field,
+               [&](const FieldSamples& samples) { found = found || has_value(samples.values); });
+  return !space.comm().any(found);
+}
 
 class Builder final : public CaseBuilder {
  public:
@@ -108,12 +132,29 @@ void Builder::validate_fields() const {
   if (const std::optional<Truth> truth = plan_.truth(mesh)) {
     const Equation* equation = plan_.stated.equation.get();
     for (std::size_t k = 0; k < truth->unknowns.size(); ++k) {
-      if (equation == nullptr || equation->options.unknowns[k].extent == Extent::body)
-        values_at(mesh, truth->unknowns[k], sites);
+      if (equation != nullptr && equation->options.unknowns[k].extent != Extent::body) continue;
+      validate_field(mesh, truth->unknowns[k], sites);
+      if (plan_.physics && plan_.physics->role(static_cast<int>(k)).is_material)
+        require_finite_resistance(mesh, truth->unknowns[k]);
     }
   }
-  for (const FunctionalOptions& functional : setup_.functionals)
-    values_at(mesh, bind(functional.weight, mesh.local()), sites);
+  for (const FunctionalOptions& functional : setup_.functionals) {
+    const Coefficient weight = bind(functional.weight, mesh.local());
+    validate_field(mesh, weight, sites);
+    if (!vanishes(level.space, weight)) continue;
+    log_.warn(fmt::format(
+        "{} is zero throughout the domain, so the functional \"{}\" is 0 whatever the data are. "
+        "Check its coordinates and their units. For the value at a point, use output.probes.",
+        functional.weight.origin, functional.name));
+  }
+  const BoundaryOptions boundary = plan_.boundary();
+  for (int part = 0; part < std::ssize(boundary.conditions); ++part) {
+    const BoundaryCondition& condition = boundary.conditions[part];
+    const Coefficient transfer = bind(condition.transfer, mesh.local());
+    const Coefficient value = bind(condition.value, mesh.local());
+    require_integrable(mesh, transfer, boundary, part);
+    require_integrable(mesh, value, boundary, part);
+  }
   level.boundary.values_on({BoundaryKind::dirichlet});
   level.boundary.flux_load();
 }
@@ -122,7 +163,7 @@ void Builder::validate_priors(std::span<const Site> sites) const {
   const Level& level = present().level;
   const DistributedMesh& mesh = level.mesh();
   for (const PriorOptions& options : setup_.unknowns.fields) {
-    if (options.mean) values_at(mesh, bind(*options.mean, mesh.local()), sites);
+    if (options.mean) validate_field(mesh, bind(*options.mean, mesh.local()), sites);
     if (const std::size_t axes = options.covariance->needs(mesh.dim()).blocks.size();
         axes > 1 && std::cmp_not_equal(axes, mesh.dim())) {
       refuse("{} needs one count for each of the mesh's {} axes.",

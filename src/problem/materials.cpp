@@ -16,6 +16,8 @@ constexpr double negligible_noise = 0.02;
 constexpr double loosest_target = 5e-3;
 /// The target has a margin, so only a miss by this factor can move the answer.
 constexpr double margin = 10;
+/// A material of which a smaller share is blurred cannot spoil the readings.
+constexpr double harmful_blur = 0.03;
 
 /// The share of a material that may be missed.
 double target_share(const ForwardModel& model, double tolerance) {
@@ -51,6 +53,7 @@ void for_each_material(
     // Only a feature that no cell holds is lost to them.
     UnseenVariation unseen = unseen_variation(space.mesh(), unknown.centre(), rule);
     unseen.total = unseen.thin;
+    unseen.blurred = 0;
     visit(unknown.centre(), unseen);
   }
   // Along a layer conductances add, and across it resistances.
@@ -127,9 +130,10 @@ void estimate_material_error(const ForwardModel& model, double tolerance, ErrorE
   });
 }
 
-void require_resolved_materials(const ForwardModel& model, const Domain& domain, Log& log) {
+std::string require_resolved_materials(const ForwardModel& model, const Domain& domain, Log& log) {
   const double limit = margin * target_share(model, domain.tolerance());
   std::string warning;
+  std::string blurred;
   for_each_material(model, [&](const Coefficient& material, const UnseenVariation& unseen) {
     const std::string place = format_point(unseen.worst, domain.dim());
     const char* other_way =
@@ -143,6 +147,7 @@ void require_resolved_materials(const ForwardModel& model, const Domain& domain,
           material.origin, place, domain.mesh_is_free() ? "refinement to resolve" : "this mesh",
           other_way);
     }
+    if (unseen.blurred > harmful_blur) blurred = material.origin;
     if (unseen.total <= limit) return;
     warning = fmt::format(
         "{} changes inside cells, as near {}, and the mesh misplaces {:.2g}% of it. Draw its parts "
@@ -150,6 +155,7 @@ void require_resolved_materials(const ForwardModel& model, const Domain& domain,
         material.origin, place, 100 * unseen.total, other_way);
   });
   if (!warning.empty()) log.warn(warning);
+  return blurred;
 }
 
 }  // namespace eigenbayes::detail

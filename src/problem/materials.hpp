@@ -35,6 +35,7 @@ class Materials {
 void estimate_material_error(const ForwardModel& model, double tolerance, ErrorEstimate& estimate);
 
 /// Refuses a material of which the final mesh misses enough to spoil the readings. Collective.
-void require_resolved_materials(const ForwardModel& model, const Domain& domain, Log& log);
+/// Returns the place in the case of a material that jumps inside cells enough to matter, if any.
+std::string require_resolved_materials(const ForwardModel& model, const Domain& domain, Log& log);
 
 }  // namespace eigenbayes::detail

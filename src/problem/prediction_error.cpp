@@ -57,9 +57,12 @@ class ReadingNorm {
                             solve_rounding * std::abs(reading - datum) + decay_rounding * amplitude;
     const double least =
         std::max(floor * (spread > constant_signal * size ? spread : size), rounding) / allowed;
+    is_noise_ = !comm_.any(std::ranges::any_of(noise_, [&](double sd) { return sd <= least; }));
     for (double& noise : noise_)
       noise = std::max({noise, least, std::numeric_limits<double>::min()});
   }
+
+  bool is_noise() const { return is_noise_; }
 
   /// The root mean square.
   double operator()(std::span<const double> values) const {
@@ -83,7 +86,19 @@ class ReadingNorm {
   Comm comm_;
   double count_;
   Vector noise_;
+  bool is_noise_ = true;
 };
+
+/// The size of the readings less their datum.
+double signal_size(const ForwardModel& model, const ReadingNorm& norm) {
+  // Readings may vanish by symmetry, so this share of the state counts as a signal.
+  constexpr double least_share = 1e-3;
+  const auto [datum, amplitude] = model.map().baseline();
+  Vector sizes = model.signal();
+  if (model.has_offset()) add_scaled(1, model.offset(), sizes);
+  for (double& size : sizes) size = std::max(std::abs(size - datum), least_share * amplitude);
+  return norm(sizes);
+}
 
 Vector root_mean_squares(const Matrix& block) {
   Vector sizes = row_squares(block);
@@ -224,6 +239,8 @@ PredictionError estimate_prediction_error(const ForwardModel& model, const Predi
   if (has_prior && is_linear) comparison.compare_linear();
   if (has_prior && !is_linear) comparison.compare_nonlinear(goal.can_refine);
   result.value = comparison.error();
+  result.share_of_signal = result.value / signal_size(model, norm);
+  result.is_in_noise = norm.is_noise();
 
   // Readings converge like the energy's root where the solution is smooth, and like the energy
   // itself near a corner. The power lies between the two.

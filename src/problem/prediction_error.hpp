@@ -17,6 +17,9 @@ struct PredictionError {
   double allowed = 0;
   /// The target has a margin, so only a miss by this factor can move the answer.
   double margin = 1;
+  double share_of_signal = 0;  ///< the same change, relative to the readings less their datum
+  /// False where the noise is zero or negligible, and a share of the signal took its place.
+  bool is_in_noise = true;
 };
 
 /// Repeats the truth, the prior's centre and some of its draws at the next degree, and adds the

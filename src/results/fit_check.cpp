@@ -57,6 +57,46 @@ void warn_of_poor_fit(const Measurements& data, const Vector& residuals, double 
                  file, fmt::join(rows, ", ")));
 }
 
+/// "TC1 at (0.1, 0.2)", for the sensor of a row.
+std::string sensor_of(const InverseProblem& problem, int row) {
+  const Measurements& data = *problem.data;
+  return fmt::format(
+      "{}at ({:g})", data.sensor_names.empty() ? "" : data.sensor_names[data.sensor[row]] + ' ',
+      fmt::join(std::span(data.points[row]).first(problem.report.dimension.value_or(0)), ", "));
+}
+
+/// `sigma` is each row's, in whose units the scatters are.
+void warn_of_noisy_sensors(const InverseProblem& problem,
+                           std::span<const ResidualPatterns::Scatter> scatters, const Vector& sigma,
+                           Log& log) {
+  constexpr std::size_t most_listed = 12;
+  std::vector<std::string> noisy;
+  std::vector<std::string> sigmas;
+  double other_squares = 0;
+  for (const auto& [row, sd, excess] : scatters) {
+    if (excess > 0 && std::ssize(noisy) < most_rows_named) {
+      noisy.push_back(
+          fmt::format("the sensor {}, first on {}, is {:.2g} times as noisy as the rest",
+                      sensor_of(problem, row), problem.data->line(row), excess));
+    }
+    if (sigmas.size() < most_listed && (excess > 0 || scatters.size() <= most_listed)) {
+      sigmas.push_back(
+          fmt::format("{:.2g} for the sensor {}", sd * sigma[row], sensor_of(problem, row)));
+    } else {
+      other_squares += std::pow(sd * sigma[row], 2);
+    }
+  }
+  if (const std::size_t others = scatters.size() - sigmas.size(); others > 0) {
+    sigmas.push_back(fmt::format("{:.2g} for the other {}",
+                                 std::sqrt(other_squares / static_cast<double>(others)), others));
+  }
+  log.warn(fmt::format(
+      "The sensors are not equally good: {}. So the readings have the wrong weights, and the error "
+      "bars are off. Give a sigma for each sensor, in a column named sigma or in data.sensors. The "
+      "residuals suggest {}.",
+      fmt::join(noisy, "; "), fmt::join(sigmas, ", ")));
+}
+
 void warn_of_patterns(const InverseProblem& problem, const ResidualPatterns& patterns,
                       bool sigma_is_inferred, double correlation_time, Log& log) {
   const Measurements& data = *problem.data;
@@ -71,11 +111,9 @@ void warn_of_patterns(const InverseProblem& problem, const ResidualPatterns& pat
   }
   const auto named = std::min<std::size_t>(patterns.offsets.size(), most_rows_named);
   for (const auto [row, mean] : std::span(patterns.offsets).first(named)) {
-    found.push_back(fmt::format(
-        "the sensor {}at ({:g}), first on {}, is always {} (by {:.2g} sigma)",
-        data.sensor_names.empty() ? "" : data.sensor_names[data.sensor[row]] + ' ',
-        fmt::join(std::span(data.points[row]).first(problem.report.dimension.value_or(0)), ", "),
-        data.line(row), mean > 0 ? "high" : "low", std::abs(mean)));
+    found.push_back(fmt::format("the sensor {}, first on {}, is always {} (by {:.2g} sigma)",
+                                sensor_of(problem, row), data.line(row), mean > 0 ? "high" : "low",
+                                std::abs(mean)));
   }
   if (patterns.offsets.size() > named)
     found.push_back(fmt::format("{} more sensors are off", patterns.offsets.size() - named));
@@ -175,16 +213,20 @@ void check_fit(const InverseProblem& problem, const Posterior& posterior, const 
     warn_of_narrow_prior(problem.outputs, posterior, log);
   if (!problem.grid.world.is_root()) return;
   warn_of_poor_fit(data, residuals, misfit, log);
-  ResidualPatterns patterns = find_patterns(data, residuals, false_alarm);
+  ResidualPatterns patterns = find_patterns(data, residuals, is_inferred("sigma"), false_alarm);
   // A correlation time absorbs a wrong model too, so one that nobody asked for must not hide it.
   if (problem.guesses_correlation) {
     Vector plain = combine(gaps, -1, noise.offsets(gaps));
     for (int i = 0; i < data.size(); ++i) plain[i] /= model.sigma[i];
-    ResidualPatterns absorbed = find_patterns(data, std::move(plain), false_alarm);
+    ResidualPatterns absorbed =
+        find_patterns(data, std::move(plain), is_inferred("sigma"), false_alarm);
     absorbed.in_space = patterns.in_space;
+    absorbed.scatters = std::move(patterns.scatters);
     patterns = std::move(absorbed);
   }
-  results.summary.has_residual_pattern = patterns.any();
+  results.summary.has_residual_pattern = patterns.any() || !patterns.scatters.empty();
+  if (!patterns.scatters.empty())
+    warn_of_noisy_sensors(problem, patterns.scatters, model.sigma, log);
   if (patterns.any() && !(information < least_information))
     warn_of_patterns(problem, patterns, is_inferred("sigma"), model.correlation_time, log);
 

@@ -13,6 +13,8 @@ namespace {
 constexpr double least_correlation = 0.1;
 /// A sensor with fewer readings has no mean of its own.
 constexpr std::size_t least_repeats = 4;
+/// A sensor is much noisier than the rest from this ratio of standard deviations.
+constexpr double least_noise_ratio = 1.5;
 
 using Rows = std::span<int>;
 
@@ -77,6 +79,7 @@ struct Sensor {
   double count;
   double mean;
   double variance;
+  double largest_square = 0;  ///< about the mean
 };
 
 Sensor remove_mean(Rows rows, Vector& residuals) {
@@ -85,13 +88,58 @@ Sensor remove_mean(Rows rows, Vector& residuals) {
   for (const int row : rows) {
     residuals[row] -= sensor.mean;
     sensor.variance += residuals[row] * residuals[row] / (sensor.count - 1);
+    sensor.largest_square = std::max(sensor.largest_square, residuals[row] * residuals[row]);
   }
   return sensor;
 }
 
+/// An F test of each sensor's variance against that of all the others. `fitted` is the number of
+/// readings' worth that the fit absorbed, if sigma is inferred. `independent` is the share of the
+/// readings that count.
+std::vector<ResidualPatterns::Scatter> unequal_scatters(std::span<const Sensor> sensors,
+                                                        std::optional<double> fitted,
+                                                        double independent, double false_alarm) {
+  double all_squares = 0;
+  double all_degrees = 0;
+  for (const Sensor& sensor : sensors) {
+    all_squares += sensor.variance * (sensor.count - 1);
+    all_degrees += sensor.count - 1;
+  }
+  std::vector<ResidualPatterns::Scatter> scatters;
+  bool is_unequal = false;
+  for (const Sensor& sensor : sensors) {
+    scatters.push_back({sensor.row, std::sqrt(sensor.variance), 0});
+    const double degrees = sensor.count - 1;
+    // At worst, all that the fit absorbed came from the others.
+    const double other_degrees = all_degrees - degrees - fitted.value_or(0);
+    if (other_degrees < 1) continue;
+    const double others = (all_squares - sensor.variance * degrees) / other_degrees;
+    // One outlier makes no noisy sensor, nor does a scatter that the given sigma allows.
+    const double ratio = (sensor.variance - sensor.largest_square / degrees) /
+                         std::max(others, fitted ? std::numeric_limits<double>::epsilon() : 1);
+    if (!(ratio > least_noise_ratio * least_noise_ratio) ||
+        variance_ratio_tail(ratio, independent * degrees, independent * other_degrees) >
+            false_alarm / static_cast<double>(sensors.size()))
+      continue;
+    scatters.back().excess = std::sqrt(sensor.variance / others);
+    is_unequal = true;
+  }
+  if (!is_unequal) return {};
+  std::ranges::stable_sort(scatters, {},
+                           [](const auto& of) { return std::pair(-of.excess, of.row); });
+  return scatters;
+}
+
 }  // namespace
 
-ResidualPatterns find_patterns(const Measurements& data, Vector residuals, double false_alarm) {
+ResidualPatterns find_patterns(const Measurements& data, Vector residuals, bool sigma_is_inferred,
+                               double false_alarm) {
+  // An inferred sigma makes the squares sum to the degrees of freedom that the fit left.
+  std::optional<double> fitted;
+  if (sigma_is_inferred) {
+    fitted = std::max(0.0, data.size() - std::inner_product(residuals.begin(), residuals.end(),
+                                                            residuals.begin(), 0.0));
+  }
   const auto place = [&](int row) { return data.points[row]; };
   const auto time = [&](int row) { return data.times[row]; };
   const double z = -normal_quantile(false_alarm);
@@ -119,7 +167,7 @@ ResidualPatterns find_patterns(const Measurements& data, Vector residuals, doubl
   const double memory = std::clamp(in_time.correlation(), 0.0, 0.99);
   ResidualPatterns patterns{in_time.if_above(z, 1),
                             in_space.if_above(z, (1 + memory * memory) / (1 - memory * memory))};
-  for (const auto& [row, count, mean, variance] : sensors) {
+  for (const auto& [row, count, mean, variance, largest_square] : sensors) {
     const double bound = -normal_quantile(false_alarm / (2 * static_cast<double>(sensors.size())));
     const double independent = std::max(1.0, count * (1 - memory) / (1 + memory));
     if (std::abs(mean) > bound * std::sqrt(std::max(variance, 1.0) / independent))
@@ -127,6 +175,8 @@ ResidualPatterns find_patterns(const Measurements& data, Vector residuals, doubl
   }
   std::ranges::sort(patterns.offsets, {},
                     [](const auto& offset) { return -std::abs(offset.mean); });
+  patterns.scatters =
+      unequal_scatters(sensors, fitted, (1 - memory * memory) / (1 + memory * memory), false_alarm);
   return patterns;
 }
 
