@@ -72,7 +72,7 @@ class RangeFinder {
       if (is_of_data && squared_norm > trace) {
         log.warn(fmt::format(
             "The readings see more than the {} directions of the prior that were kept beyond its "
-            "modes, so the error bars may be too narrow. Give a smoother prior, or prior.modes.",
+            "modes, so the error bars may be too narrow. Give a smoother prior.",
             prior_.added()));
       }
       return;

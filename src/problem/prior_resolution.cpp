@@ -116,37 +116,63 @@ Vector oversize_at_sensors(const Discretisation& on, const Spectrum& spectrum,
   return oversize;
 }
 
-// The posterior variance of a narrow weight is at least the prior's above what the data see.
-void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, double wavenumber,
+SeenDetail seen_detail(const Spectrum& spectrum, const DataOutlook& outlook, int parameters,
+                       const Measurements& data, UnknownRole role) {
+  SeenDetail seen{outlook.weyl.wavenumber(parameters), 0, data.points};
+  if (!role.is_initial) return seen;
+  if (const ReadPoints read = points_read(data, role); !read.points.empty())
+    seen.at_sensors = spectrum.wavenumber_with(read.least_variance);
+  if (const std::optional<double> diffusivity = outlook.diffusivity())
+    seen.at_sensors = std::max(seen.at_sensors, finest_seen(spectrum, outlook, *diffusivity));
+  return seen;
+}
+
+double SeenDetail::at(const Point& x) const {
+  if (at_sensors <= anywhere) return anywhere;
+  double nearest = infinity;
+  for (const Point& sensor : sensors) nearest = std::min(nearest, norm(sensor - x));
+  return std::clamp(1 / nearest, anywhere, at_sensors);
+}
+
+// The posterior variance of a narrow weight is at least the prior's above what the data see there.
+void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, const SeenDetail& seen,
                              std::span<const FunctionalOptions> functionals, Vector& oversize) {
   const Mesh& mesh = space.mesh().local();
   oversize.resize(mesh.cell_count());
-  const double harmless =
-      spectrum.resolved_phase /
-      spectrum.wavenumber_with(missed_share * spectrum.variance_above(wavenumber));
+  const auto harmless_spacing = [&](double wavenumber) {
+    return spectrum.resolved_phase /
+           spectrum.wavenumber_with(missed_share * spectrum.variance_above(wavenumber));
+  };
   double widest = 0;
   for (int cell = 0; cell < mesh.cell_count(); ++cell)
     widest = std::max(widest, node_spacing(space, cell));
-  if (space.comm().max(widest) <= harmless) return;
+  if (space.comm().max(widest) <= harmless_spacing(std::max(seen.anywhere, seen.at_sensors)))
+    return;
 
   for (const FunctionalOptions& functional : functionals) {
     const Coefficient weight = bind(functional.weight, mesh);
     if (functional.subject == Subject::state || weight.constant_by_region) continue;
     Vector squares(mesh.cell_count());
+    std::vector<Point> moments(mesh.cell_count());
     double sum = 0;
     sample_field(space, weight, [&](const FieldSamples& samples) {
       for (std::size_t q = 0; q < samples.values.size(); ++q) {
+        const Site& site = samples.sites[q];
+        const double square = samples.weights[q] * samples.values[q] * samples.values[q];
         sum += samples.weights[q] * std::abs(samples.values[q]);
-        squares[samples.sites[q].cell] +=
-            samples.weights[q] * samples.values[q] * samples.values[q];
+        squares[site.cell] += square;
+        moments[site.cell] = moments[site.cell] + square * site.x;
       }
     });
     const double total = space.comm().sum(std::accumulate(squares.begin(), squares.end(), 0.0));
     const double width = std::pow(std::pow(space.comm().sum(sum), 2) / total, 1.0 / mesh.dim());
-    const double needed = std::max(harmless, width / nodes_across_weight);
     for (int cell = 0; cell < mesh.cell_count(); ++cell) {
-      if (squares[cell] > missed_share * total)
-        oversize[cell] = std::max(oversize[cell], node_spacing(space, cell) / needed);
+      const double spacing = node_spacing(space, cell);
+      if (!(squares[cell] > missed_share * total) || spacing * nodes_across_weight <= width)
+        continue;
+      const double harmless = harmless_spacing(seen.at((1 / squares[cell]) * moments[cell]));
+      oversize[cell] =
+          std::max(oversize[cell], spacing / std::max(harmless, width / nodes_across_weight));
     }
   }
 }

@@ -15,8 +15,21 @@ Vector oversize_at_sensors(const Discretisation& on, const Spectrum& spectrum,
                            const DataOutlook& outlook, const Coefficient& diffusivity,
                            std::span<const double> times);
 
-/// The same for weights so narrow that they feel such detail, raising the factors in `oversize`.
-void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, double wavenumber,
+/// The wavenumbers up to which the readings may determine a field.
+struct SeenDetail {
+  double anywhere;
+  double at_sensors;  ///< it is higher where an initial state is read early
+  std::span<const Point> sensors;
+
+  double at(const Point& x) const;
+};
+/// For readings that determine this many `parameters`. The result refers to `data`.
+SeenDetail seen_detail(const Spectrum& spectrum, const DataOutlook& outlook, int parameters,
+                       const Measurements& data, UnknownRole role);
+
+/// Raises the factors in `oversize` under weights so narrow that they feel detail which the mesh
+/// lacks.
+void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, const SeenDetail& seen,
                              std::span<const FunctionalOptions> functionals, Vector& oversize);
 
 /// The variance that one unknown's prior gives the whitened readings, summed over them all. The

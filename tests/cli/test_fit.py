@@ -50,6 +50,17 @@ def test_a_sensor_that_is_always_high_is_named(work):
     assert "in time" not in result.warnings
 
 
+@pytest.mark.parametrize("sigma", ["infer", SIGMA])
+def test_a_much_noisier_sensor_is_named(work, sigma):
+    points, times = logger()
+    result = plate(work, points, times,
+                   lambda rng: rng.standard_normal(400) * (1 + 3 * (np.arange(400) % 8 == 2)),
+                   {"data.sigma": sigma})
+    assert "not equally good: the sensor at ({:g}, {:g}), first on line 4".format(*points[2]) in (
+        result.warnings)
+    assert result.warnings.count("as noisy as") == 1
+
+
 @pytest.mark.parametrize("times", [np.full(400, 0.02), np.linspace(0.02, 0.021, 400)])
 def test_a_ripple_that_no_flow_leaves_is_correlated_in_space(work, times):
     points = snapshot_points()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import ROOT, assert_posterior, changed, read_csv
+from support import ROOT, assert_posterior, changed, read_csv, small_case
 from whole_series import WholeSeries
 
 FAULTS = ROOT / "tests/faults"
@@ -134,6 +134,7 @@ def test_thin_layer_resists(work, dim, kind):
 @pytest.mark.parametrize("layer", [
     "(x - 0.43)*(x - 0.43001) < 0 ? 1e-5 : 1",
     "(x - 0.43)^4 < 5e-6^4 ? 1e-5 : 1",
+    "floor(x * 1e5) == 43000 ? 1e-5 : 1",
     "1/(1 + exp(-((x - 0.43)/1e-5)^2)/(1e-5*sqrt(pi)))",
     "1/(1 + 5e4*(tanh((x - 0.43)/1e-6) - tanh((x - 0.43001)/1e-6)))"])
 def test_thin_layer_resists_however_it_is_written(work, dim, kind, layer):
@@ -235,3 +236,37 @@ def test_late_state_of_an_insulated_body(work, dim, changes, exact):
         "truth.field": "5 + cos(pi*x)", "model.time": 1e12,
         "model.boundary": {"rest": {"neumann": 0}}, **changes})
     assert simulate(work, case) == pytest.approx(exact, abs=1e-4)
+
+
+@pytest.mark.parametrize("dim, kind, key, field", [
+    (1, "heat", "model.source", "1/abs(x - 0.3137)"),
+    (2, "poisson", "model.source", "1/((x - 0.31)^2 + (y - 0.57)^2)"),
+    (2, "heat", "truth.field", "1/abs(x - y - 0.11)"),
+    (2, "heat", "model.boundary.bottom.neumann", "1/abs(x - 0.3137)")])
+def test_a_field_without_an_integral_is_refused(work, dim, kind, key, field):
+    case = across_layer(work, dim, kind, 1, {key: field})
+    work.attempt(case, command="simulate").assert_refused(key, "not integrable")
+
+
+def test_a_pole_with_an_integral_counts(work):
+    case = across_layer(work, 1, "heat", 1, {"model.source": "1/sqrt(x)"})
+    x = POINTS[:, 0]
+    assert simulate(work, case) == pytest.approx(x + 4 / 3 * (x - x**1.5), abs=1e-3)
+
+
+@pytest.mark.parametrize("dim, kind", [(1, "heat"), (2, "heat"), (1, "poisson")])
+def test_a_conductivity_that_parts_the_body_is_refused(work, dim, kind):
+    case = across_layer(work, dim, kind, "abs(x - 0.3137)")
+    work.attempt(case, command="simulate").assert_refused("falls to zero at (0.3137")
+
+
+def test_a_conductivity_may_vanish_on_an_axis(work):
+    case = on_unit_box(work, 1, "heat", "x", {
+        "model.source": "4 * x", "model.capacity": "x",
+        "model.boundary": {"left": {"neumann": 0}, "right": {"dirichlet": 0}}})
+    assert simulate(work, case) == pytest.approx(1 - POINTS[:, 0]**2, abs=1e-4)
+
+
+def test_a_weight_outside_the_body_is_named(work):
+    case = small_case({"functional": [{"name": "spot", "weight": "abs(x - 37) < 1"}]})
+    assert '"spot" is 0 whatever the data are' in work.run(case).warnings

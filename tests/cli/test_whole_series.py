@@ -5,9 +5,11 @@ import json
 import h5py
 import numpy as np
 import pytest
+from scipy import special
+from scipy.spatial import distance
 
 from support import ROOT, assert_posterior, changed, read_csv, reference
-from whole_series import WholeSeries
+from whole_series import Kriging, WholeSeries
 
 FAULTS = ROOT / "tests/faults"
 PLATE, BLOCK = [1, 0.7], [1, 0.8, 0.6]
@@ -180,3 +182,52 @@ def test_reuse_with_a_shorter_length_equals_a_fresh_run(work):
     shorter = ("--set", "prior.length=0.05")
     assert_posterior(work.run(case, *shorter, "--reuse", first.folder).probes,
                      work.run(case, *shorter).probes, 1e-6, 1e-6)
+
+
+@pytest.mark.parametrize("sides, alpha, time", [([1.3], 0.75, 0), (PLATE, 1.5, 0),
+                                                ([1.3], 1, 1e-6), (PLATE, 2, 1e-5)])
+def test_a_narrow_weight_on_a_sensor_is_known_as_well_as_its_reading(work, sides, alpha, time):
+    experiment = Experiment(work, sides, alpha, 12, [time], 0.01)
+    sensor, half = experiment.probes[20], 0.002
+    box = " && ".join(f"abs({axis} - {centre}) < {half}" for axis, centre in zip("xyz", sensor))
+    result = work.run(changed(experiment.case, {"functional": [{"name": "spot", "weight": box}]}))
+    exact = experiment.exact.of(experiment.prior.integral(sensor - half, sensor + half))
+    assert_posterior(result.summary["functionals"]["spot"],
+                     {key: exact[key][0] for key in ("mean", "sd")}, mean=0.1, sd=0.05)
+
+
+@pytest.mark.parametrize("dim, nu, length, count, sigma", [
+    (1, 2.5, 5, 200, 1e-3), (1, 20, 0.3, 100, 1e-4), (1, 2.5, 0.5, 1000, 1e-4),
+    (2, 5, 1, 300, 1e-3)])
+def test_a_smooth_matern_field_under_sharp_readings(work, dim, nu, length, count, sigma):
+    def covariance(a, b):
+        s = np.maximum(np.sqrt(2 * nu) / length * distance.cdist(a, b), 1e-9)
+        return 2**(1 - nu) / special.gamma(nu) * s**nu * special.kv(nu, s)
+
+    rng = np.random.default_rng(count)
+    points, probes = rng.uniform(size=(count, dim)), rng.uniform(size=(30, dim))
+    values = np.linalg.cholesky(covariance(points, points) + sigma**2 * np.eye(count)) @ (
+        rng.standard_normal(count))
+    result = work.run({
+        "mesh": {"shape": "box" if dim > 1 else "interval", "upper": [1] * dim},
+        "model": {"kind": "heat", "conductivity": 1, "time": 0,
+                  "boundary": {"rest": {"neumann": 0}}},
+        "prior": {"kind": "matern", "nu": nu, "length": length, "mean": 0},
+        "data": {"file": work.table("readings.csv", points, value=values), "sigma": sigma},
+        "output": {"probes": work.table("probes.csv", probes)}})
+    assert_posterior(result.probes, Kriging(covariance, points, values, sigma).of(probes), 0.1, 0.05)
+
+
+@pytest.mark.parametrize("changes", [
+    {"model.boundary.left.robin": 30}, {"model.boundary.left.ambient": 3}, {"prior.alpha": 3},
+    {"prior.sd": 5}, {"data.sigma": 0.005}, {"model.conductivity": 0.2}, {"prior.shift": 40},
+    {"prior.boundary": "dirichlet"}, {"model.boundary.left": {"dirichlet": 0}}], ids=str)
+def test_reuse_after_a_change_equals_a_fresh_run(work, changes):
+    case = changed(Experiment(work, PLATE, 1.5, 30, [0.002, 0.02]).case, {
+        "prior.shift": None, "functional": None,
+        "model.boundary": {"left": {"robin": 3}, "rest": {"neumann": 0}}})
+    first = work.run(case)
+    other = changed(case, changes)
+    reused, fresh = work.run(other, "--reuse", first.folder), work.run(other)
+    assert_posterior(reused.probes, fresh.probes, mean=0.05, sd=0.03)
+    assert reused.summary["log_evidence"] == pytest.approx(fresh.summary["log_evidence"], abs=0.2)
