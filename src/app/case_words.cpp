@@ -19,7 +19,8 @@ Words scales_of(const Case& setup) {
   if (data.infer_sigma) words.emplace_back("sigma");
   if (data.infer_correlation_time) {
     words.emplace_back("the noise's correlation time");
-  } else if (data.infer_sigma && !data.correlation_time && setup.model.physics->traits().has_time) {
+  } else if (data.infer_sigma && !data.correlation_time && setup.model.physics &&
+             setup.model.physics->traits().has_time) {
     words.emplace_back("the noise's correlation time (if sensors are read repeatedly)");
   }
   return words;
@@ -31,6 +32,7 @@ std::string unknowns_in_words(const Case& setup) {
   const UnknownOptions& unknowns = setup.unknowns;
   Words words;
   for (int k = 0; const PriorOptions& field : unknowns.fields) {
+    if (!setup.model.physics) return "a field";
     const bool is_initial = setup.model.physics->role(k++).is_initial;
     words.push_back(field.key != "prior" ? "the field " + field.name
                     : is_initial         ? "the initial state"

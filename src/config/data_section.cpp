@@ -58,6 +58,7 @@ void read_columns(Section& data, DataOptions& options) {
 
 void read_times(Section& data, DataOptions& options) {
   options.time_format = read_time_format(data);
+  options.time_scale = data.number("time_scale", Bounds::positive());
   options.start_origin = data.origin("start");
   options.window_origin = data.origin("window");
   if (data.is_list("start")) data.reject("start", "must be one time.");
@@ -67,6 +68,9 @@ void read_times(Section& data, DataOptions& options) {
     options.start = data.words("start")[0];
   }
   if (!data.has("window")) return;
+  const auto is_timestamp = [](const std::string& end) { return end.find(':') < end.size(); };
+  if (data.is_list("window") && std::ranges::any_of(data.words("window"), is_timestamp))
+    data.reject("window", "must be two values of t, which counts in seconds from data.start.");
   const Vector ends = data.numbers("window");
   if (ends.size() != 2 || ends[0] > ends[1])
     data.reject("window", "must be [from, to]: two values of t, the earlier one first.");
@@ -99,7 +103,7 @@ std::string read_time_format(Section& section) {
 DataOptions read_data(Section& parent, bool may_be_exact) {
   Section data =
       parent.child("data", {"file", "sigma", "offset", "correlation_time", "columns", "sensors",
-                            "scale", "time_format", "start", "window", "missing"});
+                            "scale", "time_format", "time_scale", "start", "window", "missing"});
   DataOptions options;
   if (const auto file = data.file("file")) options.table.emplace(*file);
   read_sensors(data, options);

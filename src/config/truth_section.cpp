@@ -30,7 +30,8 @@ TrueValue read_number(Section& truth, const std::string& name) {
 
 void read_values(Section& truth, const std::vector<EquationOptions::Unknown>& unknowns,
                  const Case& setup, TruthOptions& options) {
-  const std::vector<std::string> time_names{"t"};
+  std::vector<std::string> time_names{"t"};
+  for (const HistoryOptions& history : setup.histories) time_names.push_back(history.name);
   for (int k = 0; const auto& [name, extent] : unknowns) {
     truth.require(name,
                   unknowns.size() == 1 && name == "field"

@@ -160,7 +160,12 @@ void read_fields(Section& root, const DeclaredUnknowns& declared, Command comman
                                                  equation->options.unknowns[0].name == "field";
   std::vector<PriorOptions>& fields = setup.unknowns.fields;
   if (has_own && (root.has("prior") || command != Command::simulate)) {
-    root.require("prior", "Add a [prior] table, such as kind = \"series\" and alpha = 2.");
+    root.require(
+        "prior",
+        fmt::format("Add a [prior] table, such as kind = \"series\" and alpha = 2{}.",
+                    !setup.model.physics ? ""
+                    : role(0).is_initial ? ", or give model.initial if that is known"
+                                         : ", or give model.conductivity if that is known"));
     Section prior = root.child("prior", {"kind", "mean", "link", "alpha", "scale", "sd", "shift",
                                          "modes", "boundary", "nu", "length", "blocks"});
     fields.push_back(read_prior(prior, role(0), FixedNodes::dirichlet_parts));

@@ -281,6 +281,10 @@ class Parser {
     // Any name of one letter is one edit from any other.
     const std::string shown = excerpt(name);
     const std::string_view nearest = nearest_word(shown, known);
+    if (name == "T" && nearest == "t") {
+      reject(
+          "the name \"T\" is unknown. The time is t, and no input may depend on the temperature");
+    }
     const bool is_plausible = name.size() > 1 || lowercase(name) == lowercase(nearest);
     reject(fmt::format("the name \"{}\" is unknown.{} {}", shown,
                        is_plausible ? fmt::format(" Did you mean {}?", nearest) : "", advice()));

@@ -31,6 +31,18 @@ bool is_blank(std::span<const std::string> cells) {
 
 bool has_digit(std::string_view text) { return text.find_first_of("0123456789") < text.size(); }
 
+/// What instruments that speak SCPI write for an open or overloaded input: 9.9E37, or 9.91E37.
+bool is_overload(double value) { return std::abs(value) == 9.9e37 || std::abs(value) == 9.91e37; }
+
+/// Such as -999, 9999 and 99999.9, which other loggers write.
+bool is_all_nines(double value) {
+  constexpr double shortest = 999;
+  const double size = std::abs(value);
+  if (!(size >= shortest) || std::floor(size) != std::pow(10, std::round(std::log10(size))) - 1)
+    return false;
+  return fmt::format("{}", size).find_first_not_of("9.") == std::string::npos;
+}
+
 std::string_view cell_at(const Cells& cells, int position) {
   return position >= 0 && position < std::ssize(cells) ? std::string_view(cells[position]) : "";
 }
@@ -87,8 +99,8 @@ class RowReader {
 
   Table finish() && {
     // "1,234" is a decimal if other cells prove the comma to be one, or semicolons suggest it.
-    const bool comma_is_decimal =
-        !point_.is_decimal && (comma_.is_decimal || header_.separator == ';');
+    const bool comma_is_decimal = !point_.is_decimal && (comma_.is_decimal || others_have_commas_ ||
+                                                         header_.separator == ';');
     if (comma_.ambiguous_cell && !comma_is_decimal) refuse_ambiguous(*comma_.ambiguous_cell);
     if (point_.ambiguous_cell && comma_.is_decimal) refuse_ambiguous(*point_.ambiguous_cell);
     if (table_.lines.empty()) {
@@ -96,6 +108,9 @@ class RowReader {
              header_.line);
     }
     if (!timestamps_.is_empty()) take_timestamps();
+    for (const Wanted& wanted : wanted_) {
+      if (wanted.may_have_gaps()) refuse_wild_nines(table_.columns[wanted.index]);
+    }
     return std::move(table_);
   }
 
@@ -136,6 +151,12 @@ class RowReader {
     if (words > 0 && column_names(headings_of(cells, header_.separator)) == names_) return;
     if (has_reading) refuse_summary(cells, line);
     for (const Wanted& column : wanted_) accept(column, cells, line, has_reading);
+    if (comma_.ambiguous_cell && !comma_.is_decimal && !others_have_commas_) {
+      others_have_commas_ = std::ranges::any_of(labels_, [&](int position) {
+        const SpelledNumber other = read_number(cell_at(cells, position));
+        return other.kind == Spelled::number && other.decimal_mark == ',' && !other.ambiguous;
+      });
+    }
     table_.lines.push_back(line);
     if (table_.lines.size() > most_table_rows) {
       refuse("{}: it has more than {} rows, which is the limit. Average the readings first.",
@@ -158,9 +179,32 @@ class RowReader {
     }
   }
 
+  /// A column of one value and its nines may be a heater of 999 W, unless they are negative.
+  void refuse_wild_nines(const Table::Column& column) const {
+    constexpr double far = 10;  // times the range of the others
+    double least = INFINITY;
+    double most = -least;
+    for (const double value : column.values) {
+      if (is_all_nines(value)) continue;
+      least = std::fmin(least, value);
+      most = std::fmax(most, value);
+    }
+    for (std::size_t row = 0; row < column.values.size() && least <= most; ++row) {
+      const double value = column.values[row];
+      if (!(std::max(least - value, value - most) > far * (most - least)) ||
+          (least == most && value > 0))
+        continue;
+      refuse(
+          "{0}:{1}: {2} = {3} looks like a logger's mark for a gap. Give data.missing = [{3}], or "
+          "change its last digit if it is real.",
+          table_.file, table_.lines[row], excerpt(column.name), value);
+    }
+  }
+
   bool is_gap_mark(std::string_view text, const SpelledNumber& number) const {
-    return number.kind == Spelled::number ? std::ranges::count(gap_numbers_, number.value) > 0
-                                          : std::ranges::count(gap_words_, lowercase(text)) > 0;
+    return number.kind == Spelled::number
+               ? is_overload(number.value) || std::ranges::count(gap_numbers_, number.value) > 0
+               : std::ranges::count(gap_words_, lowercase(text)) > 0;
   }
 
   /// A comment, unless the # begins a label or a spreadsheet's error in a row of data.
@@ -323,6 +367,7 @@ class RowReader {
   bool has_readings_ = false;
   bool is_first_reading_ = true;
   int rows_of_units_ = 0;
+  bool others_have_commas_ = false;  ///< as decimal marks, in columns that are not read
   Mark comma_;
   Mark point_;
 };
@@ -337,7 +382,8 @@ const Table::Column& Table::operator[](std::string_view name) const {
 
 Table read_table(const std::filesystem::path& file, const TableRequest& request) {
   const std::string content = to_utf8(read_file(file, most_bytes));
-  const std::string_view text = content;
+  std::string_view text = content;
+  if (text.ends_with('\x1A')) text.remove_suffix(1);  // DOS's end of a file
   const TableHeader header = find_header(text, request);
   constexpr std::size_t bytes_inspected = 4096;  // binary files show a zero early
   if (text.find('\0') <

@@ -206,23 +206,26 @@ std::vector<Drive> DiscreteEquation::drives_for(std::span<const Coefficient> val
                                                 bool of_centres) {
   const Medium& medium = medium_.value();
   std::vector<Drive> all;
-  const auto append = [](std::vector<Drive>& to, const std::vector<Drive>& more) {
-    to.insert(to.end(), more.begin(), more.end());
-  };
   for (std::size_t k = 0; k < by_term_.size(); ++k) {
     const Equation::Term& term = equation().terms()[k];
+    const auto append = [&](std::vector<Drive> more) {
+      for (Drive& drive : more) {
+        if (term.factor) drive.scale(equation().at(*term.factor, stated_.numbers)({}));
+        all.push_back(std::move(drive));
+      }
+    };
     if (!by_term_[k]) {
       by_term_[k] = term.unknown == Equation::known || has_unknowns() ? maker_->of(term, medium)
                                                                       : std::vector<Drive>();
     }
-    append(all, *by_term_[k]);
+    append(*by_term_[k]);
     if (term.unknown == Equation::known || values[term.unknown].is_zero) continue;
     const bool is_history = equation().options.unknowns[term.unknown].extent == Extent::time;
     if (!is_history || is_expression(values[term.unknown]))
-      append(all, maker_->of(term, medium, &values[term.unknown]));
+      append(maker_->of(term, medium, &values[term.unknown]));
   }
   if (!datum_ && (has_unknowns() || !of_centres)) choose_datum(all);
-  append(all, maker_->of_datum(datum(), medium, losses_));
+  std::ranges::move(maker_->of_datum(datum(), medium, losses_), std::back_inserter(all));
   return merged(std::move(all));
 }
 

@@ -17,6 +17,13 @@ Matrix column_of(const Vector& values) { return Matrix(as_column(values)); }
 
 }  // namespace
 
+void Drive::scale(double factor) {
+  for (const auto member : Loads::members) {
+    for (double& entry : (loads.*member).values()) entry *= factor;
+  }
+  for (double& entry : at_zero) entry *= factor;
+}
+
 DriveMaker::DriveMaker(const Space& space, const Equation& equation, const Sampling& sampling,
                        TimeFunctions& functions, std::span<const std::optional<FieldRule>> rules)
     : space_(space),
@@ -148,12 +155,7 @@ std::vector<Drive> DriveMaker::of(const Equation::Term& term, const Medium& medi
   }
   for (Drive& drive : drives) {
     drive.unknown = value == nullptr ? term.unknown : Equation::known;
-    if (value == nullptr || !has_extent(Extent::constant)) continue;
-    const double factor = value->at({});
-    for (const auto member : Loads::members) {
-      for (double& entry : (drive.loads.*member).values()) entry *= factor;
-    }
-    for (double& entry : drive.at_zero) entry *= factor;
+    if (value != nullptr && has_extent(Extent::constant)) drive.scale(value->at({}));
   }
   return drives;
 }

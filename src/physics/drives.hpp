@@ -14,6 +14,9 @@ struct Drive {
   std::shared_ptr<const Signal> signal;  ///< null for an initial state
   int unknown = Equation::known;
   std::shared_ptr<const FieldLoads> field;
+
+  /// For a drive that is no field's.
+  void scale(double factor);
 };
 
 /// An equation's coefficients for one value of its numbers.

@@ -166,6 +166,13 @@ void Equation::add_terms(const Term& model, const Expression& expression) {
     Term& term = terms_.emplace_back(model);
     term.part_of(term.shape) = shape;
     term.signal = signal;
+    if (uses_time(shape) && uses_numbers(term.shape)) {
+      if (const auto split = shape.separate(options.numbers); split && split->size() == 1) {
+        const auto& [rest, factor] = split->front();
+        term.part_of(term.shape) = rest;
+        term.factor = factor;
+      }
+    }
     term.uses_numbers = term.uses_numbers || uses_numbers(term.shape);
   }
 }

@@ -56,6 +56,8 @@ class Equation {
     Expression signal;
     int unknown;
     bool uses_numbers;  ///< or its load does, through the capacity or a transfer coefficient
+    /// A function of the numbers that multiplies a moving shape, whose loads then need no renewing.
+    std::optional<Expression> factor;
 
     Expression& part_of(Field& field) const {
       return field.by_region.empty() ? field.everywhere : field.by_region[region].second;

@@ -87,7 +87,7 @@ void AdaptiveMesh::discretise(Candidate candidate) {
 
 void AdaptiveMesh::place_sensors(const PointList& sensors) {
   sensors_ = &sensors;
-  present_->sensors = locate_all(sensors, present_->mesh, domain_.reach(), log_);
+  present_->sensors = locate_all(sensors, present_->mesh, domain_.reach(), true, log_);
 }
 
 void AdaptiveMesh::rediscretise(Candidate candidate) {

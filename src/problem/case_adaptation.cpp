@@ -135,7 +135,9 @@ void CaseAdaptation::add_others(InverseProblem& problem, int subdivision) const 
   double length = infinity;
   for (const HistoryPriorOptions& history : options.histories)
     length = std::min(length, history.covariance.length);
-  const Vector knots = history_knots(plan_.all_times(), length, subdivision);
+  Vector knots = history_knots(plan_.all_times(), length, subdivision);
+  if (std::ranges::any_of(options.histories, [](const auto& one) { return one.covariance.nu < 1; }))
+    knots = graded_towards(std::move(knots), plan_.setup.output.times);
   for (const HistoryPriorOptions& history : options.histories) {
     // Without its expression the mean, like the rest, is linear between the knots.
     problem.unknowns.push_back({history.name,
@@ -278,11 +280,16 @@ void CaseAdaptation::assess(InverseProblem& problem, ErrorEstimate& error) {
   if (!domain.can_adapt() && !finer_solve_is_cheap(mesh_.workload().mesh)) return;
   auto dimension = static_cast<int>(stated_.numbers.size());
   for (const Unknown& unknown : problem.unknowns) dimension += unknown.prior->dimension();
+  std::optional<StateReadout> states;
+  if (const std::vector<Point> points = state_points(plan_); !points.empty()) {
+    const Located located = locate_again(Locator(present().mesh), points, domain);
+    states.emplace(plan_.state_times(), located.sites, located.entries);
+  }
   prediction_error_ = estimate_prediction_error(
       *problem.model,
       {domain.tolerance(),
        plan_.uses_matrix() ? dimension : std::clamp(dimension, 1, typical_parameters),
-       domain.can_adapt()},
+       domain.can_adapt(), std::move(states)},
       error);
 }
 

@@ -24,6 +24,10 @@ class CaseAdaptation {
   const Vector& nominal_coordinates() const { return coordinates_; }
   /// Whether those fit the data, and are no mere guess.
   bool is_piloted() const { return is_piloted_; }
+  /// How far the mesh may put each listed state off. It is empty where that was not estimated.
+  Vector state_errors() const {
+    return prediction_error_ ? prediction_error_->of_states : Vector();
+  }
 
  private:
   const Discretisation& present() const { return *mesh_.present(); }

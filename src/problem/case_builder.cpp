@@ -192,7 +192,7 @@ void Builder::place_points() {
                                    setup_.origin("truth.points")));
   }
   mesh_->place_sensors(data);
-  locate_all(plan_.probes, mesh, plan_.domain.reach(), log_);
+  locate_all(plan_.probes, mesh, plan_.domain.reach(), false, log_);
   for (const SectionOptions& section : setup_.output.sections) {
     if (std::ssize(section.from) == mesh.dim() && std::ssize(section.to) == mesh.dim()) continue;
     refuse("{} needs {} coordinates in `from` and in `to`, as the mesh has.", section.origin,
@@ -377,6 +377,7 @@ std::unique_ptr<const InverseProblem> Builder::build() {
         describe_late_start(plan_.outlook, *plan_.data, present().mesh.bounds().diameter());
   const Log::Stage asking(log_, "posterior");
   outputs.complete(coordinates);
+  if (problem->outputs.states) problem->outputs.states->mesh_error = adaptation_->state_errors();
   return problem;
 }
 

@@ -8,6 +8,7 @@
 #include "inference/history_values.hpp"
 #include "problem/design.hpp"
 #include "problem/sections.hpp"
+#include "problem/state_points.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -16,8 +17,6 @@ constexpr std::size_t coverage_points = 256;
 constexpr std::size_t coverage_times = 64;
 /// Of the output times, this many get a map of the state.
 constexpr std::size_t most_mapped_times = 12;
-/// Without probes, the state is listed at the sensors, if there are no more than this.
-constexpr int most_sensors_as_probes = 100;
 /// A history is drawn at this many of the readings' times, besides those that are listed.
 constexpr std::size_t plotted_times = 1000;
 /// The time-stepping is set to suit the noise, but a forecast's sd decays far below that.
@@ -32,14 +31,6 @@ Vector thinned(const Vector& values, std::size_t count) {
   for (std::size_t k = 0; k < count; ++k)
     kept.push_back(values[k * (values.size() - 1) / (count - 1)]);
   return kept;
-}
-
-std::vector<Point> sensor_places(const Measurements& data) {
-  std::vector<Point> places;
-  for (int row = 0; row < data.size(); ++row) {
-    if (data.sensor[row] == std::ssize(places)) places.push_back(data.points[row]);
-  }
-  return std::ssize(places) <= most_sensors_as_probes ? places : std::vector<Point>();
 }
 
 }  // namespace
@@ -65,8 +56,7 @@ CaseOutputs::CaseOutputs(const CasePlan& plan, InverseProblem& problem)
       functionals_(plan.setup.functionals, *problem.model, plan.state_time(), problem.truth) {
   const Vector times = plan.state_times();
   if (times.empty() || plan.command == Command::study) return;
-  const std::vector<Point> points =
-      plan.probes.size() > 0 ? plan.probes.points : sensor_places(*plan.data);
+  const std::vector<Point> points = state_points(plan);
   if (!points.empty()) {
     const Located located = locate(points);
     at_points_ = states_at(times, located.sites, located.entries);
@@ -82,21 +72,13 @@ CaseOutputs::CaseOutputs(const CasePlan& plan, InverseProblem& problem)
   on_nodes_ = states_at(thinned(times, most_mapped_times), space.owned_sites(), nodes);
 }
 
-// A little further than when they were accepted, on what may have been another mesh.
 Located CaseOutputs::locate(std::span<const Point> points) const {
-  return locator_.locate(points, {.distance = 1.01 * plan_.domain.reach()});
+  return locate_again(locator_, points, plan_.domain);
 }
 
 CaseOutputs::States CaseOutputs::states_at(Vector times, std::span<const Site> sites,
                                            const Partition& entries) const {
-  Readout readout{.points = {sites.begin(), sites.end()}};
-  Partition rows{entries.comm, {}, entries.total * static_cast<int>(times.size())};
-  for (int k = 0; k < std::ssize(times); ++k) {
-    for (int form = 0; form < entries.size(); ++form) {
-      readout.readings.push_back({form, times[k]});
-      rows.positions.push_back(k * entries.total + entries.positions[form]);
-    }
-  }
+  auto [readout, rows] = StateReadout(times, sites, entries);
   return {{.times = std::move(times), .state = Quantity::whole(0, nullptr)},
           std::move(rows),
           problem_.model->bind(problem_.discretisation->level, std::move(readout))};

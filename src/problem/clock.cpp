@@ -62,7 +62,10 @@ void request_time(TableRequest& request, bool is_required, const std::optional<C
 }
 
 Clock::Clock(const Table& table, const DataOptions& data)
-    : file_(table.file), reference_(table.first_moment) {
+    : file_(table.file), reference_(table.first_moment), scale_(data.time_scale.value_or(1)) {
+  if (reference_ && data.time_scale) {
+    refuse("{}: its times are timestamps, which count in seconds. Remove data.time_scale.", file_);
+  }
   if (const auto* text = data.start ? std::get_if<std::string>(&*data.start) : nullptr) {
     reference_ = read_start(*text, table, data.start_origin);
     return;
@@ -77,6 +80,7 @@ Vector Clock::times(const Table& table) const {
   Vector times = table["t"].values;
   if (!table.first_moment) {
     subtract(times, reference_ ? 0 : shift_);
+    for (double& time : times) time *= scale_;
     return times;
   }
   if (std::string_view(kind_of(reference_)) != kind_of(table.first_moment)) {

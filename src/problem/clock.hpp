@@ -22,6 +22,7 @@ class Clock {
  private:
   std::string file_;
   std::optional<Moment> reference_;
+  double scale_;      ///< on times that are numbers
   double shift_ = 0;  ///< t = 0 is this long after the reference, or else this number
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "io/headings.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -59,6 +60,29 @@ void question_capital_t(const Table& table, bool has_case_time, Log& log) {
   }
 }
 
+/// Any consistent units will do, but tables of materials are in seconds.
+void question_time_unit(const Table& table, const DataOptions& data, Log& log) {
+  const std::map<std::string, double> seconds_in{
+      {"ms", 1e-3},  {"msec", 1e-3},  {"us", 1e-6},    {"\u00B5s", 1e-6}, {"\u03BCs", 1e-6},
+      {"min", 60},   {"mins", 60},    {"minutes", 60}, {"h", 3600},       {"hr", 3600},
+      {"hrs", 3600}, {"hours", 3600}, {"d", 86400},    {"days", 86400}};
+  const std::string& heading = table["t"].heading;
+  const auto is_letter = [](unsigned char c) { return c > 127 || std::isalpha(c) != 0; };
+  std::string unit = lowercase(heading.substr(less_unit(heading).size()));
+  std::erase_if(unit, std::not_fn(is_letter));
+  if (data.time_scale || table.first_moment || !seconds_in.contains(unit)) return;
+  const std::string way_out = fmt::format(
+      "Give data.time_scale = {:g} if the model is in seconds, or 1 if it is in that unit too.",
+      seconds_in.at(unit));
+  constexpr std::array<std::string_view, 3> stamps{"timestamp", "datetime", "date"};
+  if (const auto other = ignored_column(table, stamps); other && !data.columns.contains("t")) {
+    refuse("{}:{}: the times could be \"{}\", or the seconds of \"{}\". {}", table.file,
+           table.header_line, excerpt(heading), *other, way_out);
+  }
+  log.warn(fmt::format("{}: the times in \"{}\" are not converted. {}", table.file,
+                       excerpt(heading), way_out));
+}
+
 }  // namespace
 
 void remark_on_columns(const Table& table, const DataDefaults& defaults, Log& log) {
@@ -67,6 +91,7 @@ void remark_on_columns(const Table& table, const DataDefaults& defaults, Log& lo
     remark_on_ignored(table, "sigma", noise_names, "the noise's standard deviations", "data.sigma",
                       data.sigma || data.infer_sigma, log);
   }
+  if (defaults.has_time) question_time_unit(table, data, log);
   if (!defaults.has_time || data.columns.contains("t")) return;
   remark_on_ignored(table, "t", time_names, "the readings' times", "model.time",
                     defaults.time.has_value(), log);

@@ -30,6 +30,7 @@ struct DataOptions {
   std::vector<SensorOptions> sensors;  ///< where the case lists them itself
   double scale = 1;
   std::string time_format;
+  std::optional<double> time_scale;
   std::optional<std::variant<double, std::string>> start;
   std::optional<std::array<double, 2>> window;
   Cells gap_marks;
@@ -41,8 +42,8 @@ struct DataOptions {
   bool is_wide() const { return sensor_table || !sensors.empty(); }
   /// Whether the case says anything of the table's times.
   bool describes_time() const {
-    return columns.contains("t") || columns.contains("date") || !time_format.empty() || start ||
-           window || has_histories;
+    return columns.contains("t") || columns.contains("date") || !time_format.empty() ||
+           time_scale || start || window || has_histories;
   }
   /// Whether the table is taken as it stands, with the columns x, y, z, t, value and sigma.
   bool is_plain() const { return columns.empty() && !is_wide() && scale == 1 && !describes_time(); }

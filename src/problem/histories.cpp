@@ -136,8 +136,10 @@ void require_range(const KnownHistory& history, double first, double last) {
   if (!starts_late && history.times.back() >= last - slack) return;
   refuse("{} is known from t = {:.12g} to {:.12g}, but is needed from t = {:.12g} to {:.12g}. {}",
          history.origin, history.times.front(), history.times.back(), first, last,
-         starts_late ? "Give it an earlier value, or begin later with data.start."
-                     : "Give it a later value, or end sooner: data.window leaves out readings.");
+         starts_late ? "Give it an earlier value, or begin later with data.start. A file of its "
+                       "own must have the readings' clock."
+                     : "Give it a later value, or end sooner: see output.times for forecasts, and "
+                       "data.window to leave out readings.");
 }
 
 void add_contents(std::span<const KnownHistory> histories, Identity& identity) {

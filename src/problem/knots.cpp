@@ -150,6 +150,20 @@ Vector history_knots(Vector times, double length, int subdivision) {
   return knots;
 }
 
+Vector graded_towards(Vector knots, std::span<const double> times) {
+  constexpr std::size_t most_times = 100;
+  constexpr int halvings = 3;
+  if (times.size() > most_times) return knots;
+  Vector added;
+  for (const double time : times) {
+    const auto at = std::ranges::lower_bound(knots, time);
+    for (int k = 1; k <= halvings && at != knots.begin(); ++k)
+      added.push_back(time - std::ldexp(time - at[-1], -k));
+  }
+  knots.insert(knots.end(), added.begin(), added.end());
+  return sorted_distinct(std::move(knots));
+}
+
 void warn_of_sparse_knots(const ForwardModel& model, Log& log) {
   for (const Unknown& unknown : model.unknowns) {
     const HistoryPrior* prior = unknown.history();

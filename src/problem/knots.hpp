@@ -13,6 +13,10 @@ Vector history_knots(Vector times, double length, int subdivision);
 /// from a model whose knots have none. Collective.
 int needed_subdivision(const ForwardModel& model);
 
+/// Adds knots ever closer before a few of them. A state near the driven boundary remembers little
+/// but those moments, whose detail a rough history would lose between its knots.
+Vector graded_towards(Vector knots, std::span<const double> times);
+
 /// For a span so many correlation lengths long that the limit on the knots leaves them too few.
 void warn_of_sparse_knots(const ForwardModel& model, Log& log);
 

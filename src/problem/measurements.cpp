@@ -174,7 +174,8 @@ PointList read_points(const TableSource& source, int dim, const Comm& world) {
   return list;
 }
 
-Located locate_all(const PointList& list, const DistributedMesh& mesh, double reach, Log& log) {
+Located locate_all(const PointList& list, const DistributedMesh& mesh, double reach,
+                   bool are_sensors, Log& log) {
   const Locator locator(mesh);
   Located located =
       locator.locate(list.points, {.distance = reach, .cell_sizes = most_gap_in_cells});
@@ -198,7 +199,7 @@ Located locate_all(const PointList& list, const DistributedMesh& mesh, double re
            blames_units ? advice_on_units(*factor, list)
                         : "Correct or remove them, or check the units.");
   }
-  if (factor > 1) {
+  if (factor > 1 && are_sensors) {
     log.warn(fmt::format(
         "{}: all the points lie close to the origin, and would still be within the mesh's span, {} "
         "to {}, if they were {:g} times as far from it. {}",

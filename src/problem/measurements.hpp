@@ -75,6 +75,7 @@ void add_sensors(const Measurements& data, Identity& identity);
 PointList read_points(const TableSource& source, int dim, const Comm& world);
 
 /// Locates the points, and refuses those outside with their lines and distances. Collective.
-Located locate_all(const PointList& list, const DistributedMesh& mesh, double reach, Log& log);
+Located locate_all(const PointList& list, const DistributedMesh& mesh, double reach,
+                   bool are_sensors, Log& log);
 
 }  // namespace eigenbayes::detail

@@ -44,6 +44,7 @@ struct StateOutput {
   std::vector<Point> points;  ///< empty for all the nodes, in their global order
   Quantity state;
   Vector truth;
+  Vector mesh_error;  ///< an estimate for each entry, where there is one
 };
 
 struct FieldError {

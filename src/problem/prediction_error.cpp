@@ -30,6 +30,14 @@ constexpr double sum_rounding = 5e-16;
 constexpr double solve_rounding = 1e-12;
 constexpr double decay_rounding = 1e-11;
 
+/// The error allowed in each listed state: this share of the noise, or by dimension of the signal.
+constexpr double allowed_state_share = 0.01;
+constexpr std::array state_signal_shares{1e-6, 2e-4, 3e-3};
+
+constexpr int most_states_with_corners = 100'000;
+/// The share of the signal that both degrees may miss alike.
+constexpr double state_rounding = 1e-9;
+
 constexpr int nonlinear_draws = 3;
 /// A draw that the readings hardly see is scaled up by at most these factors.
 constexpr double most_linear_scaling = 10;
@@ -109,13 +117,15 @@ Vector root_mean_squares(const Matrix& block) {
 /// The same readings from two degrees.
 class Comparison {
  public:
-  Comparison(const ForwardModel& model, const ReadingNorm& norm)
+  /// `coarse` is the model's map for `readout`.
+  Comparison(const ForwardModel& model, const ReadingNorm& norm, const Level& finer,
+             FieldMap& coarse, Readout readout)
       : model_(model),
         norm_(norm),
         space_(model.discretisation.level.space),
-        finer_(model.discretisation.level.finer()),
-        coarse_(model.map()),
-        fine_(model.bind(*finer_, model.sensors())),
+        finer_(finer),
+        coarse_(coarse),
+        fine_(model.bind(finer, std::move(readout))),
         indicators_(space_.mesh().local().cell_count()) {}
 
   double error() const { return error_; }
@@ -130,22 +140,26 @@ class Comparison {
   void compare_linear() {
     compare(model_.central_readings(*fine_), model_.offset(), 1);
     if (model_.unknowns.empty()) return;
-    const auto respond = [&](FieldMap& map, Matrix& changes) {
-      changes = model_.draws_for(map);
-      Matrix readings(map.outputs(), changes.cols());
-      map.apply(changes, readings);
-      return readings;
+    const auto [response, gap] = compare_draws();
+    draw_scale_ = std::min(std::max(norm_(model_.signal()), 1.0) / norm_(response),
+                           most_linear_scaling * model_.amplification());
+    error_ = std::max(error_, draw_scale_ * norm_(gap));
+    scale_changes(draw_scale_);
+  }
+  double draw_scale() const { return draw_scale_; }
+
+  /// For any readout, the size of each reading's change: for the truth or else the centre, and for
+  /// draws at this scale.
+  Vector gaps(double scale) {
+    const auto main = [&](FieldMap& map) {
+      return model_.truth ? model_.predict_truth(map, *model_.truth) : model_.central_readings(map);
     };
-    const Matrix response = respond(coarse_, coarse_changes_);
-    Matrix gap = respond(*fine_, fine_changes_);
-    add_scaled(-1, response.values(), gap.values());
-    const double scale =
-        std::min(std::max(norm_(model_.signal()), 1.0) / norm_(root_mean_squares(response)),
-                 most_linear_scaling * model_.amplification());
-    error_ = std::max(error_, scale * norm_(root_mean_squares(gap)));
-    for (Matrix* changes : {&coarse_changes_, &fine_changes_}) {
-      for (double& value : changes->values()) value *= scale / std::sqrt(changes->cols());
-    }
+    Vector sizes = combine(main(*fine_), -1, main(coarse_));
+    const Vector of_draws = scale > 0 ? compare_draws().second : Vector(sizes.size());
+    scale_changes(scale);
+    for (std::size_t i = 0; i < sizes.size(); ++i)
+      sizes[i] = std::hypot(sizes[i], scale * of_draws[i]);
+    return sizes;
   }
 
   /// Each draw's relative error, at the size of the real signal.
@@ -176,6 +190,26 @@ class Comparison {
   }
 
  private:
+  /// The sizes of the draws' readings, and of their changes.
+  std::pair<Vector, Vector> compare_draws() {
+    const auto respond = [&](FieldMap& map, Matrix& changes) {
+      changes = model_.draws_for(map);
+      Matrix readings(map.outputs(), changes.cols());
+      map.apply(changes, readings);
+      return readings;
+    };
+    const Matrix response = respond(coarse_, coarse_changes_);
+    Matrix gap = respond(*fine_, fine_changes_);
+    add_scaled(-1, response.values(), gap.values());
+    return {root_mean_squares(response), root_mean_squares(gap)};
+  }
+
+  void scale_changes(double scale) {
+    for (Matrix* changes : {&coarse_changes_, &fine_changes_}) {
+      for (double& value : changes->values()) value *= scale / std::sqrt(changes->cols());
+    }
+  }
+
   void compare(const Vector& high, const Vector& low, double weight) {
     error_ = std::max(error_, weight * norm_(combine(high, -1, low)));
   }
@@ -187,9 +221,9 @@ class Comparison {
     const FieldMap::States low = coarse_.states(coarse_changes_);
     const FieldMap::States high = fine_->states(fine_changes_);
     for (std::size_t k = 0; k < low.blocks.size(); ++k) {
-      Matrix gap = finer_->space.interpolate(space_, low.blocks[k]);
+      Matrix gap = finer_.space.interpolate(space_, low.blocks[k]);
       add_scaled(-1, high.blocks[k].values(), gap.values());
-      const Matrix energies = cell_energies(finer_->space, high.weight, gap);
+      const Matrix energies = cell_energies(finer_.space, high.weight, gap);
       for (int cell = 0; cell < energies.rows(); ++cell) {
         const std::span<const double> row = energies.row(cell);
         const double all = std::accumulate(row.begin(), row.end(), 0.0);
@@ -203,12 +237,13 @@ class Comparison {
   const ForwardModel& model_;
   const ReadingNorm& norm_;
   const Space& space_;
-  std::unique_ptr<Level> finer_;
+  const Level& finer_;
   FieldMap& coarse_;
   std::unique_ptr<FieldMap> fine_;
   Matrix coarse_changes_;
   Matrix fine_changes_;
   double error_ = 0;
+  double draw_scale_ = 0;
   Vector indicators_;
 };
 
@@ -223,6 +258,63 @@ double allowed_error(const ForwardModel& model, int parameters) {
   return allowed_share * std::sqrt(std::min(1.0, parameters / count));
 }
 
+// Readings converge like the energy's root where the solution is smooth, and like the energy itself
+// near a corner. The power lies between the two.
+double excess_of(double error, double allowed) { return std::pow(error / allowed, 1.5); }
+
+bool decides(double excess, const ErrorEstimate& estimate) {
+  return excess > ErrorEstimate::notable && std::max(excess, estimate.excess) > 1;
+}
+
+/// Appends each reading again at the corners of its cell. Two degrees may agree at one point by
+/// chance, since the error oscillates.
+Readout with_corners(Readout readout, const Mesh& mesh, int corners) {
+  const auto points = static_cast<int>(readout.points.size());
+  for (int form = 0; form < points; ++form) {
+    const int cell = readout.points[form].cell;
+    for (int v = 0; v < corners; ++v)
+      readout.points.push_back({cell, mesh.reference().vertices[v], mesh.corner(cell, v)});
+  }
+  for (int i = 0, count = readout.size(); i < count; ++i) {
+    const auto [form, time] = readout.readings[i];
+    for (int v = 0; v < corners; ++v)
+      readout.readings.push_back({points + form * corners + v, time});
+  }
+  return readout;
+}
+
+/// The target is that of a reading. In 3D it is looser, because a quenched face has a boundary
+/// layer all over it.
+Vector estimate_state_errors(const ForwardModel& model, const PredictionGoal& goal,
+                             const ReadingNorm& norm, const Level& finer, double draw_scale,
+                             ErrorEstimate& estimate) {
+  const auto& [listed, rows] = goal.states.value();
+  const Mesh& mesh = model.discretisation.mesh.local();
+  const int corners = rows.total <= most_states_with_corners ? mesh.reference().vertex_count() : 0;
+  const Readout readout = with_corners(listed, mesh, corners);
+  const std::unique_ptr<FieldMap> coarse = model.bind(model.discretisation.level, readout);
+  Comparison comparison(model, norm, finer, *coarse, readout);
+  Vector gaps = comparison.gaps(draw_scale);
+  for (int i = 0; i < listed.size(); ++i) {
+    const std::span around =
+        std::span(gaps).subspan(listed.size() + std::size_t(i) * corners, corners);
+    if (corners > 0) gaps[i] = std::max(gaps[i], std::sqrt(dot(around, around) / corners));
+    // An initial state is read as it is, with its own remainder.
+    if (model.physics.traits().has_time && listed.readings[i].time == 0) gaps[i] = 0;
+  }
+  gaps = rows.gather(gaps);
+  const double noise = 1 / norm(Vector(model.signal().size(), 1.0));
+  const double signal = noise * signal_size(model, norm);
+  const double allowed =
+      std::max(allowed_state_share * noise,
+               signal * state_signal_shares[model.discretisation.mesh.dim() - 1]);
+  const double excess = excess_of(std::ranges::max(gaps), allowed);
+  if (goal.can_refine && decides(excess, estimate)) comparison.locate_main_solution();
+  estimate.include(excess, comparison.indicators(), model.discretisation.grid.space);
+  for (double& gap : gaps) gap = gap == 0 ? 0 : std::hypot(gap, state_rounding * signal);
+  return gaps;
+}
+
 }  // namespace
 
 PredictionError estimate_prediction_error(const ForwardModel& model, const PredictionGoal& goal,
@@ -234,20 +326,24 @@ PredictionError estimate_prediction_error(const ForwardModel& model, const Predi
   estimate_material_error(model, goal.tolerance, estimate);
   const ReadingNorm norm(
       model, has_prior ? finest_relative_error : simulation_share * goal.tolerance, result.allowed);
-  Comparison comparison(model, norm);
-  if (model.truth) comparison.compare_truth();
-  if (has_prior && is_linear) comparison.compare_linear();
-  if (has_prior && !is_linear) comparison.compare_nonlinear(goal.can_refine);
-  result.value = comparison.error();
-  result.share_of_signal = result.value / signal_size(model, norm);
-  result.is_in_noise = norm.is_noise();
-
-  // Readings converge like the energy's root where the solution is smooth, and like the energy
-  // itself near a corner. The power lies between the two.
-  const double excess = std::pow(result.value / result.allowed, 1.5);
-  const bool decides = excess > ErrorEstimate::notable && std::max(excess, estimate.excess) > 1;
-  if (goal.can_refine && decides && (is_linear || model.truth)) comparison.locate_main_solution();
-  estimate.include(excess, comparison.indicators(), model.discretisation.grid.space);
+  const std::unique_ptr<Level> finer = model.discretisation.level.finer();
+  double draw_scale = 0;
+  {
+    Comparison comparison(model, norm, *finer, model.map(), model.sensors());
+    if (model.truth) comparison.compare_truth();
+    if (has_prior && is_linear) comparison.compare_linear();
+    if (has_prior && !is_linear) comparison.compare_nonlinear(goal.can_refine);
+    result.value = comparison.error();
+    result.share_of_signal = result.value / signal_size(model, norm);
+    result.is_in_noise = norm.is_noise();
+    const double excess = excess_of(result.value, result.allowed);
+    if (goal.can_refine && decides(excess, estimate) && (is_linear || model.truth))
+      comparison.locate_main_solution();
+    estimate.include(excess, comparison.indicators(), model.discretisation.grid.space);
+    draw_scale = comparison.draw_scale();
+  }
+  if (goal.states)
+    result.of_states = estimate_state_errors(model, goal, norm, *finer, draw_scale, estimate);
   return result;
 }
 

@@ -338,7 +338,8 @@ class Harvest {
       return;
     refuse(
         "{}:{}: the times run from {} to {}, as if they counted from some date. Give data.start = "
-        "{} if the experiment begins with them, or 0 if it began so long before.",
+        "{} if the experiment begins with them, or 0 if it began so long before. If they are days, "
+        "as in a spreadsheet, also give data.time_scale = 86400.",
         data_.file, data_.lines[0], first, last, first);
   }
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/statistics.hpp"
 #include "results/heavy_tails.hpp"
 
 namespace eigenbayes::detail {
@@ -30,6 +31,20 @@ void add_prior_density(const Number& number, const std::string& group, Results& 
   }
   results.arrays.push_back({group + "prior_values", std::move(values)});
   results.arrays.push_back({group + "prior_density", std::move(density)});
+}
+
+/// Adds an independent error of each row to its sd and its interval.
+void widen(Columns& columns, const Vector& errors, double level) {
+  const auto column = [&](const char* name) -> Vector& {
+    return std::ranges::find(columns, name, &Columns::value_type::first)->second;
+  };
+  const double radius = normal_quantile((1 + level) / 2);
+  for (std::size_t i = 0; i < errors.size(); ++i) {
+    const double median = column("median")[i];
+    column("sd")[i] = std::hypot(column("sd")[i], errors[i]);
+    column("lower")[i] = median - std::hypot(median - column("lower")[i], radius * errors[i]);
+    column("upper")[i] = median + std::hypot(column("upper")[i] - median, radius * errors[i]);
+  }
 }
 
 }  // namespace
@@ -125,7 +140,9 @@ void add_states(const StateOutput& states, const Posterior& posterior, double le
   }
   Columns& columns = results.states = {{"t", std::move(times)}};
   std::ranges::move(coordinate_columns(points, dim), std::back_inserter(columns));
-  std::ranges::move(tabulate(states.state, posterior, level), std::back_inserter(columns));
+  Columns found = tabulate(states.state, posterior, level);
+  widen(found, states.mesh_error, level);
+  std::ranges::move(found, std::back_inserter(columns));
   if (!states.truth.empty()) columns.emplace_back("truth", states.truth);
 }
 

@@ -120,8 +120,10 @@ void warn_of_patterns(const InverseProblem& problem, const ResidualPatterns& pat
   std::string advice;
   if (!patterns.offsets.empty())
     advice += " If each sensor has a constant error, give its typical size as data.offset.";
-  if (patterns.in_time && (correlation_time == 0 || problem.guesses_correlation))
-    advice += " If the noise itself lasts, set data.correlation_time = \"infer\".";
+  if (patterns.in_time && (correlation_time == 0 || problem.guesses_correlation)) {
+    advice += fmt::format(" If the noise itself lasts, set data.correlation_time = \"infer\"{}.",
+                          problem.guesses_correlation ? " to say so" : "");
+  }
   const std::string effect =
       problem.guesses_correlation && !patterns.in_space
           ? fmt::format(
@@ -159,7 +161,9 @@ void warn_of_silence(const InverseProblem& problem, double information, Log& log
   constexpr double rounding = 1e-10;
   const std::string blindness = problem.physics->traits().why_blind;
   log.warn(fmt::format(
-      "The readings inform nothing, so the answer is the prior. {}",
+      "The readings inform nothing{}. {}",
+      problem.outputs.numbers.empty() ? ", so the answer is the prior"
+                                      : " within the priors' range",
       !problem.late_start.empty() ? problem.late_start
       : information < rounding
           ? "They are the same whatever the unknown is, as on a fixed boundary" + blindness + "."

@@ -150,3 +150,38 @@ def test_a_table_that_pandas_wrote(work):
     assert result.summary["observations"] == 15
     assert [result.array(f"data/{name}")[0] for name in ("x", "value", "sigma")] == [
         10, 96.14, 0.2604]
+
+
+def numeric_log(work, heading, unit, cell=None):
+    rows = [[repr(t / unit), *map(repr, row)] for t, row in zip(TIMES, readings())]
+    rows[4][2] = cell or rows[4][2]
+    work.write("log.csv", "".join(",".join(row) + "\n" for row in [[heading, *PLACES], *rows]))
+
+
+@pytest.mark.parametrize("heading", ["Time (min)", "t/min", "time_min"])
+def test_minutes_are_questioned_until_they_are_scaled(work, heading):
+    numeric_log(work, heading, 60)
+    assert "data.time_scale = 60" in work.run(rod()).warnings
+    result = work.run(rod({"data.time_scale": 60}))
+    assert result.warnings == ""
+    assert result.array("data/t") == pytest.approx(TIMES.repeat(3))
+
+
+def test_minutes_beside_timestamps_are_refused(work):
+    work.write("log.csv", log_text(readings()).replace("Air", "Time (min)"))
+    work.attempt(rod()).assert_refused("log.csv:2", "Time (min)", "data.time_scale")
+    assert work.run(rod({"data.columns.t": "Timestamp"})).array("data/t")[-1] == TIMES[-1]
+
+
+def test_marks_of_an_open_thermocouple_are_no_readings(work):
+    numeric_log(work, "t", 1, "+9.90000000E+37")
+    assert work.run(rod()).summary["missing_observations"] == 1
+    numeric_log(work, "t", 1, "-999.9")
+    work.attempt(rod()).assert_refused("log.csv:6", "data.missing = [-999.9]")
+    assert work.run(rod({"data.missing": [-999.9]})).summary["missing_observations"] == 1
+
+
+def test_a_column_that_is_not_read_may_settle_the_decimal_mark(work):
+    rows = "".join(f"{t}\t0,5\t1,250\t2,500\t3,125\n" for t in (1, 2))
+    work.write("log.csv", "t\tHeater\tTC1\tTC2\tTC3\n" + rows + "\x1a")
+    assert list(work.run(rod()).array("data/value")) == [1.25, 2.5, 3.125] * 2

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from scipy import linalg, optimize
+from scipy import linalg, optimize, special
 
 from spectral_rod import FIXED, Gaussian, Rod, matern, mixture, noise_covariance, write_readings
 from support import ROOT, assert_posterior, changed, read_csv
@@ -561,3 +561,30 @@ def test_a_functional_and_the_state_without_a_field(work):
     assert_posterior(table(result, "states"), exact.pop("states"), **OVER_NUMBERS)
     assert_posterior(result.summary["functionals"]["moment"], exact.pop("moment"), **OVER_NUMBERS)
     assert_numbers(result, exact)
+
+
+@pytest.mark.parametrize("mesh", [{}, {"cells": 8, "degree": 6}], ids=["free", "fixed"])
+def test_states_that_no_sensor_sees_are_right_or_have_wide_bands(work, mesh):
+    """At first the heat has reached neither a sensor nor the far end."""
+    measure(work, 2 * heated())
+    result = run(work, {"mesh": {"shape": "interval", **mesh}, "output.times": [1e-5, 1e-3],
+                        "output.probes": work.table("near.csv", [0, 0.004]),
+                        "model.boundary.left.neumann": "q", "unknown.q": normal(0, 5)})
+    found, q = table(result, "states"), result.summary["numbers"]["q"]
+    depth = found["x"] / (2 * np.sqrt(found["t"]))
+    unit = 2 * np.sqrt(found["t"]) * (np.exp(-depth**2) / np.sqrt(np.pi)
+                                      - depth * special.erfc(depth))
+    assert np.all(abs(found["mean"] - q["mean"] * unit) < 3 * found["sd"])
+    if not mesh:
+        assert np.all(found["sd"] < np.hypot(q["sd"] * unit, 0.011 * SIGMA))
+
+
+def test_a_number_may_scale_a_source_that_moves(work):
+    source = "exp(-((x - 0.2 - 0.5 * t) / 0.1)^2)"
+    work.write("readings.csv", "x,t\n" + "".join(f"{x},{t}\n" for t in TIMES for x in PLACES))
+    unit = table(work.run(changed(ROD, {"model.source": source, "data.sigma": 0}),
+                          command="simulate"), "observations")["value"]
+    values = measure(work, 7 * unit)
+    result = run(work, {"model.source": f"a^2 * {source}", "unknown.a": log_normal(2, 1.5)})
+    assert_numbers(result, over_grid({"a": around(result, "a")}, lambda a: (
+        misfit(values - a * a * unit) + log_prior(a, 2, 1.5), {})))

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "problem/case_plan.hpp"
+#include "problem/discretisation.hpp"
+
+namespace eigenbayes::detail {
+
+/// What to read for the state at some sites, time after time.
+struct StateReadout {
+  StateReadout(const Vector& times, std::span<const Site> sites, const Partition& entries);
+
+  Readout readout;
+  Partition rows;
+};
+
+/// Where a run lists the state: at the probes, or else at the sensors if they are few. There are
+/// none if it lists no state.
+std::vector<Point> state_points(const CasePlan& plan);
+/// Points that were accepted on an earlier mesh. Collective.
+Located locate_again(const Locator& locator, std::span<const Point> points, const Domain& domain);
+
+}  // namespace eigenbayes::detail
