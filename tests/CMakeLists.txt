@@ -45,6 +45,9 @@ foreach(file ${command_line_tests})
   add_project_test(${name} COMMAND ${EIGENBAYES_PYTHON} -m pytest -q -rfEs -p no:cacheprovider ${file})
 endforeach()
 
+# Waiting ranks spin, so these take several times as long beside another test.
+set_tests_properties(unit_on_2_ranks unit_on_3_ranks PROPERTIES PROCESSORS 2)
+
 # ctest starts the costliest tests first, so that none is left running alone at the end. A cost is
 # roughly the seconds taken.
 set_tests_properties(cli_restarts PROPERTIES COST 100)
@@ -53,5 +56,6 @@ set_tests_properties(unit_on_1_ranks cli_closed_forms cli_eigenvalues cli_ellips
                      PROPERTIES COST 40)
 set_tests_properties(cli_chains cli_formats cli_informed cli_modes cli_posteriors cli_slurm PROPERTIES COST 30)
 set_tests_properties(cli_drawings PROPERTIES COST 20)
-set_tests_properties(cli_own_files cli_replacing PROPERTIES COST 40)
+set_tests_properties(cli_experiments cli_narrow_features cli_own_files cli_replacing cli_unknowns
+                     cli_whole_series PROPERTIES COST 40)
 set_tests_properties(cli_install cli_parallel cli_study cli_unknown_scales PROPERTIES COST 20)

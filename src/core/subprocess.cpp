@@ -80,7 +80,7 @@ bool redirect(int stream, const char* file, int flags) {
 
 // posix_spawn cannot confine its child, and fork is unsafe with memory that a network has pinned.
 [[gnu::noinline]] pid_t start(Launch& launch) {
-  const pid_t child = vfork();
+  const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (child == 0) become_program(launch);
   return child;
 }

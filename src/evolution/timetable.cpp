@@ -99,9 +99,10 @@ void Timetable::fit_rule(const std::vector<Entry>& entries, const Vector& times,
     if (error_ <= tolerance || attempt == most_attempts) return;
     if (worst.rate * shortest > 1) {
       shortest /= tightening;
-    } else if ((for_one_change /= tightening) < finest_tolerance) {
-      return;
+    } else {
+      for_one_change /= tightening;
     }
+    if (for_one_change < finest_tolerance) return;
   }
 }
 

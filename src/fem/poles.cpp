@@ -35,7 +35,7 @@ class PoleSearch {
     if (whole_.shape->dim == 0 || !is_unbounded(whole_)) return std::nullopt;
     size_ = last_size();
     // Halves in a random order lead to an ordinary point of a line of poles, and not to a corner.
-    std::minstd_rand order;  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+    std::minstd_rand order;
     std::vector<Patch> open{whole_};
     Pole strongest{};
     for (int patches = 0, poles = 0; !open.empty() && patches < most_patches && poles < most_poles;

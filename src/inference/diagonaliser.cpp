@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "inference/diagonaliser.hpp"
-
 namespace eigenbayes::detail {
 namespace {
 

@@ -35,6 +35,7 @@ struct Gaussians {
     // The search begins at the component that holds the quantile, in case there are gaps.
     const double radius = normal_quantile(probability);
     std::vector<std::pair<double, double>> own;
+    own.reserve(means.size());
     for (std::size_t c = 0; c < means.size(); ++c)
       own.emplace_back(means[c] + radius * std::sqrt(variances[c]), weights[c]);
     std::ranges::sort(own);

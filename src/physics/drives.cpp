@@ -130,7 +130,7 @@ std::vector<Drive> DriveMaker::of(const Equation::Term& term, const Medium& medi
 
   // Numbers may have kept the shape from being separated before.
   Field shape = equation_.at(term.shape, medium.numbers);
-  const Expression whole = term.part_of(shape);
+  const Expression whole = std::exchange(term.part_of(shape), Expression(0));
   std::optional<std::vector<Expression::Term>> parts{{{whole, Expression(1)}}};
   if (equation_.uses_time(whole)) parts = whole.separate(equation_.time_names());
   if (!parts && is_on_body) {
@@ -140,7 +140,7 @@ std::vector<Drive> DriveMaker::of(const Equation::Term& term, const Medium& medi
         shape.origin, equation_.options.unknowns[term.unknown].name);
   }
   std::vector<Drive> drives;
-  if (!parts) drives = moving(term, medium, shape, signal);
+  if (!parts) drives = moving(term, medium, shape, whole, signal);
   for (const auto& [in_space, in_time] : parts.value_or(std::vector<Expression::Term>())) {
     term.part_of(shape) = in_space;
     const Coefficient bound = bind(shape, space_.mesh().local());
@@ -163,10 +163,9 @@ std::vector<Drive> DriveMaker::of(const Equation::Term& term, const Medium& medi
 // The loads at the sampled times are orthogonalised as they come, and the signals are their
 // coefficients.
 std::vector<Drive> DriveMaker::moving(const Equation::Term& term, const Medium& medium, Field shape,
-
+                                      const Expression& whole,
                                       const TimeFunctions::Product& signal) {
   has_moving_shape_ = true;
-  const Expression whole = term.part_of(shape);
   const Layout& layout = space_.layout();
   const auto owned = [&](const Matrix& load) { return load.values().first(layout.owned()); };
   Matrix Loads::*member = &Loads::force;

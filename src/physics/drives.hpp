@@ -52,7 +52,7 @@ class DriveMaker {
   SparseRows initial_forms(const FieldRule& rule, const Coefficient& slope) const;
   std::vector<Site> initial_points() const;
   std::vector<Drive> moving(const Equation::Term& term, const Medium& medium, Field shape,
-                            const TimeFunctions::Product& signal);
+                            const Expression& whole, const TimeFunctions::Product& signal);
 
   const Space& space_;
   const Equation& equation_;

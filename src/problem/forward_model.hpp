@@ -87,7 +87,7 @@ class ForwardModel {
   double negligible_response() const;
 
  private:
-  Matrix draws_at(int unknown, std::span<const Site> sites) const;
+  Matrix draws_at(int number, std::span<const Site> sites) const;
   void draw_on_nodes();
   double size_of_draws() const;
 

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "core/statistics.hpp"
-#include "results/residual_patterns.hpp"
 
 namespace eigenbayes::detail {
 namespace {

@@ -215,7 +215,8 @@ def test_a_smooth_matern_field_under_sharp_readings(work, dim, nu, length, count
         "prior": {"kind": "matern", "nu": nu, "length": length, "mean": 0},
         "data": {"file": work.table("readings.csv", points, value=values), "sigma": sigma},
         "output": {"probes": work.table("probes.csv", probes)}})
-    assert_posterior(result.probes, Kriging(covariance, points, values, sigma).of(probes), 0.1, 0.05)
+    exact = Kriging(covariance, points, values, sigma).of(probes)
+    assert_posterior(result.probes, exact, mean=0.1, sd=0.05)
 
 
 @pytest.mark.parametrize("changes", [

@@ -49,7 +49,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): the tes
   const std::string faulty = argv[1];
   int calls_left = rank == std::stoi(argv[2]) ? std::stoi(argv[3]) : -1;
   const auto called = [&](const char* name) {
-    if (name == faulty && calls_left > 0 && --calls_left == 0) throw ModelError("the solver broke");
+    if (name != faulty || calls_left <= 0) return;
+    if (--calls_left == 0) throw ModelError("the solver broke");
   };
   eigenbayes::RunOptions options{.folder = argc > 4 ? argv[4] : "", .resume = true, .quiet = true};
   options.checkpoint_seconds = 0;
