@@ -282,8 +282,7 @@ class Parser {
     const std::string shown = excerpt(name);
     const std::string_view nearest = nearest_word(shown, known);
     if (name == "T" && nearest == "t") {
-      reject(
-          "the name \"T\" is unknown. The time is t, and no input may depend on the temperature");
+      reject("the name \"T\" is unknown. Did you mean t? No input may depend on the temperature");
     }
     const bool is_plausible = name.size() > 1 || lowercase(name) == lowercase(nearest);
     reject(fmt::format("the name \"{}\" is unknown.{} {}", shown,
