@@ -70,8 +70,10 @@ void time_kernels(const Limits& limits, int dim, double size) {
   fmt::print("{}D, {} nodes\n", dim, space.size());
   limits.show("factorisation", structure->factor_flops(), 2 * stored,
               [&] { (void)factor.factorise(mass); });
-  limits.show("solve, 16 columns", width * stored / 2, 2 * stored + 4 * block_bytes,
-              [&] { factor.solve(image); });
+  limits.show("solve, 16 columns", width * stored / 2, 2 * stored + 4 * block_bytes, [&] {
+    factor.forward(image);
+    factor.backward(image);
+  });
   limits.show("product, 16 columns", 2 * width * entries, 12 * entries + 2 * block_bytes, [&] {
     kernels().sparse_product(space.pattern().with(mass), block.data(), image.data(), width);
   });

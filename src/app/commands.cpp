@@ -1,11 +1,14 @@
 #include "app/commands.hpp"
 
+#include <fmt/ranges.h>
+
 #include "app/case_words.hpp"
 #include "config/study_options.hpp"
 #include "core/error.hpp"
 #include "core/memory.hpp"
 #include "core/stop_signal.hpp"
 #include "io/observations_file.hpp"
+#include "linalg/petsc_options.hpp"
 #include "results/solve.hpp"
 #include "results/write.hpp"
 
@@ -16,6 +19,17 @@ constexpr int unconverged_status = 3;
 
 void say_warnings(Log& log) {
   for (const std::string& warning : log.warnings()) log.say("warning: " + warning);
+}
+
+void warn_of_unused_options(const Request& request, const Comm& world, Log& log) {
+  if (request.petsc_options.empty()) return;
+  const std::vector<std::string> unused = unused_petsc_options(world);
+  if (unused.empty()) return;
+  log.warn(fmt::format(
+      "Nothing used the PETSc option{} {}. Check the spelling. Options of a KSP or a PC need "
+      "parallel.solver = \"multigrid\", and those of an EPS a basis that is computed in this run "
+      "and is too large for a dense solver.",
+      unused.size() == 1 ? "" : "s", fmt::join(unused, ", ")));
 }
 
 /// A context that saves to the request's folder, and stops on a signal.
@@ -56,6 +70,7 @@ int run(const Request& request, Command command, const CaseFile& file, const Com
   InFolder folder(request, command, file, world, log);
   Results results = command == Command::basis ? solve_prior(*file.setup, folder.context)
                                               : solve(*file.setup, folder.context);
+  warn_of_unused_options(request, world, log);
   write_results(results,
                 folder.keeps_case ? "" : file.resolved_text(results.summary.problem.chosen),
                 folder.context);
@@ -70,6 +85,7 @@ int study(const Request& request, const Comm& world, Log& log) {
       read_study(request.case_file, request.overrides, request.vary, request.replicates, world);
   InFolder folder(request, Command::study, file.first, world, log);
   StudyResults results = run_study(file.study, folder.context);
+  warn_of_unused_options(request, world, log);
   write_study(results, folder.keeps_case ? "" : file.first.resolved_text({}), folder.context);
   announce(request, results.words + describe(results.summary), log);
   return results.converged ? 0 : unconverged_status;
@@ -102,6 +118,7 @@ void simulate_to_file(const Request& request, const CaseFile& file, Context cont
   const ObservationsFile table(request.folder, request.existing, file.inputs, context.world);
   const Simulation simulation = simulate(*file.setup, context);
   table.write(simulation.table);
+  warn_of_unused_options(request, context.world, context.log);
   say_warnings(context.log);
   context.log.say(
       fmt::format("Wrote {} readings to {}", simulation.readings, table.path().string()));

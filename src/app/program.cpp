@@ -31,6 +31,7 @@ int dispatch(const std::vector<std::string>& arguments, const Comm& world, StopS
   }
 
   const PetscSession petsc(request->petsc_options);
+  log.set_stage_listener(enter_petsc_stage);
   return run_case_command(*request, world, log);
 }
 

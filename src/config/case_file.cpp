@@ -16,6 +16,7 @@
 #include "io/arviz.hpp"
 #include "io/own_files.hpp"
 #include "io/table.hpp"
+#include "linalg/petsc_options.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -70,12 +71,14 @@ OutputOptions read_output(Section& root, Command command, bool has_time,
 }
 
 ParallelOptions read_parallel(Section& root) {
-  Section parallel = root.child("parallel", {"ranks_per_solve", "solver"});
+  Section parallel = root.child("parallel", {"ranks_per_solve", "solver", "eigensolver"});
   ParallelOptions options;
   options.ranks_per_solve = parallel.integer("ranks_per_solve", 1, 1'000'000);
   if (const auto solver = parallel.choice("solver", {"direct", "multigrid"})) {
     options.solver = static_cast<SolverKind>(*solver);
   }
+  if (parallel.choice("eigensolver", {"block", "slepc"}) == 1 || has_petsc_options("-eps_"))
+    options.eigensolver = Eigensolver::slepc;
   return options;
 }
 

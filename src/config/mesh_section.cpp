@@ -66,9 +66,9 @@ void read_polygon(Section& mesh, MeshOptions& options) {
 
 MeshOptions read_mesh(Section& root) {
   Section mesh = root.require("mesh", "Add a [mesh] table with a file or a shape.")
-                     .child("mesh", {"file", "scale", "cracks", "shape", "lower", "upper", "cells",
-                                     "semi_axes", "angle", "centre", "vertices", "size", "degree",
-                                     "tolerance"});
+                     .child("mesh", {"file", "scale", "cracks", "subdivide", "shape", "lower",
+                                     "upper", "cells", "semi_axes", "angle", "centre", "vertices",
+                                     "size", "degree", "tolerance"});
   MeshOptions options;
   mesh.exclude("file", "shape");
   if (const auto file = mesh.file("file")) {
@@ -78,6 +78,8 @@ MeshOptions read_mesh(Section& root) {
                   fmt::format("must be a file that Gmsh opens, such as {}.", mesh_extensions));
     options.has_cracks = mesh.has("cracks") && mesh.flag_or("cracks", false);
     options.file = *file;
+    options.subdivide =
+        static_cast<int>(mesh.integer("subdivide", 1, highest_user_degree).value_or(1));
     options.scale = mesh.number_or("scale", 1, Bounds::positive());
   } else {
     mesh.require(

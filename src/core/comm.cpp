@@ -162,10 +162,18 @@ void Comm::gather_items(const void* mine, void* all, const std::vector<int>& cou
   MPI_Type_free(&item);
 }
 
-void Comm::scatter(std::span<const double> all, std::span<double> mine) const {
-  const std::vector<int> sizes = counts(mine.size());
-  MPI_Scatterv(all.data(), sizes.data(), starts_of(sizes).data(), MPI_DOUBLE, mine.data(),
-               sizes[rank_], MPI_DOUBLE, 0, get());
+std::vector<double> Comm::exchange(std::span<const double> values,
+                                   const std::vector<int>& counts) const {
+  meet();
+  std::vector<int> arriving(size_);
+  MPI_Alltoall(counts.data(), 1, MPI_INT, arriving.data(), 1, MPI_INT, get());
+  const std::size_t total = std::accumulate(arriving.begin(), arriving.end(), std::size_t{0});
+  if (any(std::max(total, values.size()) > INT_MAX))
+    fail("a rank cannot exchange over 2^31 numbers at once; use more ranks");
+  std::vector<double> received(total);
+  MPI_Alltoallv(values.data(), counts.data(), starts_of(counts).data(), MPI_DOUBLE, received.data(),
+                arriving.data(), starts_of(arriving).data(), MPI_DOUBLE, get());
+  return received;
 }
 
 void Comm::share_error(const std::exception_ptr& mine) const {

@@ -88,8 +88,10 @@ class Comm {
     return concatenate(mine, false);
   }
 
-  /// The reverse of gather().
-  void scatter(std::span<const double> all, std::span<double> mine) const;
+  /// Sends consecutive runs of these lengths to the ranks in turn, and returns what they have sent,
+  /// in rank order.
+  std::vector<double> exchange(std::span<const double> values,
+                               const std::vector<int>& counts) const;
 
   /// Runs `work` on every rank. If it throws anywhere, the lowest such rank's error is thrown
   /// everywhere, so that no rank is left waiting. `work` itself must not communicate.

@@ -8,6 +8,12 @@
 
 namespace eigenbayes::detail {
 
+/// An iterative solve did not converge. Every rank of its group throws it, so it may be caught.
+class SolveFailure : public ComputeError {
+ public:
+  using ComputeError::ComputeError;
+};
+
 /// Throws an InputError with a formatted message.
 template <class... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> text, Args&&... args) {

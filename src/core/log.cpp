@@ -78,6 +78,7 @@ void Log::switch_stage(std::string name) {
   }
   stage_ = std::move(name);
   stage_start_ = now;
+  if (stage_listener_) stage_listener_(stage_);
 }
 
 Log::Stage::Stage(Log& log, std::string name) : log_(log), outer_(log.stage_) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
@@ -45,6 +46,14 @@ class Log {
   }
   void set_stopping_point(std::function<void()> check) { stopping_point_ = std::move(check); }
 
+  static constexpr std::array stage_names{"mesh",           "eigenbasis", "prior",
+                                          "error_estimate", "forward",    "posterior",
+                                          "sampling",       "checkpoint", "output"};
+  /// Is told the name of each stage that begins or goes on, and an empty one between stages.
+  void set_stage_listener(std::function<void(const std::string&)> listener) {
+    stage_listener_ = std::move(listener);
+  }
+
   struct Cost {
     double seconds = 0;
     double peak_memory_mb = 0;  ///< this rank's peak by the end of the stage
@@ -71,6 +80,7 @@ class Log {
   void record(std::string_view line);
 
   std::function<void()> stopping_point_;
+  std::function<void(const std::string&)> stage_listener_;
   bool speaks_;
   bool terminal_;
   bool line_open_ = false;

@@ -1,5 +1,7 @@
 #include "evolution/time_stepper.hpp"
 
+#include <cmath>
+
 #include "core/error.hpp"
 #include "linalg/dense.hpp"
 #include "linalg/floating_solver.hpp"
@@ -27,16 +29,41 @@ void TimeStepper::resize(int width) {
   if (terms_[0].cols() != width) terms_.fill(Matrix(family_.layout().local(), width));
 }
 
+// An error in solve k enters term j times 4 U_(j - k), a polynomial of size at most j - k + 1.
+void TimeStepper::allow_error(ConstView coefficients, double tolerance) {
+  if (family_.kind() == SolverKind::direct) return;
+  constexpr double loosest = 0.01;
+  tolerances_.assign(coefficients.cols, loosest);
+  for (int i = 0; i < coefficients.rows; ++i) {
+    double size = 0;
+    for (const double value : coefficients.row(i)) size += std::abs(value);
+    double tail = 0;
+    double effect = 0;
+    for (int k = coefficients.cols - 1; k >= 0; --k) {
+      effect += 4 * (tail += std::abs(coefficients(i, k)));
+      tolerances_[k] = std::fmin(tolerances_[k], tolerance * size / effect);
+    }
+  }
+  // Each rank has the times of its own readings.
+  for (double& value : tolerances_) value = family_.layout().comm().min(value);
+}
+
+void TimeStepper::solve(std::span<const double> tolerances, int term, View block) {
+  solver_->set_tolerance(tolerances.empty() ? 0 : tolerances[term]);
+  solver_->solve(block);
+}
+
 void TimeStepper::for_each_term(ConstView load, int terms,
                                 const std::function<void(int, const Matrix&)>& visit) {
   resize(load.cols);
+  const Vector tolerances = std::exchange(tolerances_, {});
   auto& [previous, current, next] = terms_;
   copy(load, current);
-  solver_->solve(current);
+  solve(tolerances, 0, current);
   visit(0, current);
   for (int k = 1; k < terms; ++k) {
     family_.multiply(mass_, current, next);
-    solver_->solve(next);
+    solve(tolerances, k, next);
     // T_1 = x T_0 and T_(k+1) = 2 x T_k - T_(k-1), with x = 2 S M - 1.
     k == 1 ? blend(2, next, -1, current, 0, current) : blend(4, next, -2, current, -1, previous);
     std::swap(previous, current);
@@ -56,6 +83,7 @@ Matrix TimeStepper::combine_terms(ConstView load, std::span<const double> coeffi
 Matrix TimeStepper::sum_terms(int width, int terms,
                               const std::function<void(int, View)>& add_load) {
   resize(width);
+  const Vector tolerances = std::exchange(tolerances_, {});
   auto& [previous, current, next] = terms_;
   previous.set_zero();
   current.set_zero();
@@ -66,7 +94,7 @@ Matrix TimeStepper::sum_terms(int width, int terms,
     blend(2 * factor, next, 0, current, 0, current);
     add_load(k, next);
     family_.layout().sum_shared(next);
-    solver_->solve(next);
+    solve(tolerances, k, next);
     blend(1, next, -factor, current, -1, previous);
     std::swap(previous, current);
     std::swap(current, next);

@@ -18,6 +18,10 @@ class TimeStepper {
   TimeStepper(const SystemFamily& family, const Vector& mass, const Vector& stiffness, double step,
               const Vector* losses = nullptr);
 
+  /// Lets an iterative solver loosen the later solves, as far as this relative error allows in the
+  /// sums whose coefficients are the rows. It holds for the next call of the three below.
+  void allow_error(ConstView coefficients, double tolerance);
+
   /// Calls `visit` with each term. `load` is M times the initial state, or a forcing.
   void for_each_term(ConstView load, int terms,
                      const std::function<void(int k, const Matrix& term)>& visit);
@@ -29,11 +33,13 @@ class TimeStepper {
 
  private:
   void resize(int width);
+  void solve(std::span<const double> tolerances, int term, View block);
 
   const SystemFamily& family_;
   const Vector& mass_;
   std::unique_ptr<Solver> solver_;
   std::array<Matrix, 3> terms_;
+  Vector tolerances_;
 };
 
 }  // namespace eigenbayes::detail

@@ -1,5 +1,7 @@
 #include "fem/level.hpp"
 
+#include "fem/lower_degrees.hpp"
+
 namespace eigenbayes::detail {
 
 Level::Level(const DistributedMesh& mesh, int degree, BoundaryOptions conditions, SolverKind solver,
@@ -19,7 +21,8 @@ const SystemFamily& Level::family(FixedNodes fixed) const {
     nodes =
         boundary.nodes_on({BoundaryKind::dirichlet, BoundaryKind::neumann, BoundaryKind::robin});
   }
-  return family.emplace(space.layout(), space.pattern(), std::move(nodes), solver_, solves_);
+  return family.emplace(space.layout(), space.pattern(), std::move(nodes), solver_, solves_,
+                        [this] { return lower_degrees(space); });
 }
 
 std::unique_ptr<Level> Level::finer(int by) const {

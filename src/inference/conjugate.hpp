@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "core/comm.hpp"
 #include "inference/gaussian.hpp"
 
@@ -11,14 +13,21 @@ struct LinearProblem {
   ConstView forward;  ///< this rank's rows of G
   Vector weights;
   Vector sigma;
+  /// A matrix with this many entries is spread over the ranks too, and a smaller one is on each.
+  double spread_from = INFINITY;
 
   int dimension() const { return static_cast<int>(weights.size()); }
   /// G diag(weights) z
   Vector predict(std::span<const double> z) const;
   /// With A = diag(1 / sigma) G diag(weights): A' (residual / sigma). Collective.
   Vector project(std::span<const double> residual) const;
-  /// A'A, or T A'A T' for a lower triangular T. Collective.
-  Matrix information(const Matrix* transform = nullptr) const;
+  /// The lower triangle of A'A, or of T A'A T'. Collective.
+  CyclicMatrix information(const CyclicMatrix* transform = nullptr) const;
+
+  Comm holders(int rows, int cols) const;
+  CyclicMatrix zeros(int rows, int cols) const { return {holders(rows, cols), rows, cols}; }
+  /// Ends a sum to which each rank has added its rows' part. Collective.
+  void complete_sum(CyclicMatrix& sum) const;
 };
 
 /// The exact posterior of a LinearProblem. The covariance does not depend on the data, so one

@@ -156,14 +156,15 @@ std::vector<std::unique_ptr<Posterior>> DenseConditional::posteriors(ConstView n
       solved[k] = 1;
       means[k] = std::move(conditioned->mean);
       means[k].insert(means[k].end(), numbers.row(k).begin(), numbers.row(k).end());
-      roots[k] = bordered(solver_->covariance()->factor, numbers.cols, 0);
+      roots[k] = bordered(solver_->covariance()->factor.local(), numbers.cols, 0);
     }
   });
   ensemble.sum_in_place(solved);
 
-  std::shared_ptr<const Matrix> directions;
+  std::shared_ptr<const CyclicMatrix> directions;
   if (subspace_)
-    directions = std::make_shared<const Matrix>(bordered(subspace_->directions(), numbers.cols, 1));
+    directions =
+        std::make_shared<const CyclicMatrix>(bordered(subspace_->directions(), numbers.cols, 1));
   std::vector<std::unique_ptr<Posterior>> result(numbers.rows);
   for (int k = 0; k < numbers.rows; ++k) {
     if (solved[k] == 0) continue;
@@ -174,8 +175,8 @@ std::vector<std::unique_ptr<Posterior>> DenseConditional::posteriors(ConstView n
     }
     ensemble.broadcast(means[k], k % ensemble.size());
     ensemble.broadcast_in_place(roots[k].values(), k % ensemble.size());
-    Mixture inside(std::move(means[k]), std::make_shared<const CovarianceRoot>(
-                                            CovarianceRoot{std::move(roots[k]), true}));
+    Mixture inside(std::move(means[k]), std::make_shared<const CovarianceRoot>(CovarianceRoot{
+                                            CyclicMatrix(std::move(roots[k])), true}));
     result[k] = directions ? std::make_unique<GaussianPosterior>(
                                  std::move(inside), directions, Vector(problem_.dimension()),
                                  node_seed(seed, k), PosteriorReport())

@@ -16,24 +16,26 @@ Diagonaliser::Diagonaliser(const LinearProblem& problem) : problem_(problem) {
   adopt(symmetric_eigen(problem.information()), rounding_share);
 }
 
-void Diagonaliser::adopt(SymmetricEigen eigen, double rounding) {
-  eigen_ = std::move(eigen);
+void Diagonaliser::adopt(CyclicEigen eigen, double rounding) {
   // Ranks on different processors could pick different eigenvectors.
-  problem_.comm.broadcast(eigen_.values);
-  problem_.comm.broadcast_in_place(eigen_.vectors.values());
-  floor_ = rounding * eigen_.values.back();
-  for (double& value : eigen_.values) value = std::max(value, 0.0) + floor_;
+  problem_.comm.broadcast(eigen.values);
+  if (!eigen.vectors.is_spread()) problem_.comm.broadcast_in_place(eigen.vectors.local().values());
+  values_ = std::move(eigen.values);
+  rotation_ = std::make_shared<const CyclicMatrix>(std::move(eigen.vectors));
+  floor_ = rounding * std::ranges::max(values_);
+  for (double& value : values_) value = std::max(value, 0.0) + floor_;
 }
 
 DiagonalProblem Diagonaliser::about_a_fit(std::span<const double> data) const {
-  DiagonalProblem diagonal{eigen_.values, product(rotation(), problem_.project(data))};
-  for (std::size_t k = 0; k < eigen_.values.size(); ++k) {
-    const double damped = eigen_.values[k] + rounding_share * eigen_.values.back();
+  DiagonalProblem diagonal{values_, rotation_->times(problem_.project(data))};
+  const double damping = rounding_share * std::ranges::max(values_);
+  for (std::size_t k = 0; k < values_.size(); ++k) {
+    const double damped = values_[k] + damping;
     diagonal.centre[k] = damped > 0 ? diagonal.centre[k] / damped : 0;
   }
   Vector residual =
-      combine(problem_.predict(product(rotation(), diagonal.centre, Op::transposed)), -1, data);
-  diagonal.gradient = product(rotation(), problem_.project(residual));
+      combine(problem_.predict(rotation_->times(diagonal.centre, Op::transposed)), -1, data);
+  diagonal.gradient = rotation_->times(problem_.project(residual));
   for (std::size_t i = 0; i < residual.size(); ++i) residual[i] /= problem_.sigma[i];
   diagonal.misfit = problem_.comm.sum(dot(residual, residual));
   // The floor is a penalty about zero, like the prior, and not about the centre.
@@ -53,16 +55,16 @@ bool Diagonaliser::suffices_for(const ScaleQuadrature& quadrature) const {
 // again. Its root times L' is a root of A'A that is good to the precision of A itself.
 void Diagonaliser::sharpen() {
   const int size = problem_.dimension();
-  Matrix lower = problem_.information();
-  for (int j = 0; j < size; ++j) lower(j, j) += size * floor_;
+  CyclicMatrix lower = problem_.information();
+  lower.add_to_diagonal(Vector(size, size * floor_));
   is_sharpened_ = true;
   if (problem_.comm.any(!cholesky(lower))) return;
-  problem_.comm.broadcast_in_place(lower.values());
-  Matrix transform = lower;
+  if (!lower.is_spread()) problem_.comm.broadcast_in_place(lower.local().values());
+  CyclicMatrix transform = lower;
   invert_lower(transform);
-  SymmetricEigen inner = symmetric_eigen(problem_.information(&transform));
+  CyclicEigen inner = symmetric_eigen(problem_.information(&transform));
   for (double& value : inner.values) value = std::sqrt(std::max(value, 0.0));
-  scale_rows(inner.vectors, inner.values);
+  inner.vectors.scale_rows(inner.values);
   adopt(eigen_of_gram(product(inner.vectors, lower, Op::plain, Op::transposed)),
         size * rounding_share * rounding_share);
 }

@@ -2,7 +2,7 @@
 
 #include "inference/conjugate.hpp"
 #include "inference/scale_quadrature.hpp"
-#include "linalg/dense.hpp"
+#include "linalg/scalapack.hpp"
 
 namespace eigenbayes::detail {
 
@@ -13,7 +13,7 @@ class Diagonaliser {
   /// `problem` must outlive it.
   explicit Diagonaliser(const LinearProblem& problem);
 
-  const Matrix& rotation() const { return eigen_.vectors; }
+  const std::shared_ptr<const CyclicMatrix>& rotation() const { return rotation_; }
   /// For this rank's rows of y.
   DiagonalProblem about_a_fit(std::span<const double> data) const;
 
@@ -23,10 +23,11 @@ class Diagonaliser {
   void sharpen();
 
  private:
-  void adopt(SymmetricEigen eigen, double rounding);
+  void adopt(CyclicEigen eigen, double rounding);
 
   const LinearProblem& problem_;
-  SymmetricEigen eigen_;
+  Vector values_;
+  std::shared_ptr<const CyclicMatrix> rotation_;
   /// Added to each eigenvalue, which is then not below the true one. Otherwise a direction could
   /// seem to explain more than all the data, and sigma would fall to zero.
   double floor_ = 0;

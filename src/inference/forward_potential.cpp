@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/error.hpp"
 #include "linalg/dense.hpp"
 
 namespace eigenbayes::detail {
@@ -33,7 +34,7 @@ void ForwardPotential::set_data(Vector data, double constant) {
   constant_ = constant;
 }
 
-double ForwardPotential::evaluate(std::span<const double> z, std::span<double> gradient) {
+double ForwardPotential::evaluate(std::span<const double> z, std::span<double> gradient) try {
   inputs_.evaluate(z, values_);
   map_.evaluate(as_column(values_), as_writable_column(readings_));
   for (std::size_t i = 0; i < data_.size(); ++i) whitened_[i] = readings_[i] - data_[i];
@@ -45,6 +46,9 @@ double ForwardPotential::evaluate(std::span<const double> z, std::span<double> g
     pull_back(gradient);
   }
   return squares / 2 + constant_;
+} catch (const SolveFailure&) {  // as for any other point at which the model has no solution
+  std::ranges::fill(readings_, NAN);
+  return INFINITY;
 }
 
 void ForwardPotential::apply_hessian(std::span<const double> /*z*/,

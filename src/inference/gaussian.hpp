@@ -1,6 +1,6 @@
 #pragma once
 
-#include "linalg/dense.hpp"
+#include "linalg/cyclic_matrix.hpp"
 
 namespace eigenbayes::detail {
 
@@ -20,10 +20,11 @@ struct Gaussian {
 
 /// T, for the covariance T'T.
 struct CovarianceRoot {
-  Matrix factor;
+  CyclicMatrix factor;
   bool is_triangular = false;  ///< whether T is lower triangular, which halves some work
 
-  /// The variance of each row's product with a vector of this covariance.
+  /// The variance of each row's product with a vector of this covariance. Each rank has rows of
+  /// its own, and the call is collective if the factor is spread.
   Vector variances(ConstView rows) const;
 };
 

@@ -13,7 +13,7 @@ namespace {
 /// Variances are computed exactly if that takes fewer multiplications: about a second.
 constexpr double affordable_cost = 2e9;
 /// Rows and draws are taken this many at a time, which bounds the memory.
-constexpr int rows_at_once = 2048;
+constexpr int rows_at_once = 1024;
 constexpr int draws_at_once = 8 * lanes;
 constexpr int columns_at_once = 2 * lanes;
 
@@ -41,7 +41,7 @@ GaussianPosterior::GaussianPosterior(Mixture inside, std::uint64_t seed, Posteri
   report_ = std::move(report);
 }
 
-GaussianPosterior::GaussianPosterior(Mixture inside, std::shared_ptr<const Matrix> directions,
+GaussianPosterior::GaussianPosterior(Mixture inside, std::shared_ptr<const CyclicMatrix> directions,
                                      Vector centre, std::uint64_t seed, PosteriorReport report)
     : inside_(std::move(inside)),
       directions_(std::move(directions)),
@@ -50,35 +50,37 @@ GaussianPosterior::GaussianPosterior(Mixture inside, std::shared_ptr<const Matri
   report_ = std::move(report);
   remove_inside(as_writable_row(outside_mean_));
   mean_ = outside_mean_;
-  multiply(*directions_, Op::transposed, inside_.mean(), mean_, 1, 1);
+  add_scaled(1, directions_->times(inside_.mean(), Op::transposed), mean_);
 }
 
+/// For rows that every rank has.
 void GaussianPosterior::remove_inside(View rows) const {
-  multiply(product(rows, *directions_, Op::plain, Op::transposed), Op::plain, *directions_,
-           Op::plain, rows, -1, 1);
+  const Matrix inside =
+      directions_->shared_product(directions_->shared_product(rows, Op::transposed));
+  add_scaled(-1, inside.values(), rows.values());
 }
 
-/// A row of z for each draw.
-Matrix GaussianPosterior::coordinate_draws(Mixture::Draws drawn, int first) const {
-  const int count = drawn.inside.rows();
-  if (!directions_) return std::move(drawn.inside);
-  Matrix z(count, dimension());
-  for (int k = 0; k < count; ++k)
-    Random(seed_, Purpose::posterior_draw, first + k, outside_draw).fill_normal(z.row(k));
+// A row of z for each draw. One noise serves inside the subspace and outside, so a draw does not
+// depend on its basis.
+Mixture::Draws GaussianPosterior::coordinate_draws(int first, int count) const {
+  Matrix z = standard_draws(seed_, Purpose::posterior_draw, count, dimension(), first);
+  if (!directions_) return inside_.draw(z, seed_, first);
+  Matrix noise = directions_->shared_product(z, Op::transposed);
+  Mixture::Draws drawn = inside_.draw(noise, seed_, first);
   scale_rows(z, drawn.outside_sd);
-  remove_inside(z);
-  multiply(drawn.inside, Op::plain, *directions_, Op::plain, z, 1, 1);
+  scale_rows(noise, drawn.outside_sd);
+  add_scaled(-1, noise.values(), drawn.inside.values());
+  add_scaled(1, directions_->shared_product(drawn.inside).values(), z.values());
   for (int k = 0; k < count; ++k) add_scaled(1, outside_mean_, z.row(k));
-  return z;
+  return {std::move(z), std::move(drawn.outside_sd)};
 }
 
 Matrix GaussianPosterior::draws(const Quantity& quantity, int count) const {
   Matrix all(count, quantity.entries.size());
   for (int first = 0; first < count; first += draws_at_once) {
     const int part = std::min(draws_at_once, count - first);
-    Mixture::Draws drawn = inside_.draw(seed_, first, part);
-    const RemainderDraws remainder{seed_, Purpose::posterior_draw, first, drawn.outside_sd};
-    copy(quantity.at(coordinate_draws(std::move(drawn), first), remainder),
+    const auto [z, outside_sd] = coordinate_draws(first, part);
+    copy(quantity.at(z, {seed_, Purpose::posterior_draw, first, outside_sd}),
          all.view().row_range(first, part));
   }
   return all;
@@ -93,7 +95,8 @@ Intervals GaussianPosterior::of_dense(const DenseMap& map, std::span<const doubl
                                       std::optional<double> level) const {
   Intervals all;
   Matrix work(std::min(rows_at_once, map.rows_here()), dimension());
-  for (int first = 0; first < map.rows_here(); first += rows_at_once) {
+  for (int done = 0; sharing_.any(done < map.rows_here()); done += rows_at_once) {
+    const int first = std::min(done, map.rows_here());
     const View rows = work.view().row_range(0, std::min(rows_at_once, map.rows_here() - first));
     map.copy_rows(first, rows);
     Vector outside(rows.rows);
@@ -103,8 +106,9 @@ Intervals GaussianPosterior::of_dense(const DenseMap& map, std::span<const doubl
           outside.begin());
     Matrix loadings;
     if (directions_) {
-      loadings = product(rows, *directions_, Op::plain, Op::transposed);
-      multiply(loadings, Op::plain, *directions_, Op::plain, rows, -1, 1);
+      loadings = Matrix(rows.rows, directions_->rows());
+      directions_->multiply_own(rows, Op::transposed, loadings);
+      directions_->multiply_own(loadings, Op::plain, rows, -1, 1);
       add_scaled(1, row_squares(rows), outside);
     }
     const Intervals part = inside_.marginals(directions_ ? loadings.view() : rows, outside, level);
@@ -119,15 +123,19 @@ Intervals GaussianPosterior::of_operator(const AffineMap& map, std::span<const d
                                          std::optional<double> level) const {
   const int rank = directions_ ? directions_->rows() : dimension();
   Matrix loadings(map.size(), rank);
-  for_each_image(
-      map, rank,
-      [&](int first, View rows) {
-        directions_ ? copy(directions_->view().row_range(first, rows.rows), rows)
-                    : set_unit_rows(first, rows);
-      },
-      [&](int first, ConstView images) {
-        copy(images, loadings.view().col_range(first, images.cols));
-      });
+  const auto add_images = [&](int at, int count, const std::function<void(int, View)>& fill) {
+    for_each_image(map, count, fill, [&](int first, ConstView images) {
+      copy(images, loadings.view().col_range(at + first, images.cols));
+    });
+  };
+  if (directions_) {
+    directions_->for_each_panel([&](int at, ConstView panel) {
+      add_images(at, panel.rows,
+                 [&](int first, View rows) { copy(panel.row_range(first, rows.rows), rows); });
+    });
+  } else {
+    add_images(0, rank, set_unit_rows);
+  }
   Vector outside = rank < dimension() ? outside_variances(map, loadings) : Vector(map.size());
   add_scaled(1, remainder, outside);
   return inside_.marginals(loadings, outside, level);
@@ -142,7 +150,7 @@ Vector GaussianPosterior::outside_variances(const AffineMap& map, const Matrix& 
     };
   };
   const int products = std::min(map.size(), dimension());
-  if (products > draws_for_variances && products * map.cost() > affordable_cost) {
+  if (sharing_.any(products > draws_for_variances && products * map.cost() > affordable_cost)) {
     const auto draw = [&](int first, View rows) {
       for (int k = 0; k < rows.rows; ++k)
         Random(0, Purpose::test_field, first + k).fill_normal(rows.row(k));
@@ -183,14 +191,28 @@ Marginals GaussianPosterior::marginals(const Quantity& quantity,
 }
 
 // With V the directions and T'T the covariance inside, it is s^2 (I - V'V) + V'T'T V.
-std::optional<Matrix> GaussianPosterior::covariance(int count) const {
-  if (!directions_) return gram(inside_.root().view().col_range(0, count));
-  const ConstView leading = directions_->view().col_range(0, count);
-  Matrix result = Matrix::identity(count);
-  multiply(leading, Op::transposed, leading, Op::plain, result, -inside_.outside_variance(),
-           inside_.outside_variance());
-  add_scaled(1, gram(product(inside_.root(), leading)).values(), result.values());
+CyclicMatrix GaussianPosterior::covariance_over(const Comm& comm, int count) const {
+  CyclicMatrix result(comm, count, count);
+  const auto add = [&](ConstView rows, double factor) {
+    result.add_shared_gram(rows.col_range(0, count), factor);
+  };
+  inside_.root().for_each_panel([&](int /*first*/, ConstView rows) {
+    directions_ ? add(directions_->shared_product(rows), 1) : add(rows, 1);
+  });
+  if (!directions_) return result;
+  result.add_to_diagonal(Vector(count, inside_.outside_variance()));
+  directions_->for_each_panel(
+      [&](int /*first*/, ConstView rows) { add(rows, -inside_.outside_variance()); });
   return result;
+}
+
+std::optional<Matrix> GaussianPosterior::covariance(int count) const {
+  return std::move(covariance_over(Comm(), count).local());
+}
+
+std::optional<CyclicMatrix> GaussianPosterior::spread_covariance(int count) const {
+  if (sharing_.size() == 1) return std::nullopt;
+  return covariance_over(sharing_, count);
 }
 
 }  // namespace eigenbayes::detail

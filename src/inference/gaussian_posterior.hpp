@@ -13,23 +13,23 @@ class GaussianPosterior final : public Posterior {
   GaussianPosterior(Mixture inside, std::uint64_t seed, PosteriorReport report);
   /// The rows of `directions` are an orthonormal basis of the subspace. Outside it, the mean is
   /// that of `centre`.
-  GaussianPosterior(Mixture inside, Matrix directions, Vector centre, std::uint64_t seed,
-                    PosteriorReport report)
-      : GaussianPosterior(std::move(inside), std::make_shared<const Matrix>(std::move(directions)),
-                          std::move(centre), seed, std::move(report)) {}
-  /// For several posteriors in one subspace.
-  GaussianPosterior(Mixture inside, std::shared_ptr<const Matrix> directions, Vector centre,
+  GaussianPosterior(Mixture inside, std::shared_ptr<const CyclicMatrix> directions, Vector centre,
                     std::uint64_t seed, PosteriorReport report);
+
+  /// All these ranks ask for the same, so they can divide a large covariance among them.
+  void share_among(Comm comm) { sharing_ = std::move(comm); }
 
   Marginals marginals(const Quantity& quantity, std::optional<double> level) const override;
   Matrix draws(const Quantity& quantity, int count) const override;
   Vector mean(const Quantity& quantity) const override;
   std::optional<Matrix> covariance(int count) const override;
+  std::optional<CyclicMatrix> spread_covariance(int count) const override;
 
  private:
   int dimension() const { return static_cast<int>(mean_.size()); }
   void remove_inside(View rows) const;
-  Matrix coordinate_draws(Mixture::Draws drawn, int first) const;
+  Mixture::Draws coordinate_draws(int first, int count) const;
+  CyclicMatrix covariance_over(const Comm& comm, int count) const;
   Intervals of_dense(const DenseMap& map, std::span<const double> remainder,
                      std::optional<double> level) const;
   Intervals of_operator(const AffineMap& map, std::span<const double> remainder,
@@ -37,10 +37,11 @@ class GaussianPosterior final : public Posterior {
   Vector outside_variances(const AffineMap& map, const Matrix& loadings) const;
 
   Mixture inside_;
-  std::shared_ptr<const Matrix> directions_;  ///< null if the subspace is everything
+  std::shared_ptr<const CyclicMatrix> directions_;  ///< null if the subspace is everything
   Vector outside_mean_;
   Vector mean_;
   std::uint64_t seed_;
+  Comm sharing_;
 };
 
 }  // namespace eigenbayes::detail

@@ -75,8 +75,10 @@ std::unique_ptr<Posterior> gaussian_about(ScaledLaplace fit, PosteriorReport rep
   fit.quadrature.value().add_to(report, level);
   const int rank = fit.laplace.directions.rows();
   return std::make_unique<GaussianPosterior>(
-      Mixture(fit.problem, *fit.quadrature, Matrix::identity(rank)),
-      std::move(fit.laplace.directions), fit.mode(), seed, std::move(report));
+      Mixture(fit.problem, *fit.quadrature,
+              std::make_shared<const CyclicMatrix>(Matrix::identity(rank))),
+      std::make_shared<const CyclicMatrix>(std::move(fit.laplace.directions)), fit.mode(), seed,
+      std::move(report));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/random.hpp"
 #include "core/statistics.hpp"
+#include "linalg/scalapack.hpp"
 
 namespace eigenbayes::detail {
 
@@ -33,7 +34,8 @@ double mixture_quantile(const Vector& weights, const Vector& means, const Vector
   return x;
 }
 
-Mixture::Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadrature, Matrix rotation)
+Mixture::Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadrature,
+                 std::shared_ptr<const CyclicMatrix> rotation)
     : weights_(), outside_variances_(), rotation_(std::move(rotation)) {
   const auto size = static_cast<int>(problem.curvatures.size());
   const auto count = static_cast<int>(quadrature.nodes().size());
@@ -56,16 +58,16 @@ Mixture::Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadratu
     for (int k = 0; k < size; ++k)
       deviations(c, k) = std::sqrt(weights_[c]) * (means_(c, k) - mean[k]);
   }
-  Matrix covariance = gram(deviations);
-  const Vector within = product(variances_, weights_, Op::transposed);
-  for (int k = 0; k < size; ++k) covariance(k, k) += within[k];
+  CyclicMatrix covariance(rotation_->comm(), size, size);
+  covariance.add_shared_gram(deviations);
+  covariance.add_to_diagonal(product(variances_, weights_, Op::transposed));
   if (!cholesky(covariance))
     fail(
         "the posterior covariance is not positive definite. Give data.sigma and the prior's "
         "scale.");
-  mean_ = product(rotation_, mean, Op::transposed);
+  mean_ = rotation_->times(mean, Op::transposed);
   covariance_ = std::make_shared<const CovarianceRoot>(
-      CovarianceRoot{product(covariance, rotation_, Op::transposed)});
+      CovarianceRoot{product(covariance, *rotation_, Op::transposed)});
 }
 
 Intervals normal_intervals(Vector means, Vector variances, std::optional<double> level) {
@@ -84,9 +86,11 @@ Intervals Mixture::marginals(ConstView rows, std::span<const double> outside,
   Vector totals = covariance_->variances(rows);
   add_scaled(outside_variance(), outside, totals);
   Intervals result = normal_intervals(product(rows, mean_), std::move(totals), level);
-  if (!level) return result;
-  for (int i = 0; i < rows.rows && weights_.size() > 1; ++i) {
-    Vector loadings = product(rotation_, rows.row(i));
+  if (!level || weights_.size() == 1) return result;
+  Matrix rotated(rows.rows, rows.cols);
+  rotation_->multiply_own(rows, Op::transposed, rotated);
+  for (int i = 0; i < rows.rows; ++i) {
+    const std::span<double> loadings = rotated.row(i);
     const Vector means = product(means_, loadings);
     for (double& value : loadings) value *= value;
     Vector variances = product(variances_, loadings);
@@ -101,12 +105,12 @@ Intervals Mixture::marginals(ConstView rows, std::span<const double> outside,
   return result;
 }
 
-Mixture::Draws Mixture::draw(std::uint64_t seed, int first, int count) const {
+Mixture::Draws Mixture::draw(ConstView noise, std::uint64_t seed, int first) const {
+  const int count = noise.rows;
   Draws draws{
-      standard_draws(seed, Purpose::posterior_draw, count, static_cast<int>(mean_.size()), first),
+      rotation_ ? rotation_->shared_product(noise, Op::transposed) : root().shared_product(noise),
       Vector(count, 1.0)};
-  if (means_.rows() == 0) {
-    draws.inside = product(draws.inside, root());
+  if (!rotation_) {
     for (int i = 0; i < count; ++i) add_scaled(1, mean_, draws.inside.row(i));
     return draws;
   }
@@ -120,7 +124,7 @@ Mixture::Draws Mixture::draw(std::uint64_t seed, int first, int count) const {
       draws.inside(i, k) = means_(c, k) + std::sqrt(variances_(c, k)) * draws.inside(i, k);
     draws.outside_sd[i] = std::sqrt(outside_variances_[c]);
   }
-  draws.inside = product(draws.inside, rotation_);
+  draws.inside = rotation_->shared_product(draws.inside);
   return draws;
 }
 

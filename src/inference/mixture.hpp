@@ -22,17 +22,18 @@ double mixture_quantile(const Vector& weights, const Vector& means, const Vector
 
 /// The posterior of a linear problem's coordinates x: one Gaussian, or with unknown scales a
 /// mixture with a component for each node of their quadrature. Coordinates outside the problem keep
-/// their prior, whose variance the component sets.
+/// their prior, whose variance the component sets. Calls are collective if its matrices are spread.
 class Mixture {
  public:
   Mixture(Vector mean, std::shared_ptr<const CovarianceRoot> covariance)
       : mean_(std::move(mean)), covariance_(std::move(covariance)) {}
   /// x = rotation' y for the problem's coordinates y.
-  Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadrature, Matrix rotation);
+  Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadrature,
+          std::shared_ptr<const CyclicMatrix> rotation);
 
   /// The exact mean, and T for the exact covariance T'T.
   const Vector& mean() const { return mean_; }
-  const Matrix& root() const { return covariance_->factor; }
+  const CyclicMatrix& root() const { return covariance_->factor; }
 
   double outside_variance() const { return dot(weights_, outside_variances_); }
 
@@ -45,14 +46,16 @@ class Mixture {
     Matrix inside;
     Vector outside_sd;
   };
-  Draws draw(std::uint64_t seed, int first, int count) const;
+  /// From a row of standard normal numbers for each draw. With a rotation, a draw is the same
+  /// whichever eigenvectors were picked.
+  Draws draw(ConstView noise, std::uint64_t seed, int first) const;
 
  private:
   Vector mean_;
   std::shared_ptr<const CovarianceRoot> covariance_;
   Vector weights_{1};
   Vector outside_variances_{1};
-  Matrix rotation_;
+  std::shared_ptr<const CyclicMatrix> rotation_;
   Matrix means_;  ///< of y, a row for each component
   Matrix variances_;
 };

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/error.hpp"
 #include "linalg/dense.hpp"
 
 namespace eigenbayes::detail {
@@ -96,7 +97,7 @@ double NumberedPotential::noise_slope(std::span<const double> z, int number) con
   return difference / (2 * noise_step);
 }
 
-double NumberedPotential::evaluate(std::span<const double> z, std::span<double> gradient) {
+double NumberedPotential::evaluate(std::span<const double> z, std::span<double> gradient) try {
   if (!(gradient.empty() ? solve(z, readings_) : linearise(z))) {
     std::fill(readings_.begin(), readings_.end(), NAN);
     return INFINITY;
@@ -115,6 +116,9 @@ double NumberedPotential::evaluate(std::span<const double> z, std::span<double> 
   }
   space.sum_in_place(gradient);
   return phi;
+} catch (const SolveFailure&) {
+  std::ranges::fill(readings_, NAN);
+  return INFINITY;
 }
 
 void NumberedPotential::apply_hessian(std::span<const double> z, std::span<const double> direction,

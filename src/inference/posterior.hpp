@@ -6,6 +6,7 @@
 #include "eigenbayes/estimate.hpp"
 #include "eigenbayes/sampler_options.hpp"
 #include "inference/quantity.hpp"
+#include "linalg/cyclic_matrix.hpp"
 
 namespace eigenbayes::detail {
 
@@ -93,6 +94,10 @@ class Posterior {
   virtual Vector mean(const Quantity& quantity) const = 0;
   /// That of the first `count` coordinates, if the method has it.
   virtual std::optional<Matrix> covariance(int /*count*/) const { return std::nullopt; }
+  /// The same over all the ranks, if it is so large that they divide it.
+  virtual std::optional<CyclicMatrix> spread_covariance(int /*count*/) const {
+    return std::nullopt;
+  }
   /// Null unless the method runs chains.
   virtual const ChainResults* chains() const { return nullptr; }
 

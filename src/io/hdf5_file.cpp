@@ -281,11 +281,16 @@ Matrix Hdf5Reader::read_matrix(const std::string& name) const {
 }
 
 void Hdf5Reader::read_rows(const std::string& name, std::int64_t first, View into) const {
-  if (into.rows == 0 || into.cols == 0) return;
+  read_rectangle(name, ValueType::real, first, into.data, {into.rows, into.cols, into.stride});
+}
+
+void Hdf5Reader::read_rectangle(const std::string& name, ValueType type, std::int64_t first,
+                                void* data, std::array<int, 3> rows_cols_stride) const {
+  const auto [rows, cols, stride] = rows_cols_stride;
+  if (rows == 0 || cols == 0) return;
   const Hdf5Id dataset(require(H5Dopen2(file_, name.c_str(), H5P_DEFAULT)));
-  const Selection part(dataset, {first, 0}, into.rows, into.cols, into.stride);
-  require(
-      H5Dread(dataset, H5T_NATIVE_DOUBLE, part.in_memory, part.in_file, H5P_DEFAULT, into.data));
+  const Selection part(dataset, {first, 0}, rows, cols, stride);
+  require(H5Dread(dataset, native(type), part.in_memory, part.in_file, H5P_DEFAULT, data));
 }
 
 }  // namespace eigenbayes::detail

@@ -154,6 +154,25 @@ class Hdf5Reader {
   /// Reads rows from `first` on, and as many of the leading columns as `into` has.
   void read_rows(const std::string& name, std::int64_t first, View into) const;
 
+  /// This rank's rows, where the ranks' ranges make up the dataset. Together they verify it.
+  template <class T>
+  std::vector<T> read_part(const std::string& name, Range rows, const Comm& comm) const {
+    std::vector<T> values;
+    int width = 1;
+    comm.together([&] {
+      const Extents sizes = extents(name);
+      if (sizes.empty() || rows.begin < 0 || rows.begin > rows.end || rows.end > sizes[0])
+        damaged();
+      if (sizes.size() > 1) width = static_cast<int>(sizes[1]);
+      values.resize(std::size_t(rows.size()) * width);
+      read_rectangle(name, value_type_of<T>, rows.begin, values.data(),
+                     {rows.size(), width, width});
+    });
+    const std::uint64_t sum = comm.sum(checksum<T>(values, rows.begin * width));
+    comm.together([&] { verify(name, sum); });
+    return values;
+  }
+
   /// Each rank reads its rows of a dataset that must have these extents, and together they verify
   /// it.
   static void read_shared(const std::filesystem::path& file, const std::string& name,
@@ -162,6 +181,8 @@ class Hdf5Reader {
  private:
   [[noreturn]] void damaged() const;
   void verify(const std::string& name, std::uint64_t sum) const;
+  void read_rectangle(const std::string& name, ValueType type, std::int64_t first, void* data,
+                      std::array<int, 3> rows_cols_stride) const;
   void read_all(const std::string& name, ValueType type, void* data) const;
   std::int64_t require(std::int64_t status) const;
 

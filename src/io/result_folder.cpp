@@ -1,5 +1,8 @@
 #include "io/result_folder.hpp"
 
+#include <random>
+#include <thread>
+
 #include "core/error.hpp"
 #include "core/files.hpp"
 
@@ -63,7 +66,40 @@ void ResultFolder::lock(Log& log) {
                            path().string()));
     }
   });
+  require_shared();
   inspect();  // Another run may have finished here since the first look.
+}
+
+// The mark is new, so that no copy of the folder can have it. A network's file system may take a
+// moment to show it.
+void ResultFolder::require_shared() const {
+  if (world_.size() == 1) return;
+  constexpr double patience_seconds = 3;
+  constexpr std::chrono::milliseconds pause(50);
+  std::uint64_t number = std::random_device()();
+  world_.broadcast(number);
+  const fs::path mark = private_folder(path()) / fmt::format("shared-{:08x}", number);
+  world_.on_root([&] { write_file(mark, ""); });
+  for (const Stopwatch waited; !is_present(mark) && waited.seconds() < patience_seconds;) {
+    std::this_thread::sleep_for(pause);
+    std::error_code absent;
+    const fs::directory_iterator refreshes_the_cache(mark.parent_path(), absent);
+  }
+  const bool sees_it = is_present(mark);
+  const bool all_see_it = !world_.any(!sees_it);
+  world_.on_root([&] { fs::remove(mark); });
+  if (all_see_it) return;
+  world_.together([&] {
+    if (sees_it) return;
+    std::array<char, MPI_MAX_PROCESSOR_NAME> host{};
+    int length = 0;
+    MPI_Get_processor_name(host.data(), &length);
+    refuse(
+        "the host {} does not see the folder {} that the first rank writes to. Choose one on a "
+        "file "
+        "system that all the hosts share, with -o.",
+        host.data(), fs::absolute(path()).string());
+  });
 }
 
 void ResultFolder::begin(Log& log) const {

@@ -42,6 +42,7 @@ class ResultFolder {
 
  private:
   void inspect();
+  void require_shared() const;
 
   Options options_;
   Comm world_;

@@ -52,8 +52,8 @@ Vector product(ConstView a, std::span<const double> x, Op op) {
   return y;
 }
 
-void add_lower_gram(ConstView a, Matrix& sum) {
-  cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, a.cols, a.rows, 1, a.data,
+void add_lower_gram(ConstView a, Matrix& sum, double factor) {
+  cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, a.cols, a.rows, factor, a.data,
               leading_dimension(a.stride), 1, sum.data(), leading_dimension(a.cols));
 }
 

@@ -25,8 +25,8 @@ constexpr double dense_product_cost(double rows, double cols) { return rows * co
 
 /// a'a
 Matrix gram(ConstView a);
-/// Adds a'a to the lower triangle of `sum`.
-void add_lower_gram(ConstView a, Matrix& sum);
+/// Adds factor a'a to the lower triangle of `sum`.
+void add_lower_gram(ConstView a, Matrix& sum, double factor = 1);
 /// Copies the lower triangle to the upper one.
 void mirror_lower(Matrix& matrix);
 

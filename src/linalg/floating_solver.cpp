@@ -119,6 +119,11 @@ class FloatingSolver final : public Solver {
 
   std::int64_t negative_eigenvalues() const override { return solver_->negative_eigenvalues(); }
 
+  // The balance magnifies the error of a tied solve.
+  void set_tolerance(double tolerance) override {
+    solver_->set_tolerance(is_tied_ ? strictest_tolerance : tolerance);
+  }
+
   void solve(View block) override {
     if (!is_tied_) return solver_->solve(block);
     Matrix lacking = sums(block, [](int, double value) { return value; });

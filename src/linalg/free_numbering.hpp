@@ -17,6 +17,8 @@ class FreeNumbering {
     layout_.update_ghosts(as_writable_column(numbers_));
   }
 
+  const Layout& layout() const { return layout_; }
+  const std::vector<int>& owned_rows() const { return owned_rows_; }
   int owned() const { return static_cast<int>(owned_rows_.size()); }
   /// -1 for a fixed node.
   std::int64_t of(int node) const { return static_cast<std::int64_t>(numbers_[node]); }

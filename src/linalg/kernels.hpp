@@ -48,10 +48,22 @@ struct PanelUpdate {
 
 struct FactorView {
   int panel_count;
+  int eliminated;  ///< the later panels only receive updates
   const Panel* panels;
   const int* rows;
   const PanelUpdate* updates;
   double* values;
+};
+
+/// Row-major blocks whose width is 1 or a multiple of `lanes`.
+struct SmoothingBlocks {
+  int rows;
+  int width;
+  const double* jacobi;  ///< one number for each row
+  const double* image;
+  double* residual;
+  double* direction;
+  double* solution;
 };
 
 struct Kernels {
@@ -61,8 +73,12 @@ struct Kernels {
   /// number of negative pivots, or -1 if one is zero or not finite. `place` is workspace, one for
   /// each matrix row.
   int (*factorise)(FactorView factor, int* place);
-  /// Solves in place for a row-major block, `width` being 1 or a multiple of `lanes`.
-  void (*solve)(FactorView factor, double* x, int width);
+  /// Solve in place with L D and with L', for a row-major block, `width` being 1 or a multiple of
+  /// `lanes`.
+  void (*forward)(FactorView factor, double* x, int width);
+  void (*backward)(FactorView factor, double* x, int width);
+  /// residual -= image; direction = memory direction + step jacobi residual; solution += direction
+  void (*smoothing_step)(SmoothingBlocks blocks, double memory, double step);
   /// result = a'b for blocks that are `lanes` wide.
   void (*block_inner_products)(const double* a, const double* b, int rows, double* result);
   /// target = alpha block small + beta target for such blocks, which may be the same one.

@@ -4,7 +4,6 @@
 
 #include <map>
 
-#include "core/error.hpp"
 #include "linalg/blocks.hpp"
 #include "linalg/dense.hpp"
 #include "linalg/petsc_handle.hpp"
@@ -40,12 +39,7 @@ Layout::Layout(const Comm& comm, int owned, std::vector<std::int64_t> ghosts)
       ghosts_(std::move(ghosts)),
       first_(comm.offset(owned)),
       total_(comm.sum(std::int64_t{owned})) {
-  if (static_cast<double>(total_) > largest_index()) {
-    refuse(
-        "{} unknowns exceed this PETSc's 32-bit indices. Build against one configured with "
-        "--with-64-bit-indices, or use a coarser mesh.",
-        total_);
-  }
+  require_indices(total_, "the unknowns");
   if (comm.size() == 1) return;
   forest_ = std::make_unique<StarForest>();
   Handle<PetscLayout, PetscLayoutDestroy> ranges;

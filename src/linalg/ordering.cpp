@@ -2,6 +2,7 @@
 
 #include <cholmod.h>
 
+#include <climits>
 #include <numeric>
 
 #include "core/error.hpp"
@@ -11,12 +12,13 @@ namespace {
 
 using Long = SuiteSparse_long;
 
+/// CHOLMOD's analysis of the graph between some rows, the last of which are not to be moved.
 struct Cholmod {
   cholmod_common common{};
   cholmod_sparse* graph = nullptr;
   cholmod_factor* symbolic = nullptr;
 
-  Cholmod() {
+  Cholmod(const Pattern& pattern, const std::vector<int>& rows) {
     cholmod_l_start(&common);
     common.print = 0;
     common.nmethods = 1;
@@ -27,6 +29,21 @@ struct Cholmod {
     common.zrelax[0] = 0.6;
     common.zrelax[1] = 0.1;
     common.zrelax[2] = 0.01;
+
+    std::vector<int> index(pattern.rows(), INT_MAX);
+    for (int j = 0; j < std::ssize(rows); ++j) index[rows[j]] = j;
+    graph = cholmod_l_allocate_sparse(rows.size(), rows.size(),
+                                      (pattern.entries() + pattern.rows()) / 2, 0, 1, 1,
+                                      CHOLMOD_PATTERN, &common);
+    if (graph == nullptr) throw std::bad_alloc();
+    auto* starts = static_cast<Long*>(graph->p);
+    auto* indices = static_cast<Long*>(graph->i);
+    for (int j = 0; j < std::ssize(rows); ++j) {
+      starts[j + 1] = starts[j];
+      for (const int i : pattern.row(rows[j])) {
+        if (index[i] <= j) indices[starts[j + 1]++] = index[i];
+      }
+    }
   }
   Cholmod(const Cholmod&) = delete;
   Cholmod& operator=(const Cholmod&) = delete;
@@ -36,97 +53,98 @@ struct Cholmod {
     cholmod_l_finish(&common);
   }
 
+  double entries() const { return static_cast<double>(static_cast<Long*>(graph->p)[graph->ncol]); }
+
   /// Keeps this ordering if it is the first or needs fewer operations.
-  void try_ordering(int ordering) {
+  void try_ordering(int ordering, Long* given = nullptr) {
     const double best = common.fl;
     common.method[0].ordering = ordering;
-    cholmod_factor* candidate = cholmod_l_analyze(graph, &common);
+    cholmod_factor* candidate = cholmod_l_analyze_p(graph, given, nullptr, 0, &common);
     if (candidate != nullptr && (symbolic == nullptr || common.fl < best)) {
       std::swap(candidate, symbolic);
     }
     cholmod_l_free_factor(&candidate, &common);
     if (symbolic == nullptr) fail("CHOLMOD could not order the matrix (status {})", common.status);
   }
+
+  /// Minimum degree, with the rows from `movable` on at the end.
+  void try_minimum_degree(std::size_t movable) {
+    if (movable == graph->ncol) return try_ordering(CHOLMOD_AMD);
+    std::vector<Long> sets(movable, 0);
+    sets.resize(graph->ncol, 1);
+    std::vector<Long> order(graph->ncol);
+    if (cholmod_l_camd(graph, nullptr, 0, sets.data(), order.data(), &common) == 0)
+      throw std::bad_alloc();
+    try_given(order, movable);
+  }
+
+  /// The same for nested dissection.
+  void try_dissection(std::size_t movable) {
+    if (movable == graph->ncol) return try_ordering(CHOLMOD_METIS);
+    cholmod_sparse leading = *graph;  // The upper triangle's first columns have no later rows.
+    leading.nrow = leading.ncol = movable;
+    std::vector<Long> order(graph->ncol);
+    if (cholmod_l_metis(&leading, nullptr, 0, 0, order.data(), &common) != 0)
+      try_given(order, movable);
+  }
+
+  void try_given(std::vector<Long>& order, std::size_t movable) {
+    std::iota(order.begin() + static_cast<Long>(movable), order.end(), movable);
+    try_ordering(CHOLMOD_GIVEN, order.data());
+  }
 };
+
+// CHOLMOD's postorder may have moved some of the rows from `movable` on forward, but only past rows
+// that they have nothing to do with. So leaving them out changes no other pivot's rows.
+Supernodes supernodes_of(const cholmod_factor& symbolic, const std::vector<int>& rows,
+                         int movable) {
+  const auto* order = static_cast<const Long*>(symbolic.Perm);
+  const auto* first_pivot = static_cast<const Long*>(symbolic.super);
+  const auto* row_start = static_cast<const Long*>(symbolic.pi);
+  const auto* places = static_cast<const Long*>(symbolic.s);
+  Supernodes result{{0}, {}};
+  std::vector<int> late;
+  for (std::size_t s = 0; s < symbolic.nsuper; ++s) {
+    const auto pivots = static_cast<int>(std::count_if(
+        order + first_pivot[s], order + first_pivot[s + 1], [&](Long j) { return j < movable; }));
+    if (pivots == 0) continue;
+    late.clear();
+    for (Long k = row_start[s]; k < row_start[s + 1]; ++k) {
+      const auto j = static_cast<int>(order[places[k]]);
+      j < movable ? result.rows.columns.push_back(rows[j]) : late.push_back(j);
+    }
+    std::ranges::sort(late);
+    for (const int j : late) result.rows.columns.push_back(rows[j]);
+    result.rows.end_row();
+    result.first_pivot.push_back(result.first_pivot.back() + pivots);
+  }
+  return result;
+}
 
 }  // namespace
 
 Supernodes find_supernodes(const Pattern& pattern, const std::vector<bool>& fixed,
-                           double expected_solves) {
-  std::vector<int> free_rows;
-  std::vector<int> free_index(pattern.rows(), -1);
+                           double expected_solves, std::span<const int> last) {
+  std::vector<bool> is_left_out = fixed;
+  for (const int row : last) is_left_out[row] = true;
+  std::vector<int> rows;
   for (int i = 0; i < pattern.rows(); ++i) {
-    if (fixed[i]) continue;
-    free_index[i] = static_cast<int>(free_rows.size());
-    free_rows.push_back(i);
+    if (!is_left_out[i]) rows.push_back(i);
   }
-  const std::size_t size = free_rows.size();
-  if (size == 0) return {{0}, {}};
-
-  Cholmod cholmod;
-  cholmod.graph = cholmod_l_allocate_sparse(size, size, (pattern.entries() + pattern.rows()) / 2, 1,
-                                            1, 1, CHOLMOD_PATTERN, &cholmod.common);
-  if (cholmod.graph == nullptr) throw std::bad_alloc();
-  auto* starts = static_cast<Long*>(cholmod.graph->p);
-  auto* indices = static_cast<Long*>(cholmod.graph->i);
-  for (std::size_t j = 0; j < size; ++j) {
-    starts[j + 1] = starts[j];
-    for (const int i : pattern.row(free_rows[j])) {
-      if (!fixed[i] && i <= free_rows[j]) indices[starts[j + 1]++] = free_index[i];
-    }
-  }
+  const auto movable = static_cast<int>(rows.size());
+  if (movable == 0) return {{0}, {}};
+  rows.insert(rows.end(), last.begin(), last.end());
 
   // Nested dissection takes as long as some 2e4 operations for each entry of the matrix, and
   // saves about a third of the work. A solve takes four operations for each entry of the factor.
   constexpr double break_even_per_entry = 6e4;
   constexpr double assumed_factorisations = 5;
-  cholmod.try_ordering(CHOLMOD_AMD);
+  Cholmod cholmod(pattern, rows);
+  cholmod.try_minimum_degree(movable);
   const double work =
       assumed_factorisations * cholmod.common.fl + 4 * expected_solves * cholmod.common.lnz;
-  if (work > break_even_per_entry * static_cast<double>(starts[size]))
-    cholmod.try_ordering(CHOLMOD_METIS);
-
-  const cholmod_factor& symbolic = *cholmod.symbolic;
-  const auto* order = static_cast<const Long*>(symbolic.Perm);
-  const auto* first_pivot = static_cast<const Long*>(symbolic.super);
-  const auto* row_start = static_cast<const Long*>(symbolic.pi);
-  const auto* rows = static_cast<const Long*>(symbolic.s);
-  Supernodes result{{first_pivot, first_pivot + symbolic.nsuper + 1}, {}};
-  result.rows.row_start.assign(row_start, row_start + symbolic.nsuper + 1);
-  for (Long k = 0; k < row_start[symbolic.nsuper]; ++k) {
-    result.rows.columns.push_back(free_rows[order[rows[k]]]);
-  }
-  return result;
-}
-
-std::vector<int> dissection_places(int size, std::vector<int> rows, std::vector<int> columns) {
-  Cholmod cholmod;
-  cholmod.graph = cholmod_l_allocate_sparse(size, size, rows.size(), 0, 1, -1, CHOLMOD_PATTERN,
-                                            &cholmod.common);
-  if (cholmod.graph == nullptr) throw std::bad_alloc();
-  auto* starts = static_cast<Long*>(cholmod.graph->p);
-  auto* indices = static_cast<Long*>(cholmod.graph->i);
-  for (const int column : columns) ++starts[column - 1];
-  std::partial_sum(starts, starts + size + 1, starts);
-  for (std::size_t k = 0; k < rows.size(); ++k) indices[--starts[columns[k] - 1]] = rows[k] - 1;
-  rows = columns = std::vector<int>();
-  // Entries between ranks come from both.
-  Long kept = 0;
-  for (int j = 0; j < size; ++j) {
-    Long* first = indices + std::exchange(starts[j], kept);
-    std::sort(first, indices + starts[j + 1]);
-    kept = std::move(first, std::unique(first, indices + starts[j + 1]), indices + kept) - indices;
-  }
-  starts[size] = kept;
-
-  std::vector<Long> order(size);
-  if (cholmod_l_metis(cholmod.graph, nullptr, 0, 0, order.data(), &cholmod.common) == 0 &&
-      cholmod_l_amd(cholmod.graph, nullptr, 0, order.data(), &cholmod.common) == 0) {
-    fail("CHOLMOD could not order the matrix (status {})", cholmod.common.status);
-  }
-  std::vector<int> places(size);
-  for (int k = 0; k < size; ++k) places[order[k]] = k + 1;
-  return places;
+  if (work > break_even_per_entry * cholmod.entries()) cholmod.try_dissection(movable);
+  return supernodes_of(*cholmod.symbolic, rows, movable);
 }
 
 }  // namespace eigenbayes::detail

@@ -12,13 +12,9 @@ struct Supernodes {
   Pattern rows;
 };
 
-/// Leaves out the rows and columns with `fixed` set. `expected_solves` decides whether nested
-/// dissection is worth its time.
+/// Leaves out the rows and columns with `fixed` set. The rows `last` are no pivots, and end each
+/// list in their own order. `expected_solves` decides whether nested dissection is worth its time.
 Supernodes find_supernodes(const Pattern& pattern, const std::vector<bool>& fixed,
-                           double expected_solves);
-
-/// The place of each unknown in a nested dissection, counted from 1, for entries of one triangle
-/// whose rows and columns are also counted from 1.
-std::vector<int> dissection_places(int size, std::vector<int> rows, std::vector<int> columns);
+                           double expected_solves, std::span<const int> last);
 
 }  // namespace eigenbayes::detail

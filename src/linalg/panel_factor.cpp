@@ -5,12 +5,18 @@
 namespace eigenbayes::detail {
 
 PanelStructure::PanelStructure(const Pattern& pattern, const std::vector<bool>& fixed,
-                               double expected_solves)
+                               double expected_solves, std::span<const int> kept)
     : panel_of_(pattern.rows(), -1) {
   for (int i = 0; i < pattern.rows(); ++i) {
     if (fixed[i]) fixed_rows_.push_back(i);
   }
-  cut_panels(find_supernodes(pattern, fixed, expected_solves));
+  Supernodes supernodes = find_supernodes(pattern, fixed, expected_solves, kept);
+  const auto count = static_cast<int>(kept.size());
+  supernodes.first_pivot.push_back(supernodes.first_pivot.back() + count);
+  std::ranges::copy(kept, std::back_inserter(supernodes.rows.columns));
+  supernodes.rows.end_row();
+  cut_panels(supernodes);
+  eliminated_ = static_cast<int>(panels_.size()) - padded_width(count) / lanes;
   link_panels();
   place_entries(pattern);
 }
@@ -41,7 +47,7 @@ void PanelStructure::cut_panels(const Supernodes& supernodes) {
 
 void PanelStructure::link_panels() {
   const auto for_each_update = [&](const auto& visit) {
-    for (int source = 0; source < std::ssize(panels_); ++source) {
+    for (int source = 0; source < eliminated_; ++source) {
       const int* rows = rows_.data() + panels_[source].first_row;
       const int count = panels_[source].row_count;
       for (int first = 0, last = 0; first < count; first = last) {
@@ -98,8 +104,12 @@ PanelFactor::PanelFactor(std::shared_ptr<const PanelStructure> structure)
       place_(structure_->panel_of_.size()) {}
 
 FactorView PanelFactor::view() {
-  return {static_cast<int>(structure_->panels_.size()), structure_->panels_.data(),
-          structure_->rows_.data(), structure_->updates_.data(), values_.data()};
+  return {static_cast<int>(structure_->panels_.size()),
+          structure_->eliminated_,
+          structure_->panels_.data(),
+          structure_->rows_.data(),
+          structure_->updates_.data(),
+          values_.data()};
 }
 
 std::optional<int> PanelFactor::factorise(std::span<const double> entries) {
@@ -109,9 +119,23 @@ std::optional<int> PanelFactor::factorise(std::span<const double> entries) {
   return negative < 0 ? std::nullopt : std::optional(negative);
 }
 
-void PanelFactor::solve(View block) {
-  for (const int row : structure_->fixed_rows_) std::fill_n(&block(row, 0), block.cols, 0.0);
-  kernels().solve(view(), block.data, block.cols);
+void PanelFactor::copy_remainder(int row, double* into) const {
+  const Panel* panel = &structure_->panels_[structure_->eliminated_];
+  for (; row >= lanes; row -= lanes, ++panel) {
+    into = std::copy_n(
+        &values_[panel->first_value + std::int64_t{panel_header_rows + row - lanes} * lanes], lanes,
+        into);
+  }
+  // Only the upper triangle of a diagonal block is complete.
+  for (int c = 0; c <= row; ++c)
+    into[c] = values_[panel->first_value + std::int64_t{c} * lanes + row];
 }
+
+void PanelFactor::forward(View block) {
+  for (const int row : structure_->fixed_rows_) std::fill_n(&block(row, 0), block.cols, 0.0);
+  kernels().forward(view(), block.data, block.cols);
+}
+
+void PanelFactor::backward(View block) { kernels().backward(view(), block.data, block.cols); }
 
 }  // namespace eigenbayes::detail

@@ -14,8 +14,9 @@ namespace eigenbayes::detail {
 class PanelStructure {
  public:
   /// Rows and columns with `fixed` set are left out. `expected_solves` decides whether a better
-  /// ordering is worth its time.
-  PanelStructure(const Pattern& pattern, const std::vector<bool>& fixed, double expected_solves);
+  /// ordering is worth its time. The rows `kept` are not eliminated, and get the Schur complement.
+  PanelStructure(const Pattern& pattern, const std::vector<bool>& fixed, double expected_solves,
+                 std::span<const int> kept = {});
 
   double factor_bytes() const { return 8.0 * static_cast<double>(value_count_); }
   double factor_flops() const { return flops_; }
@@ -28,6 +29,7 @@ class PanelStructure {
   void place_entries(const Pattern& pattern);
 
   std::vector<Panel> panels_;
+  int eliminated_ = 0;  ///< the panels before those of the kept rows
   std::vector<int> rows_;
   std::vector<PanelUpdate> updates_;
   std::vector<int> panel_of_;  ///< for each matrix row; -1 if fixed
@@ -49,8 +51,13 @@ class PanelFactor {
 
   /// Returns the number of negative eigenvalues, or nothing if a pivot was zero or not finite.
   std::optional<int> factorise(std::span<const double> entries);
-  /// Solves in place; fixed rows become zero.
-  void solve(View block);
+  /// A row of the Schur complement, up to its diagonal.
+  void copy_remainder(int row, double* into) const;
+
+  // The two halves of a solve in place, after which the fixed rows are zero. Between them, the kept
+  // rows must be solved for with the Schur complement.
+  void forward(View block);
+  void backward(View block);
 
  private:
   FactorView view();

@@ -6,9 +6,15 @@
 #include <limits>
 
 #include "core/error.hpp"
+#include "core/log.hpp"
 #include "linalg/petsc_compatibility.hpp"
 
 namespace eigenbayes::detail {
+namespace {
+
+bool is_in_stage = false;
+
+}  // namespace
 
 void check(PetscErrorCode code, const char* function) {
   if (code == 0) return;
@@ -31,12 +37,31 @@ PetscSession::PetscSession(const std::vector<std::string>& options)
   char** values = arguments_.data();
   check(SlepcInitialize(&count, &values, nullptr, nullptr));
   check(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
+  // All ranks must have the same stages, even those that never enter one.
+  for (const char* name : Log::stage_names) {
+    PetscLogStage stage = -1;
+    check(PetscLogStageRegister(name, &stage));
+  }
 }
 
 PetscSession::~PetscSession() {
   if (std::uncaught_exceptions() == 0) (void)SlepcFinalize();  // as in Handle
 }
 
-double largest_index() { return static_cast<double>(std::numeric_limits<PetscInt>::max()); }
+void require_indices(std::int64_t count, std::string_view things) {
+  if (count <= std::numeric_limits<PetscInt>::max()) return;
+  refuse(
+      "{} number {}, which exceeds this PETSc's 32-bit indices. Build against one with 64-bit "
+      "indices, as docs/install.md says, or use a coarser mesh.",
+      things, count);
+}
+
+// Stages end in destructors, so errors are not thrown.
+void enter_petsc_stage(const std::string& name) {
+  PetscLogStage stage = -1;
+  if (std::exchange(is_in_stage, false)) (void)PetscLogStagePop();
+  (void)PetscLogStageGetId(name.c_str(), &stage);
+  if (stage > 0) is_in_stage = PetscLogStagePush(stage) == 0;
+}
 
 }  // namespace eigenbayes::detail

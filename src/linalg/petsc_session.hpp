@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,10 @@ class PetscSession {
   std::vector<char*> arguments_;
 };
 
-/// The largest index that this PETSc can hold.
-double largest_index();
+/// Refuses a count of some things that this PETSc's indices cannot hold.
+void require_indices(std::int64_t count, std::string_view things);
+
+/// Makes a stage of -log_view the present one. An empty name stands for none.
+void enter_petsc_stage(const std::string& name);
 
 }  // namespace eigenbayes::detail

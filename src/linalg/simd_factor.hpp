@@ -130,7 +130,7 @@ inline int factorise(FactorView factor, int* place) {
       const PanelUpdate update = factor.updates[data.panel.first_update + u];
       apply_update(PanelData(factor, update.panel), update, data.block, place);
     }
-    const int found = finish_panel(data);
+    const int found = p < factor.eliminated ? finish_panel(data) : 0;
     if (found < 0) return -1;
     negative += found;
   }

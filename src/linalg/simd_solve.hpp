@@ -109,21 +109,29 @@ inline void prefetch_panel(FactorView factor, int index, const double* x, Offset
   }
 }
 
-inline void solve(FactorView factor, double* x, int width) {
+inline constexpr int panels_ahead = 3;
+
+inline void forward(FactorView factor, double* x, int width) {
   if (width == 1) {
-    for (int p = 0; p < factor.panel_count; ++p) forward_one(PanelData(factor, p), x);
-    for (int p = factor.panel_count - 1; p >= 0; --p) backward_one(PanelData(factor, p), x);
+    for (int p = 0; p < factor.eliminated; ++p) forward_one(PanelData(factor, p), x);
     return;
   }
-  constexpr int panels_ahead = 3;
   const int whole = width / solve_strip * solve_strip;
-  for (int p = 0; p < factor.panel_count; ++p) {
+  for (int p = 0; p < factor.eliminated; ++p) {
     const PanelData data(factor, p);
     prefetch_panel(factor, p + panels_ahead, x, width);
     for (int j = 0; j < whole; j += solve_strip) forward_strip<solve_strip>(data, x + j, width);
     if (whole < width) forward_strip<register_lanes>(data, x + whole, width);
   }
-  for (int p = factor.panel_count - 1; p >= 0; --p) {
+}
+
+inline void backward(FactorView factor, double* x, int width) {
+  if (width == 1) {
+    for (int p = factor.eliminated - 1; p >= 0; --p) backward_one(PanelData(factor, p), x);
+    return;
+  }
+  const int whole = width / solve_strip * solve_strip;
+  for (int p = factor.eliminated - 1; p >= 0; --p) {
     const PanelData data(factor, p);
     prefetch_panel(factor, p - panels_ahead, x, width);
     for (int j = 0; j < whole; j += solve_strip) backward_strip<solve_strip>(data, x + j, width);

@@ -1,53 +1,51 @@
 #include "linalg/solver.hpp"
 
 #include <cmath>
-#include <optional>
 
-#include "linalg/dense.hpp"
-#include "linalg/multigrid_solver.hpp"
-#include "linalg/mumps_solver.hpp"
-#include "linalg/panel_factor.hpp"
+#include "linalg/direct_solver.hpp"
+#include "linalg/ksp_solver.hpp"
+#include "linalg/petsc_options.hpp"
 
 namespace eigenbayes::detail {
-namespace {
-
-class PanelSolver final : public Solver {
- public:
-  explicit PanelSolver(std::shared_ptr<const PanelStructure> structure)
-      : factor_(std::move(structure)) {}
-
-  bool factorise(std::span<const double> entries) override {
-    const std::optional<int> negative = factor_.factorise(entries);
-    negative_ = negative.value_or(0);
-    return negative.has_value();
-  }
-  std::int64_t negative_eigenvalues() const override { return negative_; }
-  void solve(View block) override { factor_.solve(block); }
-
- private:
-  PanelFactor factor_;
-  int negative_ = 0;
-};
-
-}  // namespace
 
 SystemFamily::SystemFamily(const Layout& layout, const Pattern& pattern, std::vector<bool> fixed,
-                           SolverKind kind, double expected_solves)
+                           SolverKind kind, double expected_solves, LowerDegrees lower_degrees)
     : layout_(layout),
       pattern_(pattern),
       fixed_(std::move(fixed)),
       kind_(kind),
       expected_solves_(expected_solves),
       unknowns_(layout.comm().sum(
-          std::int64_t{std::count(fixed_.begin(), fixed_.begin() + layout.owned(), false)})) {}
+          std::int64_t{std::count(fixed_.begin(), fixed_.begin() + layout.owned(), false)})),
+      lower_degrees_(std::move(lower_degrees)) {}
 
 std::unique_ptr<Solver> SystemFamily::make_solver() const {
-  if (unknowns_ > 0 && kind_ == SolverKind::multigrid) return make_multigrid_solver(*this);
-  if (unknowns_ > 0 && layout_.comm().size() > 1) return make_mumps_solver(*this, places_);
-  if (!structure_) {
-    structure_ = std::make_shared<const PanelStructure>(pattern_, fixed_, expected_solves_);
+  if (unknowns_ > 0 && kind_ == SolverKind::multigrid) return make_iterative_solver(*this);
+  // Other options could make it inexact, and are left to be reported as unused.
+  const bool is_viewed = has_petsc_options("-ksp_view") && !has_petsc_options("-ksp_type") &&
+                         !has_petsc_options("-pc_type");
+  return is_viewed ? inside_ksp(*this, make_direct_solver()) : make_direct_solver();
+}
+
+std::unique_ptr<Solver> SystemFamily::make_direct_solver() const {
+  if (!structure_) structure_ = analyse(*this, expected_solves_);
+  return detail::make_direct_solver(structure_);
+}
+
+std::vector<Coarsening> SystemFamily::lower_degrees() const {
+  return lower_degrees_ ? lower_degrees_() : std::vector<Coarsening>();
+}
+
+Vector SystemFamily::inverse_diagonal(std::span<const double> entries) const {
+  Vector diagonal(pattern_.rows());
+  for (int i = 0; i < pattern_.rows(); ++i) {
+    const std::span<const int> row = pattern_.row(i);
+    if (const auto at = std::ranges::lower_bound(row, i); at != row.end() && *at == i)
+      diagonal[i] = entries[pattern_.row_start[i] + (at - row.begin())];
   }
-  return std::make_unique<PanelSolver>(structure_);
+  layout_.sum_shared(as_writable_column(diagonal));
+  for (int i = 0; i < pattern_.rows(); ++i) diagonal[i] = fixed_[i] ? 0 : 1 / diagonal[i];
+  return diagonal;
 }
 
 double SystemFamily::factorisation_cost() const {

@@ -22,21 +22,40 @@ class Solver {
   /// Replaces a contiguous block of right-hand sides, of a width that block_width() gives, by the
   /// solutions. Ghost rows are ignored on entry and up to date on return; fixed rows become zero.
   virtual void solve(View block) = 0;
+
+  /// Well below the residual that Lanczos asks of its eigenpairs, as it takes solves for exact.
+  static constexpr double strictest_tolerance = 1e-10;
+  /// The relative error in the energy norm that an iterative solver may leave from now on.
+  virtual void set_tolerance(double /*tolerance*/) {}
+  /// Of the last solve.
+  virtual int iterations() const { return 1; }
 };
 
 enum class SolverKind { direct, multigrid };
 
-class PanelStructure;
+/// A coarser space for multigrid.
+struct Coarsening {
+  std::shared_ptr<const Layout> layout;
+  SparseRows interpolation;  ///< to all this rank's nodes of the next finer space
+  int finer_degree = 1;
+};
 
-/// The systems of one pattern and one set of fixed unknowns. It does the symbolic work once and
-/// picks the solver: the panel factor on one rank, MUMPS on several, or CG with BoomerAMG.
+struct DirectStructure;
+
+/// The systems of one pattern and one set of fixed unknowns. It does the symbolic work once, and
+/// makes their solvers.
 class SystemFamily {
  public:
+  using LowerDegrees = std::function<std::vector<Coarsening>()>;
   /// `layout` and `pattern` must outlive this object and its solvers.
   SystemFamily(const Layout& layout, const Pattern& pattern, std::vector<bool> fixed,
-               SolverKind kind, double expected_solves);
+               SolverKind kind, double expected_solves, LowerDegrees lower_degrees = {});
 
+  /// Collective.
   std::unique_ptr<Solver> make_solver() const;
+  /// A direct one whatever the family's kind, out of the reach of PETSc's options.
+  std::unique_ptr<Solver> make_direct_solver() const;
+  std::vector<Coarsening> lower_degrees() const;
 
   const Layout& layout() const { return layout_; }
   const Pattern& pattern() const { return pattern_; }
@@ -51,6 +70,8 @@ class SystemFamily {
   void multiply(std::span<const double> entries, ConstView x, View y) const;
   Vector multiply(std::span<const double> entries, std::span<const double> x) const;
   void zero_fixed_rows(View block) const;
+  /// It is zero at the fixed nodes. Collective.
+  Vector inverse_diagonal(std::span<const double> entries) const;
 
  private:
   const Layout& layout_;
@@ -59,8 +80,8 @@ class SystemFamily {
   SolverKind kind_;
   double expected_solves_;
   std::int64_t unknowns_;
-  mutable std::shared_ptr<const PanelStructure> structure_;
-  mutable std::vector<int> places_;
+  LowerDegrees lower_degrees_;
+  mutable std::shared_ptr<const DirectStructure> structure_;
 };
 
 }  // namespace eigenbayes::detail

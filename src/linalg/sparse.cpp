@@ -1,6 +1,40 @@
 #include "linalg/sparse.hpp"
 
+#include <numeric>
+
 namespace eigenbayes::detail {
+namespace {
+
+/// A sum of sparse rows.
+class SparseSum {
+ public:
+  explicit SparseSum(int length) : values_(length), is_used_(length) {}
+
+  void add(double factor, CsrView matrix, int row) {
+    for (std::int64_t k = matrix.row_start[row]; k < matrix.row_start[row + 1]; ++k) {
+      const int column = matrix.columns[k];
+      if (std::exchange(is_used_[column], 1) == 0) used_.push_back(column);
+      values_[column] += factor * matrix.values[k];
+    }
+  }
+  void sort() { std::ranges::sort(used_); }
+  /// Visits its entries, and leaves it empty.
+  template <class Visit>
+  void drain(const Visit& visit) {
+    for (const int column : used_) {
+      visit(column, std::exchange(values_[column], 0));
+      is_used_[column] = 0;
+    }
+    used_.clear();
+  }
+
+ private:
+  Vector values_;
+  std::vector<int> is_used_;
+  std::vector<int> used_;
+};
+
+}  // namespace
 
 void Pattern::find_twins() {
   twins.assign(rows(), 1);
@@ -21,6 +55,38 @@ void SparseRows::append(const SparseRows& more) {
 
 void SparseRows::add_transposed(ConstView y, View x) const {
   for (int i = 0; i < rows(); ++i) add_row(i, y.row(i), x);
+}
+
+SparseRows transposed(const SparseRows& matrix, int columns) {
+  const Pattern& from = matrix.pattern;
+  SparseRows result{{std::vector<std::int64_t>(columns + 1), from.columns}, matrix.values};
+  std::vector<std::int64_t>& starts = result.pattern.row_start;
+  for (const int column : from.columns) ++starts[column];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (int i = from.rows() - 1; i >= 0; --i) {
+    for (std::int64_t k = from.row_start[i]; k < from.row_start[i + 1]; ++k) {
+      const std::int64_t place = --starts[from.columns[k]];
+      result.pattern.columns[place] = i;
+      result.values[place] = matrix.values[k];
+    }
+  }
+  return result;
+}
+
+SparseRows triple_product(const SparseRows& left, CsrView middle, const SparseRows& right) {
+  SparseSum inner(middle.rows);
+  SparseSum outer(left.rows());
+  SparseRows result;
+  for (int i = 0; i < left.rows(); ++i) {
+    for (std::int64_t k = left.pattern.row_start[i]; k < left.pattern.row_start[i + 1]; ++k)
+      inner.add(left.values[k], middle, left.pattern.columns[k]);
+    inner.drain(
+        [&](int j, double value) { outer.add(value, right.pattern.with(right.values), j); });
+    outer.sort();
+    outer.drain([&](int j, double value) { result.add(j, value); });
+    result.end_row();
+  }
+  return result;
 }
 
 }  // namespace eigenbayes::detail

@@ -86,4 +86,8 @@ struct SparseRows {
   void add_transposed(ConstView y, View x) const;
 };
 
+SparseRows transposed(const SparseRows& matrix, int columns);
+/// left middle right, with sorted rows, where `right` has the transposed shape of `left`.
+SparseRows triple_product(const SparseRows& left, CsrView middle, const SparseRows& right);
+
 }  // namespace eigenbayes::detail

@@ -1,9 +1,11 @@
 #pragma once
 
-#include "linalg/layout.hpp"
-#include "mesh/mesh.hpp"
+#include "mesh/entity_numbering.hpp"
 
 namespace eigenbayes::detail {
+
+/// This rank's run of the cells of a mesh that the root has. Collective.
+Mesh part_of(const Comm& space, const Mesh& whole);
 
 /// A mesh spread over a space group.
 ///
@@ -13,20 +15,26 @@ namespace eigenbayes::detail {
 /// permutation.
 class DistributedMesh {
  public:
-  /// `whole` is read on the group's root only. Collective.
-  DistributedMesh(const Comm& space, const Mesh& whole);
+  struct Part {
+    Mesh cells;
+  };
+  /// Collective, as is the next.
+  DistributedMesh(const Comm& space, Part part);
+  /// `whole` is read on the group's root only.
+  DistributedMesh(const Comm& space, const Mesh& whole)
+      : DistributedMesh(space, Part{part_of(space, whole)}) {}
 
-  const Comm& comm() const { return entities_->comm(); }
+  const Comm& comm() const { return entities_.layout.comm(); }
   const Mesh& local() const { return local_; }
   int dim() const { return local_.dim(); }
   std::int64_t first_cell() const { return first_cell_; }
   std::int64_t total_cells() const { return total_cells_; }
 
-  const Layout& entities() const { return *entities_; }
+  const Layout& entities() const { return entities_.layout; }
   /// A cell's entities in the reference cell's order, by their local numbers.
   std::span<const int> cell_entities(int cell) const {
     const std::size_t count = local_.reference().entity_count();
-    return {&cell_entities_[cell * count], count};
+    return {&entities_.of_cells[cell * count], count};
   }
 
   const Box& bounds() const { return bounds_; }
@@ -35,12 +43,10 @@ class DistributedMesh {
   bool has_curved_cells() const { return curved_; }
 
  private:
-  void localise_entities(const Comm& space);
   void take_measures();
 
   Mesh local_;
-  std::vector<int> cell_entities_;
-  std::optional<Layout> entities_;
+  EntityNumbering entities_;
   std::int64_t first_cell_ = 0;
   std::int64_t total_cells_ = 0;
   Box bounds_;

@@ -5,7 +5,7 @@
 
 #include <numeric>
 
-#include "core/error.hpp"
+#include "core/sorted.hpp"
 #include "linalg/petsc_handle.hpp"
 #include "linalg/petsc_session.hpp"
 
@@ -51,11 +51,8 @@ OwnedSection section_of(const Comm& comm, DM plex, const CellRecords& records) {
 
 CellRecords distribute_cells(const Comm& comm, int dim, int vertices_per_cell,
                              std::span<const int> vertices, const CellRecords& records) {
-  if (comm.any(static_cast<double>(records.values.size()) > largest_index())) {
-    refuse(
-        "the mesh exceeds this PETSc's 32-bit indices. Build against one configured with "
-        "--with-64-bit-indices, or use fewer cells of a higher degree.");
-  }
+  require_indices(comm.sum(std::int64_t{std::ssize(records.values)}),
+                  "the numbers that describe the mesh");
   const OwnedPlex whole = plex_on_root(comm, dim, vertices_per_cell, vertices);
   OwnedPlex distributed;
   Handle<PetscSF, PetscSFDestroy> migration;
@@ -89,6 +86,85 @@ CellRecords distribute_cells(const Comm& comm, int dim, int vertices_per_cell,
   }
   check(PetscFree(data));
   return mine;
+}
+
+struct SharedTopology::Plex {
+  OwnedPlex dm;
+  PetscInt cells = 0;  ///< they are its first points, and the vertices follow
+  PetscInt points = 0;
+  std::vector<int> vertex_numbers;
+};
+
+SharedTopology::SharedTopology(const Comm& comm, const ReferenceCell& cell,
+                               std::span<const int> vertices)
+    : plex_(std::make_unique<Plex>()) {
+  // PETSc goes round a square, and in opposite senses round a cube's bottom and top.
+  using Order = std::array<int, 8>;
+  const Order order = cell.is_simplex ? Order{0, 1, 2, 3}
+                      : cell.dim == 2 ? Order{0, 1, 3, 2}
+                                      : Order{0, 2, 3, 1, 4, 5, 7, 6};
+  const int corners = cell.vertex_count();
+  std::vector<PetscInt> cones;
+  for (std::size_t first = 0; first < vertices.size(); first += corners) {
+    for (int v = 0; v < corners; ++v) cones.push_back(vertices[first + order[v]]);
+  }
+  plex_->cells = static_cast<PetscInt>(vertices.size() / corners);
+  const auto all_vertices =
+      static_cast<PetscInt>(comm.max(vertices.empty() ? 0 : std::ranges::max(vertices) + 1.0));
+  OwnedPlex bare;
+  check(DMPlexCreate(comm.get(), bare.out()));
+  check(DMSetDimension(bare, cell.dim));
+  check(DMPlexBuildFromCellListParallel(bare, plex_->cells, PETSC_DECIDE, all_vertices, corners,
+                                        cones.data(), nullptr, nullptr));
+  check(DMPlexGetChart(bare, nullptr, &plex_->points));
+  plex_->vertex_numbers.resize(plex_->points - plex_->cells);
+  for (PetscInt c = 0; c < plex_->cells; ++c) {
+    const PetscInt* cone = nullptr;
+    check(DMPlexGetCone(bare, c, &cone));
+    for (int v = 0; v < corners; ++v)
+      plex_->vertex_numbers[cone[v] - plex_->cells] = static_cast<int>(cones[c * corners + v]);
+  }
+  if (cell.dim == 1) {
+    plex_->dm = std::move(bare);
+    return;
+  }
+  check(DMPlexInterpolate(bare, plex_->dm.out()));
+  check(DMPlexGetChart(plex_->dm, nullptr, &plex_->points));
+}
+
+SharedTopology::~SharedTopology() = default;
+
+std::vector<std::vector<int>> SharedTopology::entities() const {
+  std::vector<std::vector<int>> all(plex_->points - plex_->cells);
+  const std::function<void(PetscInt, std::vector<int>&)> add = [&](PetscInt point,
+                                                                   std::vector<int>& vertices) {
+    if (const PetscInt vertex = point - plex_->cells; vertex < std::ssize(plex_->vertex_numbers))
+      return vertices.push_back(plex_->vertex_numbers[vertex]);
+    PetscInt size = 0;
+    const PetscInt* cone = nullptr;
+    check(DMPlexGetConeSize(plex_->dm, point, &size));
+    check(DMPlexGetCone(plex_->dm, point, &cone));
+    for (const PetscInt part : std::span(cone, size)) add(part, vertices);
+  };
+  for (PetscInt point = plex_->cells; std::vector<int> & vertices : all) {
+    add(point++, vertices);
+    vertices = sorted_distinct(std::move(vertices));
+  }
+  return all;
+}
+
+void SharedTopology::max_shared(std::span<double> values) const {
+  PetscSF forest = nullptr;
+  check(DMGetPointSF(plex_->dm, &forest));
+  Vector leaves(plex_->cells);
+  leaves.insert(leaves.end(), values.begin(), values.end());
+  Vector roots = leaves;
+  check(PetscSFReduceBegin(forest, MPI_DOUBLE, leaves.data(), roots.data(), MPI_MAX));
+  check(PetscSFReduceEnd(forest, MPI_DOUBLE, leaves.data(), roots.data(), MPI_MAX));
+  leaves = roots;
+  check(PetscSFBcastBegin(forest, MPI_DOUBLE, roots.data(), leaves.data(), MPI_REPLACE));
+  check(PetscSFBcastEnd(forest, MPI_DOUBLE, roots.data(), leaves.data(), MPI_REPLACE));
+  std::copy(leaves.begin() + plex_->cells, leaves.end(), values.begin());
 }
 
 }  // namespace eigenbayes::detail

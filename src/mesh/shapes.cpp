@@ -17,6 +17,67 @@ constexpr double most_stretch = 2.5;
 
 Groups one_group(const std::string& name) { return {{1}, {name}, {{1}}}; }
 
+std::int64_t volume(const LatticeIndex& sides) {
+  return std::int64_t{sides[0]} * sides[1] * sides[2];
+}
+
+/// Some cells of a tensor grid.
+struct BoxGrid {
+  BoxGrid(int dim, const Box& extent, const std::array<int, 3>& cells)
+      : box(extent), counts{cells[0], dim > 1 ? cells[1] : 1, dim > 2 ? cells[2] : 1} {
+    mesh.shape = ReferenceCell::cube(dim).shape;
+    mesh.regions = one_group("domain");
+    for (int side = 0; side < 2 * dim; ++side) {
+      mesh.boundaries.tags.push_back(side + 1);
+      mesh.boundaries.names.emplace_back(
+          std::array{"left", "right", "bottom", "top", "back", "front"}[side]);
+      mesh.boundaries.tags_of_label.push_back({side + 1});
+    }
+  }
+
+  void add(const LatticeIndex& origin) {
+    const ReferenceCell& cube = mesh.reference();
+    std::array<int, 8> vertices{};
+    std::array<Point, 8> nodes{};
+    std::array<unsigned, 8> sides{};
+    for (int v = 0; v < cube.vertex_count(); ++v) {
+      LatticeIndex at{};
+      for (int k = 0; k < cube.dim; ++k) {
+        at[k] = origin[k] + (v >> k & 1);
+        nodes[v][k] = std::lerp(box.lower[k], box.upper[k], static_cast<double>(at[k]) / counts[k]);
+        sides[v] |= (at[k] == 0 ? 1U << 2 * k : 0) | (at[k] == counts[k] ? 2U << 2 * k : 0);
+      }
+      vertices[v] = at[0] + (counts[0] + 1) * (at[1] + (counts[1] + 1) * at[2]);
+    }
+    std::array<int, 6> labels{};
+    for (int f = 0; f < cube.facet_count(); ++f) {
+      unsigned shared = ~0U;
+      for (const int v : cube.facets[f].vertices) shared &= sides[v];
+      labels[f] = shared == 0 ? interior_facet : std::countr_zero(shared);
+    }
+    mesh.add_cell(std::span(vertices).first(cube.vertex_count()),
+                  std::span(nodes).first(cube.vertex_count()), 0,
+                  std::span(labels).first(cube.facet_count()));
+  }
+
+  /// Halves a block of cells again and again, and adds those whose place in that order is `wanted`.
+  void add_in_order(LatticeIndex origin, LatticeIndex sides, std::int64_t first, Range wanted) {
+    if (first >= wanted.end || first + volume(sides) <= wanted.begin) return;
+    if (volume(sides) == 1) return add(origin);
+    const auto axis = std::ranges::max_element(sides) - sides.begin();
+    const int whole = std::exchange(sides[axis], sides[axis] / 2);
+    add_in_order(origin, sides, first, wanted);
+    first += volume(sides);
+    origin[axis] += sides[axis];
+    sides[axis] = whole - sides[axis];
+    add_in_order(origin, sides, first, wanted);
+  }
+
+  Box box;
+  LatticeIndex counts;
+  Mesh mesh;
+};
+
 /// Carries a point of the cross-polytope |y|_1 <= 1 into the unit ball: shells near the centre
 /// keep their shape, and the outermost becomes the sphere.
 Point inflate(const Point& y) {
@@ -145,41 +206,17 @@ void scale_mesh(Mesh& mesh, double factor, const Point& then_shift) {
 }
 
 Mesh box_mesh(int dim, const Box& box, const std::array<int, 3>& cells) {
-  const ReferenceCell& cube = ReferenceCell::cube(dim);
-  Mesh mesh;
-  mesh.shape = cube.shape;
-  mesh.regions = one_group("domain");
-  for (int side = 0; side < 2 * dim; ++side) {
-    mesh.boundaries.tags.push_back(side + 1);
-    mesh.boundaries.names.emplace_back(
-        std::array{"left", "right", "bottom", "top", "back", "front"}[side]);
-    mesh.boundaries.tags_of_label.push_back({side + 1});
-  }
-  const std::vector<LatticeIndex> offsets = cube.lattice(1);
-  const std::array<int, 3> n{cells[0], dim > 1 ? cells[1] : 1, dim > 2 ? cells[2] : 1};
-  for (int cell = 0; cell < n[0] * n[1] * n[2]; ++cell) {
-    const LatticeIndex origin{cell % n[0], cell / n[0] % n[1], cell / n[0] / n[1]};
-    std::vector<int> vertices;
-    std::vector<Point> nodes(offsets.size());
-    std::vector<unsigned> sides(offsets.size());
-    for (std::size_t v = 0; v < offsets.size(); ++v) {
-      LatticeIndex at{};
-      for (int k = 0; k < dim; ++k) {
-        at[k] = origin[k] + offsets[v][k];
-        nodes[v][k] = std::lerp(box.lower[k], box.upper[k], static_cast<double>(at[k]) / n[k]);
-        sides[v] |= (at[k] == 0 ? 1U << 2 * k : 0) | (at[k] == n[k] ? 2U << 2 * k : 0);
-      }
-      vertices.push_back(at[0] + (n[0] + 1) * (at[1] + (n[1] + 1) * at[2]));
-    }
-    std::vector<int> facets;
-    for (const Entity& facet : cube.facets) {
-      unsigned shared = ~0U;
-      for (const int v : facet.vertices) shared &= sides[v];
-      facets.push_back(shared == 0 ? interior_facet : std::countr_zero(shared));
-    }
-    mesh.add_cell(vertices, nodes, 0, facets);
-  }
-  return sorted_in_space(mesh);
+  BoxGrid grid(dim, box, cells);
+  const LatticeIndex n = grid.counts;
+  for (int cell = 0; cell < n[0] * n[1] * n[2]; ++cell)
+    grid.add({cell % n[0], cell / n[0] % n[1], cell / n[0] / n[1]});
+  return sorted_in_space(grid.mesh);
+}
+
+Mesh box_part(int dim, const Box& box, const std::array<int, 3>& cells, const Comm& comm) {
+  BoxGrid grid(dim, box, cells);
+  grid.add_in_order({}, grid.counts, 0, comm.share(volume(grid.counts)));
+  return std::move(grid.mesh);
 }
 
 Mesh ellipsoid_mesh(const Ellipsoid& shape, double size, int least_order, double tolerance,

@@ -7,6 +7,8 @@ namespace eigenbayes::detail {
 
 /// A tensor grid with the sides left, right, bottom, top, back and front, numbered from 1.
 Mesh box_mesh(int dim, const Box& box, const std::array<int, 3>& cells);
+/// This rank's run of its cells, in an order that no rank has to see whole.
+Mesh box_part(int dim, const Box& box, const std::array<int, 3>& cells, const Comm& comm);
 
 struct Ellipsoid {
   int dim = 2;

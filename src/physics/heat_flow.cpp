@@ -58,7 +58,10 @@ HeatFlow::Window::Window(const HeatEquation& equation, const Readout& readout, T
 }
 
 HeatFlow::HeatFlow(const HeatEquation& equation, const Readout& readout, double tolerance)
-    : equation_(equation), reading_count_(readout.size()), baseline_{equation.datum.value_or(0)} {
+    : equation_(equation),
+      reading_count_(readout.size()),
+      tolerance_(tolerance),
+      baseline_{equation.datum.value_or(0)} {
   Vector times;
   for (const Readout::Reading& reading : readout.readings) times.push_back(reading.time);
   times = sorted_distinct(std::move(times));
@@ -90,7 +93,9 @@ double HeatFlow::error_bound() const {
 
 /// Adds the window's readings of the terms, combined with a row of `coefficients` for each time.
 /// The terms are summed on the mesh or on the forms, whichever is less work.
-void HeatFlow::read(Window& window, ConstView loads, const Matrix& coefficients, View readings) {
+void HeatFlow::read(Window& window, ConstView loads, const Matrix& coefficients, double tolerance,
+                    View readings) {
+  window.stepper.allow_error(coefficients, tolerance);
   const int times = coefficients.rows();
   const int terms = coefficients.cols();
   Matrix on_forms(window.forms.rows(), loads.cols);
@@ -191,7 +196,7 @@ void HeatFlow::respond(const Matrix& loads, View readings) {
   set_zero(readings);
   for (Window& window : windows_)
     window.adjoints ? read_stored(window, loads, readings)
-                    : read(window, loads, window.decay, readings);
+                    : read(window, loads, window.decay, tolerance_, readings);
 }
 
 Matrix HeatFlow::respond_transposed(ConstView readings) {
@@ -202,6 +207,7 @@ Matrix HeatFlow::respond_transposed(ConstView readings) {
       continue;
     }
     Matrix on_forms(window.forms.rows(), readings.cols);
+    window.stepper.allow_error(window.decay, tolerance_);
     const Matrix part =
         window.stepper.sum_terms(readings.cols, window.decay.cols(), [&](int k, View load) {
           on_forms.set_zero();
@@ -225,7 +231,7 @@ Vector HeatFlow::predict(const Coefficient& initial_state) {
       read(window, as_column(right),
            tabulate(window.distinct_times, precise.solves(),
                     [&](double time) { return (precise.*response)(time); }),
-           as_writable_column(values));
+           full_precision, as_writable_column(values));
     };
     add(start.load, &StepPolynomial::decay);
     if (equation_.is_forced) add(equation_.forcing, &StepPolynomial::forced);

@@ -69,10 +69,12 @@ class HeatFlow {
   void read_stored(const Window& window, const Matrix& loads, View readings) const;
   void add_stored_transposed(const Window& window, ConstView readings, Matrix& sum) const;
   Window& window_at(double time);
-  static void read(Window& window, ConstView loads, const Matrix& coefficients, View readings);
+  static void read(Window& window, ConstView loads, const Matrix& coefficients, double tolerance,
+                   View readings);
 
   const HeatEquation& equation_;
   int reading_count_;
+  double tolerance_;
   Baseline baseline_;
   std::deque<Window> windows_;
 };

@@ -6,6 +6,7 @@
 #include "priors/prior.hpp"
 #include "priors/spectrum.hpp"
 #include "priors/support.hpp"
+#include "spectral/eigenproblem.hpp"
 #include "spectral/weyl.hpp"
 
 namespace eigenbayes::detail {
@@ -61,6 +62,7 @@ struct PriorRequest {
     return std::make_unique<ColumnStore>();
   };
   bool keep_basis = true;
+  Eigensolver eigensolver = Eigensolver::block;
 };
 
 /// Gives the centred field at some sites for a seed and the number of a draw. Collective over the

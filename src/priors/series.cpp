@@ -58,8 +58,8 @@ CutBasis compute_and_cut(const Support& support, FixedNodes fixed, const PriorRe
     const Log::Stage stage(log, "eigenbasis");
     cut.store = request.store(basis_key(support, family));
     const auto count = static_cast<int>(std::min<std::int64_t>(family.unknowns(), modes + spare));
-    cut.basis =
-        compute_eigenbasis(Eigenproblem(level.space, family), count, support.grid, *cut.store, log);
+    cut.basis = compute_eigenbasis(Eigenproblem(level.space, family), count, support.grid,
+                                   *cut.store, log, request.eigensolver);
   }
   const Log::Stage stage(log, "error_estimate");
   const std::unique_ptr<Level> finer = level.finer(degrees_to_add(level.space));

@@ -122,8 +122,8 @@ std::optional<Candidate> improve(const Domain& domain, const Discretisation& pre
   Vector shares = error.by_cell;
   shares.resize(present.mesh.local().cell_count(),
                 error.excess / static_cast<double>(present.mesh.total_cells()));
-  shares = grid.space.gather<double>(shares);
-  bool concentrated = grid.world.is_root() && is_concentrated(shares);
+  shares = domain.mesh_is_free() ? grid.space.gather<double>(shares) : Vector();
+  bool concentrated = grid.world.is_root() && !shares.empty() && is_concentrated(shares);
   grid.world.broadcast(concentrated);
 
   Candidate next{.plan = plan};
@@ -140,7 +140,9 @@ std::optional<Candidate> improve(const Domain& domain, const Discretisation& pre
   if (domain.degree_is_free() && plan.degree < ceiling && degree_pays) {
     next.plan.degree = std::min(
         ceiling, plan.degree + (error.excess > two_degrees_excess && !concentrated ? 2 : 1));
-    next.mesh = present.uncut ? present.uncut->mesh : present.whole;
+    next.mesh = !domain.mesh_is_free() ? present.mesh.local()
+                : present.uncut        ? present.uncut->mesh
+                                       : present.whole;
     return next;
   }
   if (!domain.mesh_is_free()) return std::nullopt;

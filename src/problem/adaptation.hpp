@@ -6,7 +6,8 @@
 
 namespace eigenbayes::detail {
 
-/// A discretisation to try next. The mesh is on the world's root.
+/// A discretisation to try next. A mesh that the program may refine is whole on the world's root.
+/// Of any other, each rank has its run of cells.
 struct Candidate {
   Mesh mesh;
   MeshPlan plan;

@@ -39,7 +39,9 @@ AdaptiveMesh::AdaptiveMesh(const Domain& domain, const Workload& work, const All
       grid_(world, allocation.ranks_per_solve),
       log_(log),
       first_plan_(work.mesh) {
-  Candidate first{domain.build(work.mesh), work.mesh};
+  Candidate first{
+      domain.mesh_is_free() ? domain.build(work.mesh) : domain.build_part(work.mesh, grid_),
+      work.mesh};
   std::optional<Candidate> cut = postpones_cuts() ? std::nullopt : affordably_cut(first.mesh);
   discretise(cut ? std::move(*cut) : std::move(first));
   if (!cut) first_plan_ = work_.mesh;
@@ -74,9 +76,13 @@ Candidate AdaptiveMesh::fitted(Candidate candidate) const {
 void AdaptiveMesh::discretise(Candidate candidate) {
   const MeshPlan& plan = candidate.plan;
   present_.reset();
+  Mesh whole;
+  if (domain_.mesh_is_free())
+    whole = std::exchange(candidate.mesh, distribute(grid_, candidate.mesh));
   present_ =
       std::make_shared<Discretisation>(grid_, std::move(candidate.mesh), plan.degree, conditions_,
                                        allocation_.solver, expected_solves(work_.modes));
+  present_->whole = std::move(whole);
   present_->uncut = std::move(candidate.uncut);
   work_.mesh = plan;
   work_.mesh.shape = present_->mesh.local().shape;
@@ -138,21 +144,28 @@ void AdaptiveMesh::save_later() {
   state_.degree = present_->level.space.degree();
   checkpoint_->set_prerequisite(
       [saved = checkpoint_, state = state_, weak = std::weak_ptr(present_)] {
-        if (const auto mesh = weak.lock())
-          mesh->grid.world.on_root([&] { write_mesh(*saved / "mesh.h5", mesh->whole, state); });
+        const auto on = weak.lock();
+        if (!on) return;
+        on->grid.ensemble.on_root(
+            [&] { write_mesh(*saved / "mesh.h5", on->mesh.local(), state, on->grid.space); });
       });
 }
 
 void AdaptiveMesh::continue_from(Checkpoint& checkpoint, bool resuming) {
   checkpoint_ = &checkpoint;
   if (checkpoint.has("mesh.")) {
-    Mesh mesh = present_->whole.empty_copy();
-    grid_.world.on_root([&] { state_ = read_mesh(checkpoint / "mesh.h5", mesh); });
+    Mesh mesh = present_->mesh.local().empty_copy();
+    const Comm readers = domain_.mesh_is_free() ? Comm() : grid_.space;
+    std::uint64_t key = 0;
+    grid_.world.together([&] {
+      if (domain_.mesh_is_free() && !grid_.world.is_root()) return;
+      state_ = read_mesh(checkpoint / "mesh.h5", mesh, readers);
+      key = mesh_fingerprint(mesh, readers);
+    });
     grid_.world.broadcast(state_);
+    grid_.world.broadcast(key);
     state_.finished = state_.finished && resuming;
-    const bool differs =
-        grid_.world.is_root() && mesh_fingerprint(mesh) != mesh_fingerprint(present_->whole);
-    if (grid_.world.any(differs) || state_.degree != present_->level.space.degree())
+    if (key != present_->support().mesh_key || state_.degree != present_->level.space.degree())
       rediscretise({std::move(mesh), {.degree = state_.degree}});
   }
   save_later();

@@ -78,7 +78,8 @@ PriorRequest CaseAdaptation::request_for(int number) const {
                        .on_every_group = plan_.has_model() && !plan_.uses_matrix(),
                        .neglected_variance = field.role.is_initial ? neglected_initial_variance
                                                                    : neglected_smoothed_variance,
-                       .keep_basis = plan_.setup.output.keep_basis};
+                       .keep_basis = plan_.setup.output.keep_basis,
+                       .eigensolver = plan_.setup.parallel.eigensolver};
   if (plan_.has_model()) {
     ReadPoints read = points_read(*plan_.data, field.role);
     request.read_points = std::move(read.points);

@@ -29,7 +29,8 @@ constexpr const char* generation_key = "generation";
 /// Keys that may change between a stop and a resume. A study's chains are not continued, so the
 /// length of those is part of its identity.
 constexpr std::array free_keys{"inference.checkpoint_seconds", "output.keep_basis",
-                               "parallel.ranks_per_solve", "parallel.solver", "mesh.cracks"};
+                               "parallel.ranks_per_solve",     "parallel.solver",
+                               "parallel.eigensolver",         "mesh.cracks"};
 constexpr std::array length_keys{"inference.steps", "inference.max_steps", "inference.ess",
                                  "output.level"};
 

@@ -15,7 +15,8 @@ namespace {
 std::optional<double> mean_diffusivity(const Physics& physics, const Domain& domain,
                                        const Comm& world) {
   if (!physics.traits().has_time) return std::nullopt;
-  const Mesh mesh = domain.coarse_mesh();
+  const Domain::Sample sample = domain.sample();
+  const Mesh& mesh = sample.cells;
   double sum = 0;
   world.on_root([&] {
     const std::optional<Coefficient> diffusivity = physics.diffusivity(mesh);
@@ -24,7 +25,7 @@ std::optional<double> mean_diffusivity(const Physics& physics, const Domain& dom
     CellMap map(mesh);
     for (int cell = 0; cell < mesh.cell_count() && diffusivity; ++cell) {
       map.select(cell);
-      sum += measures[cell] *
+      sum += sample.weight * measures[cell] *
              std::pow(diffusivity->at({cell, centre, map(centre).x}), -mesh.dim() / 2.0);
     }
   });

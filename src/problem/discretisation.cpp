@@ -3,28 +3,22 @@
 #include "problem/stored_mesh.hpp"
 
 namespace eigenbayes::detail {
-namespace {
 
-DistributedMesh distribute(const ProcessGrid& grid, Mesh& whole) {
-  if (grid.space.is_root()) broadcast(grid.ensemble, whole);
-  DistributedMesh mesh(grid.space, whole);
-  if (!grid.world.is_root()) whole = {};
-  return mesh;
+Mesh distribute(const ProcessGrid& grid, const Mesh& whole) {
+  Mesh part;
+  grid.ensemble.on_root([&] { part = part_of(grid.space, whole); });
+  broadcast(grid.ensemble, part);
+  return part;
 }
 
-}  // namespace
-
-Discretisation::Discretisation(const ProcessGrid& on, Mesh source, int degree,
+Discretisation::Discretisation(const ProcessGrid& on, Mesh part, int degree,
                                const BoundaryOptions& conditions, SolverKind solver, double solves)
     : grid(on),
-      whole(std::move(source)),
-      mesh(distribute(grid, whole)),
+      mesh(grid.space, DistributedMesh::Part{std::move(part)}),
       level(mesh, degree, conditions, solver, solves) {}
 
 Support Discretisation::support() const {
-  std::uint64_t key = grid.world.is_root() ? mesh_fingerprint(whole) : 0;
-  grid.world.broadcast(key);
-  return {level, grid, key};
+  return {level, grid, mesh_fingerprint(mesh.local(), grid.space)};
 }
 
 }  // namespace eigenbayes::detail

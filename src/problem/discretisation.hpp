@@ -14,12 +14,12 @@ struct UncutMesh {
 
 /// One mesh, its elements, and the sensors located in it. Every group has its own copy.
 struct Discretisation {
-  /// `source` is read on the world's root, and `solves` is as for a Level. Collective.
-  Discretisation(const ProcessGrid& on, Mesh source, int degree, const BoundaryOptions& conditions,
+  /// `part` is this rank's run of cells, and `solves` is as for a Level. Collective.
+  Discretisation(const ProcessGrid& on, Mesh part, int degree, const BoundaryOptions& conditions,
                  SolverKind solver, double solves);
 
   ProcessGrid grid;
-  Mesh whole;                      ///< on the world's root, for refinement
+  Mesh whole;                      ///< on the world's root, if the program may refine it
   std::optional<UncutMesh> uncut;  ///< likewise, if `whole` was cut
   DistributedMesh mesh;
   Level level;
@@ -28,5 +28,8 @@ struct Discretisation {
   /// The body, as the place of an unknown. Collective.
   Support support() const;
 };
+
+/// This rank's run of the cells of a mesh on the world's root. Collective.
+Mesh distribute(const ProcessGrid& grid, const Mesh& whole);
 
 }  // namespace eigenbayes::detail

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "core/checksum.hpp"
+#include "fem/subdivision.hpp"
 #include "mesh/refinement.hpp"
+#include "problem/discretisation.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -66,13 +68,15 @@ std::string MeshOptions::key() const {
                        size.value_or(0),
                        static_cast<double>(degree.value_or(0)),
                        tolerance,
-                       has_cracks ? 1.0 : 0.0};
+                       has_cracks ? 1.0 : 0.0,
+                       static_cast<double>(subdivide)};
   const std::array points{box.lower, box.upper, ellipsoid.semi_axes, ellipsoid.centre};
   return fmt::format("{} {}", file.string(),
                      fingerprint(numbers, points, vertices, cells.value_or(std::array<int, 3>{})));
 }
 
 std::string Domain::size_key() const {
+  if (options_.subdivide > 1) return "mesh.subdivide";
   if (options_.cells) return "mesh.cells";
   if (options_.size) return "mesh.size";
   if (options_.degree) return "mesh.degree";
@@ -109,7 +113,8 @@ Domain::Domain(MeshOptions options, Origins origin, Comm world, Log& log, const 
 }
 
 bool Domain::mesh_is_free() const {
-  return !options_.size && !options_.cells && !(options_.source == Source::file && options_.degree);
+  return !options_.size && !options_.cells && options_.subdivide == 1 &&
+         !(options_.source == Source::file && options_.degree);
 }
 
 std::array<double, 3> Domain::box_cells(double size) const {
@@ -134,7 +139,7 @@ MeshPlan Domain::plan_with(int degree, double size) const {
     const std::array<double, 3> cells = box_cells(size);
     plan.cells = cells[0] * cells[1] * cells[2];
   }
-  plan.cells = std::max(plan.cells, loaded_cells_);
+  plan.cells = std::max(plan.cells, loaded_cells_ * std::pow(options_.subdivide, dim()));
   return plan;
 }
 
@@ -150,6 +155,7 @@ MeshPlan Domain::plan(double wavenumber) const {
     given = std::min(given,
                      std::pow(measure_ / loaded_cells_ / unit_cell_measure(shape_), 1.0 / dim()));
   }
+  given /= options_.subdivide;
   for (int k = 0; k < dim() && options_.cells; ++k) {
     given = std::max(k == 0 ? 0 : given, options_.box.extent()[k] / (*options_.cells)[k]);
   }
@@ -194,10 +200,39 @@ Mesh Domain::build(const MeshPlan& plan) const {
   return mesh;
 }
 
-Mesh Domain::coarse_mesh() const {
-  return options_.source == Source::file
-             ? loaded_
-             : build(plan_with(1, std::pow(measure_ / coarse_cells, 1.0 / dim())));
+int Domain::subdivision(const MeshPlan& plan) const {
+  constexpr double first_cells = large_mesh_cells / 3;
+  constexpr int most_parts = 10;
+  if (options_.source == Source::file || plan.cells <= large_mesh_cells) return options_.subdivide;
+  return std::min(most_parts,
+                  static_cast<int>(std::ceil(std::pow(plan.cells / first_cells, 1.0 / dim()))));
+}
+
+double Domain::cells_held_whole(const MeshPlan& plan) const {
+  if (mesh_is_free()) return plan.cells;
+  return is_box() && plan.cells > large_mesh_cells
+             ? 0
+             : plan.cells / std::pow(subdivision(plan), dim());
+}
+
+Mesh Domain::build_part(const MeshPlan& plan, const ProcessGrid& grid) const {
+  if (cells_held_whole(plan) == 0) {
+    const auto [nx, ny, nz] = box_cells(plan.size);
+    return box_part(dim(), options_.box, {int(nx), int(ny), int(nz)}, grid.space);
+  }
+  const int parts = subdivision(plan);
+  MeshPlan first = plan;
+  first.size *= parts;
+  first.cells /= std::pow(parts, dim());
+  Mesh part = distribute(grid, build(first));
+  loaded_ = {};
+  if (parts == 1) return part;
+  return subdivide(DistributedMesh(grid.space, DistributedMesh::Part{std::move(part)}), parts);
+}
+
+Domain::Sample Domain::sample() const {
+  if (options_.source == Source::file) return sample_;
+  return {build(plan_with(1, std::pow(measure_ / coarse_cells, 1.0 / dim())))};
 }
 
 }  // namespace eigenbayes::detail

@@ -16,6 +16,7 @@ struct MeshOptions {
   std::filesystem::path file;
   double scale = 1;
   bool has_cracks = false;  ///< parts of the file that touch without sharing nodes are meant to
+  int subdivide = 1;        ///< the parts into which each edge of a file's mesh is cut
   int box_dim = 0;
   Box box;
   std::optional<std::array<int, 3>> cells;
@@ -37,6 +38,9 @@ struct MeshUse {
   bool lists_parts = false;     ///< says where each lies, if the file gives them no names
 };
 
+/// A mesh of more cells is made in parts, if the case fixes it.
+constexpr double large_mesh_cells = 3e5;
+
 /// What the mesh is for.
 struct MeshGoal {
   MeshNeeds needs{.is_spectral = true, .key = "mesh"};
@@ -57,8 +61,8 @@ struct MeshPlan {
   double nodes() const;
 };
 
-/// The case's geometry, and what the program may choose about its discretisation. Meshes exist on
-/// the world's root only. The constructor and all that return meshes are collective.
+/// The case's geometry, and what the program may choose about its discretisation. Whole meshes
+/// exist on the world's root only. The constructor and all that return meshes are collective.
 class Domain {
  public:
   Domain(MeshOptions options, Origins origin, Comm world, Log& log, const MeshUse& use = {});
@@ -94,11 +98,22 @@ class Domain {
   MeshPlan plan(double wavenumber) const;
   MeshPlan plan_with(int degree, double size) const;
   Mesh build(const MeshPlan& plan) const;
-  /// A mesh that is good enough for averages over the domain.
-  Mesh coarse_mesh() const;
+  /// This rank's run of cells, for a mesh that the case fixes. A large one is made or subdivided in
+  /// parts. It can be called once, since the root then lets go of the file's mesh.
+  Mesh build_part(const MeshPlan& plan, const ProcessGrid& grid) const;
+  /// How many cells of that plan one rank must hold at some time.
+  double cells_held_whole(const MeshPlan& plan) const;
+
+  /// Cells that are good enough for averages over the domain, each of which stands for `weight`.
+  struct Sample {
+    Mesh cells;
+    int weight = 1;
+  };
+  Sample sample() const;
 
  private:
   void load_file(const MeshUse& use, Log& log);
+  int subdivision(const MeshPlan& plan) const;
   std::array<double, 3> box_cells(double size) const;
 
   MeshOptions options_;
@@ -111,7 +126,8 @@ class Domain {
   double loaded_cells_ = 0;
   std::uint64_t file_fingerprint_ = 0;
   bool approximates_boundary_ = false;
-  Mesh loaded_;
+  mutable Mesh loaded_;
+  Sample sample_;
 };
 
 }  // namespace eigenbayes::detail

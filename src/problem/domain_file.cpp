@@ -14,6 +14,8 @@ namespace {
 
 /// The geometric order of a drawing's cells, unless a lower degree is given.
 constexpr int drawing_order = 4;
+/// Of a large mesh, for averages.
+constexpr double sampled_cells = 2e4;
 
 }  // namespace
 
@@ -47,6 +49,13 @@ void Domain::load_file(const MeshUse& use, Log& log) {
     measure_ = std::accumulate(measures.begin(), measures.end(), 0.0);
     diameter_ = bounds.diameter();
     loaded_cells_ = loaded_.cell_count();
+    sample_ = {loaded_.empty_copy(), loaded_cells_ > large_mesh_cells
+                                         ? static_cast<int>(loaded_cells_ / sampled_cells)
+                                         : 1};
+    for (int cell = 0; cell < loaded_.cell_count(); cell += sample_.weight) {
+      sample_.cells.add_cell(loaded_.cell_vertices(cell), loaded_.cell_nodes(cell),
+                             loaded_.region[cell], loaded_.cell_facets(cell));
+    }
     file_fingerprint_ = mesh_fingerprint(loaded_);
   });
   const auto share = [&](auto&... members) { (world_.broadcast(members), ...); };

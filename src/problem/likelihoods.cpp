@@ -11,6 +11,9 @@
 namespace eigenbayes::detail {
 namespace {
 
+/// A matrix of the posterior is spread over the ranks from 8 MB on.
+constexpr double spread_entries = 1e6;
+
 /// The misfit in the reduced map's coordinates. What the data have outside them is a constant.
 class ReducedLikelihood {
  public:
@@ -145,7 +148,7 @@ FittedModel matrix_likelihood(const ForwardModel& model, ColumnStore& store, boo
     return Vector(of_space_rank.begin() + share.begin, of_space_rank.begin() + share.end);
   };
   return {{.linear = LinearProblem{grid.world, matrix->local(), weights,
-                                   rows_here(sensors.select(model.data.sigma))},
+                                   rows_here(sensors.select(model.data.sigma)), spread_entries},
            .linear_data =
                [&, rows_here](const Vector& data) {
                  return rows_here(combine(sensors.select(data), -1, model.offset()));

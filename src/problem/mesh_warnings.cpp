@@ -41,9 +41,6 @@ void warn_of_basis(const Series& series, const Level& level, const Domain& domai
         series.modes, series.eigenvalue_error, excess,
         remedy(domain, std::pow(excess, 0.5 / level.space.degree()))));
   }
-  if (level.solver() == SolverKind::multigrid)
-    log.warn(
-        "Multigrid gives no inertia count, so it is not proved that no eigenvalue was missed.");
 }
 
 void warn_of_detail(double oversize, const Domain& domain, Log& log) {

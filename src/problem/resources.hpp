@@ -8,6 +8,7 @@ namespace eigenbayes::detail {
 struct ParallelOptions {
   std::optional<int> ranks_per_solve;
   std::optional<SolverKind> solver;
+  Eigensolver eigensolver = Eigensolver::block;
 };
 
 /// The sizes that decide a run's memory.

@@ -13,11 +13,15 @@ struct AdaptationState {
   bool finished = false;
 };
 
-/// A hash of the cells, their shapes and their groups.
-std::uint64_t mesh_fingerprint(const Mesh& mesh);
+// Each rank of `comm` has a run of the cells, and all calls are collective over it. Neither the
+// hash nor the file depends on how many ranks there are.
 
-void write_mesh(const std::filesystem::path& file, const Mesh& mesh, const AdaptationState& state);
+/// A hash of the cells, their shapes and their groups.
+std::uint64_t mesh_fingerprint(const Mesh& mesh, const Comm& comm = Comm());
+
+void write_mesh(const std::filesystem::path& file, const Mesh& mesh, const AdaptationState& state,
+                const Comm& comm = Comm());
 /// Reads the cells into a mesh that already has its groups, which refinement does not change.
-AdaptationState read_mesh(const std::filesystem::path& file, Mesh& mesh);
+AdaptationState read_mesh(const std::filesystem::path& file, Mesh& mesh, const Comm& comm = Comm());
 
 }  // namespace eigenbayes::detail

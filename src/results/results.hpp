@@ -28,6 +28,8 @@ struct Results {
   std::map<std::string, std::string> texts;                ///< likewise
   std::map<std::string, std::vector<int>> indices;         ///< likewise
   std::map<std::string, std::vector<std::string>> labels;  ///< likewise
+  /// In place of the array coefficient_covariance, where that is too large for one rank.
+  std::optional<CyclicMatrix> spread_covariance;
 
   /// The fields on the mesh, of which each rank of the first space group has a part.
   struct Fields {

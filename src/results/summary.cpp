@@ -73,8 +73,7 @@ Json quadrature_of(const PosteriorReport& report) {
 }  // namespace
 
 void close_summary(Summary& summary, const Log& log, const Comm& world) {
-  for (const char* name : {"mesh", "eigenbasis", "prior", "error_estimate", "forward", "posterior",
-                           "sampling", "checkpoint", "output"}) {
+  for (const char* name : Log::stage_names) {
     const auto found = log.stages().find(name);
     const Log::Cost mine = found == log.stages().end() ? Log::Cost{} : found->second;
     const Log::Cost most{world.max(mine.seconds), world.max(mine.peak_memory_mb)};

@@ -8,13 +8,24 @@
 namespace eigenbayes::detail {
 namespace {
 
-void write_arrays(const std::filesystem::path& file, const Results& results) {
-  Hdf5Writer out(file);
-  for (const auto& [name, values, extents] : results.arrays) out.write(name, values, extents);
-  for (const auto& [name, text] : results.texts) out.write(name, text);
-  for (const auto& [name, indices] : results.indices) out.write(name, indices);
-  for (const auto& [name, labels] : results.labels) out.write_labels(name, labels);
-  out.commit();
+/// Collective.
+void write_arrays(const std::filesystem::path& file, const Results& results, const Comm& world) {
+  std::optional<Hdf5Writer> out;
+  world.on_root([&] {
+    out.emplace(file);
+    for (const auto& [name, values, extents] : results.arrays) out->write(name, values, extents);
+    for (const auto& [name, text] : results.texts) out->write(name, text);
+    for (const auto& [name, indices] : results.indices) out->write(name, indices);
+    for (const auto& [name, labels] : results.labels) out->write_labels(name, labels);
+  });
+  if (const std::optional<CyclicMatrix>& covariance = results.spread_covariance) {
+    const std::string name = "coefficient_covariance";
+    if (out) out->create(name, ValueType::real, {covariance->rows(), covariance->cols()});
+    covariance->for_each_panel([&](int first, ConstView rows) {
+      if (out) out->fill(name, {first, 0}, rows);
+    });
+  }
+  world.on_root([&] { out->commit(); });
 }
 
 void write_chains(const std::filesystem::path& file, const Results::Chains& chains) {
@@ -74,8 +85,8 @@ void write_results(Results& results, const std::string& case_text, Context& cont
       if (results.fields)
         write_vtkhdf(folder / "fields.hdf", results.fields->group, results.fields->grid);
     });
+    write_arrays(folder / "result.h5", results, context.world);
     context.world.on_root([&] {
-      write_arrays(folder / "result.h5", results);
       if (!results.probes.empty()) write_table(folder / "probes.csv", results.probes);
       if (!results.states.empty()) write_table(folder / "states.csv", results.states);
       if (!results.histories.empty())

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/random.hpp"
+#include "spectral/missed_eigenvalues.hpp"
+#include "spectral/slepc_eigensolver.hpp"
 #include "spectral/slicing.hpp"
 
 namespace eigenbayes::detail {
@@ -102,13 +104,51 @@ Eigenbasis dense_basis(const Eigenproblem& problem, int count, const ProcessGrid
   return basis;
 }
 
+/// One group's work on slices.
+class SliceSolver {
+ public:
+  SliceSolver(const Eigenproblem& problem, Solver& solver, Eigensolver method, int largest_count)
+      : problem_(problem), solver_(solver) {
+    if (method == Eigensolver::slepc) {
+      slepc_.emplace(problem, solver);
+    } else {
+      lanczos_.emplace(problem, solver, largest_count);
+    }
+  }
+
+  Eigenpairs solve(const Slice& slice, Log& log) {
+    Eigenpairs pairs = slepc_ ? slepc_->solve(slice) : lanczos_.value().solve(slice);
+    if (slice.upper ==
+        infinity) {  // It is the only slice, and nothing has counted its eigenvalues.
+      slepc_.reset();
+      lanczos_.reset();
+      log.say(
+          fmt::format("eigenbasis: a search among the other vectors found {} missed eigenvalues",
+                      add_missed_pairs(problem_, solver_, pairs)));
+    }
+    make_canonical(problem_, pairs);
+    return pairs;
+  }
+
+ private:
+  const Eigenproblem& problem_;
+  Solver& solver_;
+  std::optional<BlockLanczos> lanczos_;
+  std::optional<SlepcEigensolver> slepc_;
+};
+
 Eigenbasis sliced_basis(const Eigenproblem& problem, int count, const ProcessGrid& grid,
-                        ColumnStore& store, Log& log) {
+                        ColumnStore& store, Log& log, Eigensolver method) {
   const std::unique_ptr<Solver> solver = problem.family.make_solver();
-  std::vector<Slice> slices = plan_slices(problem, *solver, count, grid.ensemble);
+  const bool is_counted = method == Eigensolver::slepc
+                              ? SlepcEigensolver::takes_slices(problem.family)
+                              : problem.family.kind() == SolverKind::direct;
+  std::vector<Slice> slices = is_counted ? plan_slices(problem, *solver, count, grid.ensemble)
+                                         : std::vector{Slice::lowest(problem, count)};
   int largest = 0;
   for (const Slice& slice : slices) largest = std::max(largest, slice.count);
-  if (BlockLanczos::capacity_for(largest) + 2 * lanes > problem.family.unknowns()) {
+  if (std::max(BlockLanczos::capacity_for(largest) + 2 * lanes,
+               is_counted ? 0 : room_for_missed_pairs(count)) > problem.family.unknowns()) {
     store.discard();
     return dense_basis(problem, count, grid);
   }
@@ -122,18 +162,19 @@ Eigenbasis sliced_basis(const Eigenproblem& problem, int count, const ProcessGri
   }
   std::erase_if(slices, [&](const Slice& slice) { return slice.first + slice.count <= stored; });
 
-  std::optional<BlockLanczos> lanczos;
+  std::optional<SliceSolver> slice_solver;
   for (std::size_t round = 0; round < slices.size(); round += grid.ensemble.size()) {
     log.progress(fmt::format("eigenbasis: {} of {} eigenpairs", slices[round].first, basis.size()));
     const std::size_t mine = round + grid.ensemble.rank();
     Eigenpairs pairs;
     Range columns;
-    if (mine < slices.size()) {
-      if (!lanczos) lanczos.emplace(problem, *solver, largest);
-      pairs = lanczos->solve(slices[mine]);
-      make_canonical(problem, pairs);
+    // A failure is on all the ranks of a group, but perhaps in that group alone.
+    grid.ensemble.together([&] {
+      if (mine >= slices.size()) return;
+      if (!slice_solver) slice_solver.emplace(problem, *solver, method, largest);
+      pairs = slice_solver->solve(slices[mine], log);
       columns = {slices[mine].first, slices[mine].first + slices[mine].count};
-    }
+    });
     basis.vectors.deliver_columns(columns, pairs.vectors);
     const Vector values = grid.ensemble.all_gather<double>(pairs.values);
     std::copy(values.begin(), values.end(), basis.values.begin() + slices[round].first);
@@ -158,17 +199,18 @@ Matrix Eigenbasis::combine(const Space& space, const Comm& ensemble, ConstView c
 }
 
 Eigenbasis compute_eigenbasis(const Eigenproblem& problem, int count, const ProcessGrid& grid,
-                              ColumnStore& store, Log& log) {
+                              ColumnStore& store, Log& log, Eigensolver method) {
   if (const int stored = store.complete_columns(); stored >= count) {
     Eigenbasis basis = empty_basis(problem, grid, stored);
     store.load(basis.vectors, basis.values);
     return basis;
   }
   const int largest_slice = std::min(count, slice_target(problem.weyl.dim));
-  const bool small = problem.family.unknowns() < 2L * BlockLanczos::capacity_for(largest_slice);
+  const bool small = problem.family.unknowns() < (method == Eigensolver::slepc ? 1L : 2L) *
+                                                     BlockLanczos::capacity_for(largest_slice);
   if (small) store.discard();
-  Eigenbasis basis =
-      small ? dense_basis(problem, count, grid) : sliced_basis(problem, count, grid, store, log);
+  Eigenbasis basis = small ? dense_basis(problem, count, grid)
+                           : sliced_basis(problem, count, grid, store, log, method);
   store.offer(basis.vectors, basis.values, basis.size());
   return basis;
 }

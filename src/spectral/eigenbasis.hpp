@@ -22,7 +22,8 @@ struct Eigenbasis {
 
 /// At least `count` eigenpairs; the problem must have that many unknowns. Collective.
 Eigenbasis compute_eigenbasis(const Eigenproblem& problem, int count, const ProcessGrid& grid,
-                              ColumnStore& store, Log& log);
+                              ColumnStore& store, Log& log,
+                              Eigensolver method = Eigensolver::block);
 
 /// Applies a linear map with `rows` results on this space rank to each of the first `modes`
 /// columns, a block at a time. The groups divide the columns. Collective over the grid.

@@ -20,6 +20,8 @@ struct Eigenproblem {
   double unit;
 };
 
+enum class Eigensolver { block, slepc };
+
 /// Some eigenvalues, ascending, and M-orthonormal eigenvectors as columns over the owned nodes.
 struct Eigenpairs {
   Vector values;

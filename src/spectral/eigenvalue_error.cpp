@@ -14,19 +14,6 @@ constexpr double notable_share = 0.3;
 /// The next degree has an error too. At the tip of a crack, the worst case, it falls as degree^-2.
 double safety_factor(int degree) { return 1 / (1 - std::pow(degree / (degree + 1.0), 2)); }
 
-Vector inverse_diagonal(const SystemFamily& family, const Vector& entries) {
-  const Pattern& pattern = family.pattern();
-  Vector diagonal(pattern.rows());
-  for (int i = 0; i < pattern.rows(); ++i) {
-    const std::span<const int> row = pattern.row(i);
-    diagonal[i] =
-        entries[pattern.row_start[i] + (std::lower_bound(row.begin(), row.end(), i) - row.begin())];
-  }
-  family.layout().sum_shared(as_writable_column(diagonal));
-  for (int i = 0; i < pattern.rows(); ++i) diagonal[i] = family.fixed()[i] ? 0 : 1 / diagonal[i];
-  return diagonal;
-}
-
 /// Approximates A^-1 r for each column by Jacobi-preconditioned CG, and returns r' A^-1 r. The
 /// residuals are orthogonal to the coarser space, hence oscillatory, so few steps are needed.
 Vector inverse_energy(const SystemFamily& family, const Vector& entries, const Vector& jacobi,
@@ -135,7 +122,7 @@ EigenvalueError estimate_eigenvalue_error(const Space& space, const Eigenbasis& 
                                           std::optional<double> locate_above) {
   const Layout& layout = finer.family.layout();
   const Vector shifted = combine(finer.stiffness, finer.unit, finer.mass);
-  const Vector jacobi = inverse_diagonal(finer.family, shifted);
+  const Vector jacobi = finer.family.inverse_diagonal(shifted);
   const Residuals residuals(space, basis, finer, ensemble);
   std::vector<int> modes =
       candidates(basis, count, locate_above || layout.total() < small_mesh_nodes);

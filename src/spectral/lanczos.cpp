@@ -10,8 +10,6 @@ namespace eigenbayes::detail {
 namespace {
 
 constexpr int width = lanes;
-/// Relative to the Ritz value. The eigenvalue's own error is about its square.
-constexpr double residual_tolerance = 1e-8;
 constexpr int most_restarts = 100;
 /// An odd share of the slice, by which an unlucky shift moves.
 constexpr double shift_nudge = 0.0137;
@@ -34,7 +32,7 @@ Matrix rows_of(const Matrix& matrix, std::span<const int> rows) {
 
 /// The slice's converged Ritz pairs, by ascending eigenvalue.
 std::vector<int> converged_pairs(const SymmetricEigen& ritz, const Matrix& coupling, double shift,
-                                 const Slice& slice) {
+                                 const Slice& slice, double residual_tolerance) {
   const auto eigenvalue = [&](int i) { return shift + 1 / ritz.values[i]; };
   std::vector<int> inside;
   for (int i = 0; i < std::ssize(ritz.values); ++i) {
@@ -70,7 +68,7 @@ BlockLanczos::BlockLanczos(const Eigenproblem& problem, Solver& solver, int larg
 // Keyed by the node's global number, so the Krylov space is the same on any number of ranks.
 void BlockLanczos::randomise(Matrix& block) const {
   for (int i = 0; i < block.rows(); ++i) {
-    Random random(0, Purpose::krylov_start, problem_.family.layout().global(i));
+    Random random(0, Purpose::krylov_start, problem_.family.layout().global(i), starts_);
     for (double& value : block.row(i)) value = random.uniform() - 0.5;
   }
   problem_.family.zero_fixed_rows(block);
@@ -90,7 +88,11 @@ double BlockLanczos::backward_error(std::span<const double> entries) {
 
 // The panel factor does not pivot, so now and then a shift is unlucky. A nearby one is not.
 double BlockLanczos::factorise_near(const Slice& slice) {
-  const bool definite = problem_.family.kind() == SolverKind::multigrid;
+  const bool definite = slice.upper == infinity;
+  if (std::exchange(definite_shift_, definite ? std::optional(slice.lower) : std::nullopt) ==
+          slice.lower &&
+      definite)
+    return slice.lower;
   constexpr int attempts = 6;
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const double shift =
@@ -118,6 +120,7 @@ Matrix BlockLanczos::orthonormalise(Matrix& along_basis) {
   Matrix coupling = Matrix::identity(width);
   problem_.family.multiply(problem_.mass, newest_, weighted_);
   for (int pass = 0; pass < most_passes; ++pass) {
+    if (deflated_) deflated_->project_out(weighted_, newest_);
     const Matrix removed = basis_.project_out(weighted_, newest_);
     multiply(coupling, Op::transposed, removed, Op::plain, along_basis, 1, 1);
     layout.update_ghosts(newest_);
@@ -183,7 +186,14 @@ void BlockLanczos::restart(const SymmetricEigen& ritz, int keep) {
   for (int i = 0; i < keep; ++i) projected_(i, i) = ritz.values[order[i]];
 }
 
-Eigenpairs BlockLanczos::solve(const Slice& slice) {
+void BlockLanczos::deflate(const Matrix& vectors) {
+  ++starts_;
+  const int padded = padded_width(vectors.cols());
+  deflated_.emplace(problem_.family.layout(), padded).append(vectors);
+  deflated_->append(Matrix(vectors.rows(), padded - vectors.cols()));
+}
+
+Eigenpairs BlockLanczos::solve(const Slice& slice, double residual) {
   randomise(newest_);
   const double shift = factorise_near(slice);
   basis_.clear();
@@ -200,7 +210,7 @@ Eigenpairs BlockLanczos::solve(const Slice& slice) {
     if (!full && size < next_check) continue;
     const SymmetricEigen ritz = solve_projected(
         problem_.space.comm(), projected_.view().row_range(0, size).col_range(0, size));
-    const std::vector<int> wanted = converged_pairs(ritz, coupling, shift, slice);
+    const std::vector<int> wanted = converged_pairs(ritz, coupling, shift, slice, residual);
     if (std::ssize(wanted) == slice.count) {
       basis_.recombine(rows_of(ritz.vectors, wanted));
       Eigenpairs pairs{{}, basis_.extract()};

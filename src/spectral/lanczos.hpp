@@ -11,6 +11,11 @@ struct Slice {
   double upper;
   int first;  ///< the number of eigenvalues below `lower`
   int count;
+
+  /// Without an upper end. K - lower M is then positive definite.
+  static Slice lowest(const Eigenproblem& problem, int count) {
+    return {-problem.unit, infinity, 0, count};
+  }
 };
 
 /// Block Lanczos on (K - shift M)^-1 M with full reorthogonalisation and thick restarts. It goes
@@ -23,8 +28,13 @@ class BlockLanczos {
 
   BlockLanczos(const Eigenproblem& problem, Solver& solver, int largest_count);
 
-  /// Collective over the space group.
-  Eigenpairs solve(const Slice& slice);
+  /// Relative to the Ritz value. The eigenvalue's own error is about its square.
+  static constexpr double usual_residual = 1e-8;
+  /// Collective over the space group, as is the next.
+  Eigenpairs solve(const Slice& slice, double residual = usual_residual);
+  /// From now on it works in the orthogonal complement of these orthonormal vectors, from another
+  /// start.
+  void deflate(const Matrix& vectors);
 
  private:
   double factorise_near(const Slice& slice);
@@ -38,6 +48,9 @@ class BlockLanczos {
   Solver& solver_;
   int capacity_;
   KrylovBasis basis_;
+  std::optional<KrylovBasis> deflated_;
+  int starts_ = 0;
+  std::optional<double> definite_shift_;  ///< at which the solver stands
   Matrix projected_;
   Matrix previous_;  ///< the block before the newest
   Matrix newest_;    ///< orthonormal, but not yet in the basis

@@ -91,8 +91,6 @@ int slice_target(int dim) { return dim == 3 ? 110 : 64; }
 std::vector<Slice> plan_slices(const Eigenproblem& problem, Solver& solver, int count,
                                const Comm& ensemble) {
   const double start = -problem.unit;
-  if (problem.family.kind() == SolverKind::multigrid) return {{start, infinity, 0, count}};
-
   const int target = slice_target(problem.weyl.dim);
   // An even number, so that two groups share them equally.
   const int parts = count <= target ? 1 : 2 * ((count - 1) / (2 * target) + 1);
