@@ -48,10 +48,15 @@ class Bench:
     folder: Path
     repeats: int
 
-    def execute(self, command: Command) -> tuple[float, float, str]:
-        """Runs a command on one core. Returns its seconds, its peak megabytes and its output."""
-        core = max(os.sched_getaffinity(0))
-        words = ["taskset", "--cpu-list", str(core), *map(str, command)]
+    def execute(self, command: Command, ranks: int | None = None) -> tuple[float, float, str]:
+        """Runs a command on one core, or under mpirun. Returns its seconds, its peak megabytes and
+        its output."""
+        cores = os.sched_getaffinity(0)
+        words = ["taskset", "--cpu-list", str(max(cores))]
+        if ranks:
+            crowded = ["--mca", "mpi_yield_when_idle", "1"] if ranks > len(cores) else []
+            words = ["mpirun", "--allow-run-as-root", "--oversubscribe", *crowded, "-n", str(ranks)]
+        words += map(str, command)
         with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
             start = time.perf_counter()
             process = subprocess.Popen(words, cwd=self.folder, env=os.environ | ENVIRONMENT,
@@ -72,19 +77,21 @@ class Bench:
         return [self.program, verb, ROOT / "benchmarks/cases" / case, *overrides,
                 "--output", verb, "--overwrite", "--quiet"]
 
-    def time_product(self, case: str, settings: Mapping[str, object]) -> Measurement:
+    def time_product(self, case: str, settings: Mapping[str, object],
+                     ranks: int | None = None) -> Measurement:
         """Times `eigenbayes run`. The report is its summary.json."""
         return self._fastest(self.product_command("run", case, settings),
-                             lambda _: (self.folder / "run/summary.json").read_text())
+                             lambda _: (self.folder / "run/summary.json").read_text(), ranks)
 
     def time_baseline(self, command: Command) -> Measurement:
         """Times a baseline. The report is the last line that it prints."""
         return self._fastest(command, lambda output: output.splitlines()[-1])
 
-    def _fastest(self, command: Command, report_of: Callable[[str], str]) -> Measurement:
+    def _fastest(self, command: Command, report_of: Callable[[str], str],
+                 ranks: int | None = None) -> Measurement:
         runs = []
         for _ in range(self.repeats):
-            seconds, peak_mb, output = self.execute(command)
+            seconds, peak_mb, output = self.execute(command, ranks)
             runs.append(Measurement(seconds, peak_mb, json.loads(report_of(output))))
         return min(runs, key=lambda run: run.seconds)
 

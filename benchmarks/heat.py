@@ -61,12 +61,14 @@ def kernels(bench: Bench) -> None:
     print(bench.execute([bench.program.with_name("kernel_benchmark")])[2], end="")
 
 
+PLANE = Comparison("ellipse", 0.01, 500, 10000, f"-upper 2790 -modal 99 {NESTED_DISSECTION}",
+                   automatic="ellipse.toml")
+L_PLATE = Comparison("l_plate", 0.02, 200, 5000, f"-upper 925 -modal 99 {NESTED_DISSECTION}")
 CASES: dict[str, Case] = {
     "small": Comparison("ellipse", 0.05, 84, 1000, f"-modal 99 {NESTED_DISSECTION}"),
-    "2d": Comparison("ellipse", 0.01, 500, 10000, f"-upper 2790 -modal 99 {NESTED_DISSECTION}",
-                     automatic="ellipse.toml"),
+    "2d": PLANE,
     "3d": Comparison("ellipsoid", 0.06, 200, 10000, f"-modal 300 {CHOLMOD}"),
-    "l_plate": Comparison("l_plate", 0.02, 200, 5000, f"-upper 925 -modal 99 {NESTED_DISSECTION}"),
+    "l_plate": L_PLATE,
     "cylinder": Comparison("cylinder", 0.08, 100, 5000, f"-modal 150 {CHOLMOD}"),
     "kernels": kernels,
 }

@@ -9,6 +9,7 @@
 #include "core/stop_signal.hpp"
 #include "io/observations_file.hpp"
 #include "linalg/petsc_options.hpp"
+#include "problem/run_time.hpp"
 #include "results/solve.hpp"
 #include "results/write.hpp"
 
@@ -110,6 +111,10 @@ void check(const Request& request, const CaseFile& file, Context context) {
       predicted_peak_bytes(plan.work, ranks, allocation.ranks_per_solve, allocation.solver);
   log.say(fmt::format("memory: about {:.0f} MB a rank at the peak, of {} available", bytes / 1e6,
                       format_bytes(allocation.available_bytes)));
+  log.say(fmt::format("time: about {}{}",
+                      format_duration(predicted_seconds(
+                          plan.work, ranks, allocation.ranks_per_solve, allocation.solver)),
+                      plan.can_adapt ? " on this mesh" : ""));
   say_warnings(log);
   log.say(fmt::format("{} is valid.", request.case_file));
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <deque>
+#include <optional>
 
 #include "core/random.hpp"
 #include "linalg/aggregation.hpp"

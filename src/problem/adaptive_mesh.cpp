@@ -87,6 +87,7 @@ void AdaptiveMesh::discretise(Candidate candidate) {
   work_.mesh = plan;
   work_.mesh.shape = present_->mesh.local().shape;
   work_.mesh.cells = static_cast<double>(present_->mesh.total_cells());
+  if (domain_.mesh_is_free()) work_.whole_cells = work_.mesh.cells;
   log_.say(fmt::format("mesh: {} cells of degree {}, {} unknowns", present_->mesh.total_cells(),
                        plan.degree, present_->level.family().unknowns()));
 }
@@ -110,6 +111,7 @@ bool AdaptiveMesh::is_affordable(const MeshPlan& plan) const {
       domain_.goal().solves_every_step ? many_factorisations : few_factorisations;
   Workload larger = work_;
   larger.mesh = plan;
+  if (domain_.mesh_is_free()) larger.whole_cells = plan.cells;
   return predicted_peak_bytes(larger, grid_.world.size(), allocation_.ranks_per_solve,
                               allocation_.solver) <= allocation_.available_bytes &&
          factorisation_flops(plan) <=

@@ -204,7 +204,11 @@ void CasePlan::plan_work() {
     most_modes = std::max(most_modes, field.modes);
   }
   work.mesh = domain.plan(domain.weyl().wavenumber(most_modes));
+  work.whole_cells = domain.cells_held_whole(work.mesh);
   if (!has_model()) return;
+  work.has_time = traits.has_time;
+  work.numbers = static_cast<int>(setup.unknowns.numbers.size());
+  work.has_matrix = uses_matrix();
   work.checks_readings = domain.can_adapt();
   work.is_linear = traits.is_linear;
   work.draws_truth = draws_truth();

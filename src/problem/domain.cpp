@@ -1,8 +1,10 @@
 #include "problem/domain.hpp"
 
 #include <fmt/core.h>
+#include <climits>
 
 #include "core/checksum.hpp"
+#include "core/error.hpp"
 #include "fem/subdivision.hpp"
 #include "mesh/refinement.hpp"
 #include "problem/discretisation.hpp"
@@ -218,6 +220,8 @@ double Domain::cells_held_whole(const MeshPlan& plan) const {
 Mesh Domain::build_part(const MeshPlan& plan, const ProcessGrid& grid) const {
   if (cells_held_whole(plan) == 0) {
     const auto [nx, ny, nz] = box_cells(plan.size);
+    if ((nx + 1) * (ny + 1) * (nz + 1) > INT_MAX)
+      refuse("{} makes over 2^31 vertices. Ask for less.", origin_(size_key()));
     return box_part(dim(), options_.box, {int(nx), int(ny), int(nz)}, grid.space);
   }
   const int parts = subdivision(plan);

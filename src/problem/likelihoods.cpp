@@ -11,9 +11,6 @@
 namespace eigenbayes::detail {
 namespace {
 
-/// A matrix of the posterior is spread over the ranks from 8 MB on.
-constexpr double spread_entries = 1e6;
-
 /// The misfit in the reduced map's coordinates. What the data have outside them is a constant.
 class ReducedLikelihood {
  public:

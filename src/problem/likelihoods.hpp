@@ -6,6 +6,9 @@
 
 namespace eigenbayes::detail {
 
+/// A matrix of the posterior that comes from G is spread over the ranks from 8 MB on.
+constexpr double spread_entries = 1e6;
+
 /// The readings as a quantity, perhaps in a shorter form that can still be averaged.
 struct ReadingsQuantity {
   Quantity quantity;

@@ -1,8 +1,12 @@
 #include "problem/resources.hpp"
 
+#include <thread>
+
 #include "core/error.hpp"
 #include "core/memory.hpp"
 #include "physics/conductivity_matrix.hpp"
+#include "problem/likelihoods.hpp"
+#include "problem/run_time.hpp"
 #include "spectral/slicing.hpp"
 
 namespace eigenbayes::detail {
@@ -15,8 +19,7 @@ constexpr double number_bytes = sizeof(double);
 constexpr double entry_bytes(int matrices) { return sizeof(int) + matrices * number_bytes; }
 /// For each node: about three blocks of 16 vectors.
 constexpr double block_bytes = 400;
-constexpr double multigrid_entry_bytes = 50;  // the matrix and its coarser levels
-constexpr double mumps_entry_bytes = 20;      // of the factor, with its work space
+constexpr double multigrid_entry_bytes = 20;  // a copy of the matrix, and its coarser levels
 constexpr double whole_cell_bytes = 250;      // on the rank that holds the whole mesh
 constexpr double local_cell_bytes = 400;      // in a DistributedMesh
 constexpr double reading_bytes = 100;         // on every rank
@@ -26,24 +29,13 @@ constexpr double chain_node_bytes = 100;      // a chain's state and running mom
 constexpr double draw_buffer_bytes = 25e6;    // the draws that wait to be saved
 /// The informed directions that are allowed for, since their number is not known beforehand.
 constexpr double assumed_rank = 500;
-/// Nodes and cells are counted in 32 bits on the rank that holds the whole mesh.
-constexpr double most_cells = 7e7;
+/// A rank counts its cells' vertices in 32 bits.
+constexpr double most_cells_on_a_rank = 7e7;
 
-/// The mean number of entries in a row of the matrices, which is approximate on simplices.
-double row_length(const MeshPlan& mesh, int degree) {
-  if (mesh.shape == Shape::triangle) return 0.5 * degree * degree + 3 * degree + 3.5;
-  if (mesh.shape == Shape::tetrahedron) return 0.17 * std::pow(degree + 3.5, 3);
-  return std::pow(degree + 2.0, mesh.dim());
-}
-
-/// The fill of nested dissection, with constants measured on compact domains.
-double factor_entries(const MeshPlan& mesh) {
-  const double nodes = mesh.nodes();
-  const double fill = mesh.dim() == 1   ? 6
-                      : mesh.dim() == 2 ? 3.2 * std::log2(nodes)
-                                        : 13 * std::cbrt(nodes);
-  return nodes * (10 + std::max(fill, row_length(mesh, mesh.degree) / 2));
-}
+/// Larger groups, or multigrid, must promise to save this share of the time, and a moment.
+constexpr double least_gain_of_groups = 0.1;
+constexpr double least_gain_of_multigrid = 0.3;
+constexpr double least_seconds_saved = 0.3;
 
 struct MemoryUse {
   double basis;  ///< grows with the modes
@@ -54,15 +46,16 @@ struct MemoryUse {
 
 /// A factor, and the work space of its block solves.
 double solver_bytes(const MeshPlan& mesh, int ranks_per_solve, SolverKind solver) {
-  const double entries = mesh.nodes() * row_length(mesh, mesh.degree);
   const double blocks = block_bytes * mesh.nodes();
   if (solver == SolverKind::multigrid)
-    return (multigrid_entry_bytes * entries + blocks) / ranks_per_solve;
-  if (ranks_per_solve == 1) return number_bytes * factor_entries(mesh) + blocks;
-  // The root orders the whole graph and holds the right-hand sides.
-  return (mumps_entry_bytes * factor_entries(mesh) + entry_bytes(1) * entries + blocks) /
-             ranks_per_solve +
-         entry_bytes(1) * entries + blocks;
+    return (multigrid_entry_bytes * matrix_entries(mesh) + 3 * blocks) / ranks_per_solve;
+  // A rank's Schur complement, with the copies in which it is sent.
+  const double sides =
+      ranks_per_solve == 1 ? 0 : std::min(std::log2(ranks_per_solve), 2.0 * mesh.dim());
+  const double shared =
+      sides * separator_nodes(mesh) / std::pow(ranks_per_solve / 2.0, 1 - 1.0 / mesh.dim());
+  return (number_bytes * factor_entries(mesh) + blocks) / ranks_per_solve +
+         2 * number_bytes * shared * shared;
 }
 
 double conductivity_bytes(const Workload& work, const MeshPlan& mesh) {
@@ -103,10 +96,9 @@ double history_bytes(const Workload& work) {
 
 MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, SolverKind solver) {
   const MeshPlan& mesh = work.mesh;
-  MeshPlan finer = mesh;
-  ++finer.degree;
-  const auto matrix_entries = [&](const MeshPlan& plan) {
-    return plan.nodes() * row_length(plan, plan.degree) / ranks_per_solve;
+  const MeshPlan finer = at_next_degree(mesh);
+  const auto entries_of = [&](const MeshPlan& plan) {
+    return matrix_entries(plan) / ranks_per_solve;
   };
   const double nodes = mesh.nodes() / ranks_per_solve;
   // A tail keeps a load and a function for each of its directions, and copies all when it closes.
@@ -118,12 +110,12 @@ MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, Solve
       solver == SolverKind::direct ? std::min(work.modes, slice_target(mesh.dim())) : work.modes;
   const double eigensolver =
       modes > 0 ? factor + number_bytes * nodes * (BlockLanczos::capacity_for(slice) + slice) : 0;
-  const double estimate = modes > 0 ? entry_bytes(3) * matrix_entries(finer) +
-                                          block_bytes * finer.nodes() / ranks_per_solve
-                                    : 0;
+  const double estimate =
+      modes > 0 ? entry_bytes(3) * entries_of(finer) + block_bytes * finer.nodes() / ranks_per_solve
+                : 0;
   const double check =
       work.checks_readings || finer_solve_is_cheap(mesh)
-          ? entry_bytes(4) * matrix_entries(finer) +
+          ? entry_bytes(4) * entries_of(finer) +
                 work.map.factorisations * solver_bytes(finer, ranks_per_solve, solver) +
                 conductivity_bytes(work, finer) / ranks_per_solve
           : 0;
@@ -135,37 +127,22 @@ MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, Solve
                         field_bytes(work, ranks, ranks_per_solve);
   const double stepping =
       work.map.factorisations * factor + block_bytes * nodes + std::max(check, answer);
-  const double element_nodes =
-      static_cast<double>(ReferenceCell::of(mesh.shape).lattice(mesh.degree).size());
-  return {.basis = number_bytes * mesh.nodes() * modes / ranks +
-                   (work.added_modes > 0 ? 6 : 4) * number_bytes * parameters * parameters,
-          .data = history_bytes(work) +
-                  (work.observations + work.probes) *
-                      (number_bytes * modes / ranks + reading_bytes +
-                       (entry_bytes(1) * element_nodes + located_point_bytes) / ranks_per_solve),
-          .mesh = mesh.cells * (whole_cell_bytes + local_cell_bytes / ranks_per_solve) +
-                  entry_bytes(4) * matrix_entries(mesh) +
-                  std::max({eigensolver, estimate, stepping})};
+  const double squares = (work.added_modes > 0 ? 6 : 4) * parameters * parameters;
+  const bool is_spread = work.has_matrix && parameters * parameters >= spread_entries;
+  constexpr double rows_in_flight = 2500;
+  return {
+      .basis = number_bytes * mesh.nodes() * modes / ranks +
+               number_bytes * (is_spread ? squares / ranks + rows_in_flight * parameters : squares),
+      .data = history_bytes(work) +
+              (work.observations + work.probes) *
+                  (number_bytes * modes / ranks + reading_bytes +
+                   (entry_bytes(1) * element_nodes(mesh) + located_point_bytes) / ranks_per_solve),
+      .mesh = work.whole_cells * whole_cell_bytes +
+              mesh.cells * local_cell_bytes / ranks_per_solve + entry_bytes(4) * entries_of(mesh) +
+              std::max({eigensolver, estimate, stepping})};
 }
 
 }  // namespace
-
-// Nested dissection takes of the order of N^2, N^1.5 and N operations; the factors are rough.
-double factorisation_flops(const MeshPlan& mesh) {
-  const double nodes = mesh.nodes();
-  return mesh.dim() == 3   ? 20 * nodes * nodes
-         : mesh.dim() == 2 ? 30 * std::pow(nodes, 1.5)
-                           : 300 * nodes;
-}
-
-bool finer_solve_is_cheap(const MeshPlan& mesh) {
-  MeshPlan finer = mesh;
-  ++finer.degree;
-  // The first bounds the factorisation, and the second the assembly and the solves.
-  constexpr double cheap_flops = 2e9;
-  constexpr double cheap_nodes = 1e5;
-  return factorisation_flops(finer) < cheap_flops && finer.nodes() < cheap_nodes;
-}
 
 double predicted_peak_bytes(const Workload& work, int ranks, int ranks_per_solve,
                             SolverKind solver) {
@@ -182,26 +159,47 @@ Allocation allocate(const Workload& work, const ParallelOptions& fixed, const Bl
         world.size() == 1 ? "" : "s");
   }
   const double available = memory_per_rank_bytes(world);
+  // Ranks that take turns on a core would only wait for each other. Chains are better off apart.
+  const bool is_crowded =
+      world.any(std::cmp_greater(world.node().size(), std::thread::hardware_concurrency()));
+  const bool seeks_speed = work.is_linear && work.chains == 0 && !is_crowded;
   MemoryUse least{infinity, 0, 0};
+  std::optional<Allocation> best;
+  double seconds = 0;
   for (const SolverKind solver : {SolverKind::direct, SolverKind::multigrid}) {
     for (int group = 1; group <= world.size(); ++group) {
       if (world.size() % group != 0 || fixed.ranks_per_solve.value_or(group) != group ||
-          fixed.solver.value_or(solver) != solver) {
+          fixed.solver.value_or(solver) != solver ||
+          std::max(work.whole_cells, work.mesh.cells / group) > most_cells_on_a_rank) {
         continue;
       }
       const MemoryUse need = memory_use(work, world.size(), group, solver);
-      if (need.total() <= available && work.mesh.cells <= most_cells)
-        return {group, solver, need.total(), available};
       if (need.total() < least.total()) least = need;
+      if (need.total() > available) continue;
+      const double its_seconds = predicted_seconds(work, world.size(), group, solver);
+      const double gain =
+          best && best->solver != solver ? least_gain_of_multigrid : least_gain_of_groups;
+      if (best && ((!seeks_speed && (best->solver == solver || !work.is_linear)) ||
+                   seconds - its_seconds < std::max(gain * seconds, least_seconds_saved)))
+        continue;
+      best = {group, solver, need.total(), available};
+      seconds = its_seconds;
     }
+  }
+  if (best) return *best;
+  if (least.total() == infinity) {
+    refuse(
+        "{} leads to about {:.3g} cells, and one rank can hold {:.0g}. Ask for less, or run on "
+        "more "
+        "ranks, with a coarser file and mesh.subdivide if the mesh comes from one.",
+        origin(blamed.mesh), work.mesh.cells, most_cells_on_a_rank);
   }
   const std::string& key = least.data > least.basis + least.mesh ? blamed.data : blamed.mesh;
   refuse(
       "{} leads to about {:.3g} cells, {:.3g} unknowns, {} modes and {:.3g} observations. That "
-      "needs {} a rank, and there is {} (the limit on cells is {:.0g}). Ask for less, or run on "
-      "more nodes.",
+      "needs {} a rank, and there is {}. Ask for less, or run on more nodes.",
       origin(key), work.mesh.cells, work.mesh.nodes(), work.modes, work.observations,
-      format_bytes(least.total()), format_bytes(available), most_cells);
+      format_bytes(least.total()), format_bytes(available));
 }
 
 }  // namespace eigenbayes::detail

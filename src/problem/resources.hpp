@@ -1,7 +1,8 @@
 #pragma once
 
 #include "physics/physics.hpp"
-#include "problem/domain.hpp"
+#include "problem/system_sizes.hpp"
+#include "spectral/eigenproblem.hpp"
 
 namespace eigenbayes::detail {
 
@@ -14,6 +15,7 @@ struct ParallelOptions {
 /// The sizes that decide a run's memory.
 struct Workload {
   MeshPlan mesh;
+  double whole_cells = 0;  ///< that the root holds
   int modes = 0;
   int added_modes = 0;  ///< about how many directions of a whole series' tail will join them
   double observations = 0;
@@ -22,6 +24,8 @@ struct Workload {
   int histories = 0;
   bool checks_readings = false;  ///< whether the model is also solved at the next degree
   bool is_linear = true;
+  bool has_time = false;
+  int numbers = 0;  ///< of the model
   MapFootprint map;
   int prior_factorisations = 0;
   bool draws_truth = false;
@@ -30,6 +34,7 @@ struct Workload {
   /// Of a prior that every group holds whole; 0 for the conjugate series.
   double replicated_parameters = 0;
   int chains = 0;
+  bool has_matrix = false;  ///< whether the posterior comes from G, and is spread if it is large
 };
 
 /// How a run is laid out over the ranks.
@@ -40,12 +45,6 @@ struct Allocation {
   double available_bytes = 0;
 };
 
-/// Operations in one sparse factorisation.
-double factorisation_flops(const MeshPlan& mesh);
-
-/// Whether solving at the next degree costs little.
-bool finer_solve_is_cheap(const MeshPlan& mesh);
-
 double predicted_peak_bytes(const Workload& work, int ranks, int ranks_per_solve,
                             SolverKind solver);
 
@@ -55,8 +54,8 @@ struct BlamedKeys {
   std::string data;
 };
 
-/// The smallest space groups that fit in memory with a direct solver, or else with multigrid,
-/// within what the case fixes. Refuses a run that cannot fit, naming the key to change. Collective.
+/// The layout and the solver that fit in memory, within what the case fixes, and promise to be
+/// fastest. Refuses a run that cannot fit, naming the key to change. Collective.
 Allocation allocate(const Workload& work, const ParallelOptions& fixed, const BlamedKeys& blamed,
                     const Origins& origin, const Comm& world);
 

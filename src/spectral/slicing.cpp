@@ -88,12 +88,16 @@ std::vector<Slice> slices_from(const InertiaCounts& inertia, int count, double s
 
 int slice_target(int dim) { return dim == 3 ? 110 : 64; }
 
+// An even number, so that two groups share them equally.
+int slice_count(int count, int dim) {
+  return count <= slice_target(dim) ? 1 : 2 * ((count - 1) / (2 * slice_target(dim)) + 1);
+}
+
 std::vector<Slice> plan_slices(const Eigenproblem& problem, Solver& solver, int count,
                                const Comm& ensemble) {
   const double start = -problem.unit;
   const int target = slice_target(problem.weyl.dim);
-  // An even number, so that two groups share them equally.
-  const int parts = count <= target ? 1 : 2 * ((count - 1) / (2 * target) + 1);
+  const int parts = slice_count(count, problem.weyl.dim);
   // A little beyond the count, since falling short costs another round of factorisations.
   const double aim = 1.01 * count + 1.5;
   InertiaCounts inertia(problem, solver, ensemble);

@@ -9,6 +9,8 @@ namespace eigenbayes::detail {
 /// The number of eigenvalues that a slice should hold. Factorisations cost more in 3D, which
 /// favours fewer and larger slices.
 int slice_target(int dim);
+/// How many slices are planned at first for this many eigenvalues.
+int slice_count(int count, int dim);
 
 /// Cuts the spectrum from its start to at least `count` eigenvalues into slices of similar size.
 ///

@@ -1,11 +1,13 @@
 """The routes that only large runs take by default: multigrid, ScaLAPACK, and a full grid."""
 
+import re
+
 import numpy as np
 import pytest
 
 from closed_forms import BoxModes, Posterior, series_variances
 from sampling import draws, moves, plate_case
-from support import assert_eigenvalues, assert_posterior, changed
+from support import assert_eigenvalues, assert_posterior, changed, small_case
 
 SIGMA = 0.05
 
@@ -34,7 +36,7 @@ def test_multigrid_gives_the_closed_form(work, sides, ranks, per_solve):
     case, modes, posterior, at_probes = box_problem(work, sides, 6, 2, 0.004, 60)
     case["parallel"] = {"solver": "multigrid", "ranks_per_solve": per_solve}
     result = work.run(case, ranks=ranks)
-    assert "multigrid" in result.stdout
+    assert "found 0 missed eigenvalues" in result.stdout
     assert_eigenvalues(result, modes.eigenvalues)
     assert_posterior(result.probes, at_probes)
     assert result.summary["log_evidence"] == pytest.approx(posterior.log_evidence, abs=0.1)
@@ -50,13 +52,13 @@ def test_multigrid_gives_the_direct_solver_s_conductivity(work, ranks):
     assert_posterior(found.probes, work.run(case).probes, mean=1e-3, sd=1e-3)
 
 
-@pytest.mark.parametrize("ranks", [2, 3])
-def test_scalapack_gives_the_closed_form(work, ranks):
-    # ScaLAPACK factors the precision from 1500 modes on. A rough prior and an early time let the
-    # data reach all of them, so that no block of the matrix is trivial.
-    case, _, posterior, at_probes = box_problem(work, [1.0], 1500, 0.6, 1e-8, 400)
-    result = work.run(changed(case, {"mesh.cells": 700, "mesh.degree": 8}), ranks=ranks)
-    assert (result.summary["modes"], result.summary["ranks"]) == (1500, ranks)
+@pytest.mark.parametrize("ranks, readings", [(2, 400), (3, 400), (2, 100)])
+def test_scalapack_and_the_space_of_the_data_give_the_closed_form(work, ranks, readings):
+    # The posterior is spread from 1000 modes on. A rough prior and an early time let the data reach
+    # all of them, so that no block of the matrix is trivial.
+    case, _, posterior, at_probes = box_problem(work, [1.0], 1000, 0.6, 1e-8, readings)
+    result = work.run(changed(case, {"mesh.cells": 500, "mesh.degree": 8}), ranks=ranks)
+    assert (result.summary["modes"], result.summary["ranks"]) == (1000, ranks)
     assert_posterior(result.probes, at_probes, mean=1e-3, sd=1e-3)
     assert result.summary["log_evidence"] == pytest.approx(posterior.log_evidence, abs=0.01)
     np.testing.assert_allclose(np.diag(result.array("coefficient_covariance")),
@@ -88,3 +90,103 @@ def test_chains_on_a_two_by_two_grid(work, method, model):
     for name in ("sections/1/mean", "sections/1/sd", "data/prediction"):
         np.testing.assert_allclose(grid.array(name), alone.array(name), rtol=1e-6, err_msg=name)
     assert grid.summary["error"] == pytest.approx(alone.summary["error"], rel=1e-6)
+
+
+def test_a_failed_solve_in_a_chain_is_a_rejection(work):
+    """Forty iterations are enough near the prior's mean, and too few where a step is wild."""
+    case = plate_case({"parallel.solver": "multigrid", "prior": {"kind": "regions", "blocks": 4},
+                       "mesh.cells": 8, "data.sigma": 100, "inference": {
+                           "method": "pcn", "chains": 1, "warmup": 0, "steps": 40, "step": 1,
+                           "start": "mean"}})
+    plain = ["--", "-pc_type", "none", "-ksp_converged_reason"]
+    free = work.run(case, *plain)
+    counts = [int(count) for count in re.findall(r"iterations (\d+)", free.stdout)]
+    limited = work.run(case, *plain, "-ksp_max_it", int(np.median(counts)))
+    assert "DIVERGED_ITS" in limited.stdout
+    assert 0 < moves(limited).sum() < moves(free).sum()
+
+
+@pytest.mark.parametrize("ranks, flags, said", [
+    (1, ["--set", "parallel.eigensolver=slepc", "--", "-eps_view"], "krylovschur"),
+    (2, ["--set", "parallel.ranks_per_solve=2", "--", "-eps_view"], "spectrum slicing"),
+    (3, ["--set", "parallel.ranks_per_solve=1", "--", "-eps_view"], "spectrum slicing"),
+    (1, ["--set", "parallel.solver=multigrid", "--", "-eps_view"], "lobpcg"),
+    (1, ["--", "-eps_type", "gd", "-eps_view"], "type: gd"),
+    (1, ["--", "-eps_type", "arnoldi", "-eps_view"], "type: arnoldi"),
+    (2, ["--set", "parallel.ranks_per_solve=2", "--", "-eps_type", "lobpcg", "-st_pc_type", "gamg",
+         "-eps_view"], "type: gamg")])
+def test_slepc_gives_the_closed_form(work, ranks, flags, said):
+    """A square has repeated eigenvalues, of which a single Krylov sequence sees one copy."""
+    case, modes, _, at_probes = box_problem(work, [1, 1], 13, 2, 0.004, 60)
+    result = work.run(changed(case, {"mesh.cells": 6, "mesh.degree": 5}), *flags, ranks=ranks)
+    assert said in result.stdout and result.warnings == ""
+    assert_eigenvalues(result, modes.eigenvalues)
+    assert_posterior(result.probes, at_probes)
+
+
+def test_slepc_s_slices_match_the_block_solver_s(work):
+    mesh = {"shape": "ellipse", "semi_axes": [1, 0.7], "size": 0.2, "degree": 4}
+    block = work.basis(mesh, 150).eigenvalues
+    slepc = work.basis(mesh, 150, "--set", "parallel.eigensolver=slepc",
+                       "--set", "parallel.ranks_per_solve=1", ranks=2).eigenvalues
+    assert slepc == pytest.approx(block, rel=1e-9)
+
+
+def test_multigrid_finds_more_copies_than_a_block_has_columns(work):
+    squares = "".join(f"Rectangle({k + 1}) = {{{2 * k}, 0, 0, 1, 1}};\n" for k in range(11))
+    mesh = work.gmsh(f'SetFactory("OpenCASCADE");\n{squares}Transfinite Curve{{:}} = 4;\n'
+                     "Transfinite Surface{:};\nRecombine Surface{:};\n", "-2")
+    result = work.basis({"file": mesh, "degree": 4}, 12, "--set", "parallel.solver=multigrid")
+    assert result.eigenvalues[:12] / np.pi**2 == pytest.approx([2] * 11 + [5], rel=1e-4)
+
+
+@pytest.mark.parametrize("solver, said", [("direct", "sparse LDL' factor"),
+                                          ("multigrid", "type: cg")])
+def test_petsc_shows_its_solver_and_the_stages(work, solver, said):
+    case = changed(box_problem(work, [1, 0.7], 6, 2, 0.004, 60)[0], {"parallel.solver": solver})
+    result = work.run(case, "--", "-ksp_view", "-log_view", ranks=2)
+    assert said in result.stdout and result.warnings == ""
+    for stage in ("mesh", "eigenbasis", "forward", "posterior", "output"):
+        assert re.search(f"Event Stage \\d+: {stage}", result.stdout)
+
+
+def test_options_that_nothing_used_are_named(work):
+    result = work.run(small_case(), "--", "-ksp_rtoll", "1e-3", "-pc_type", "gamg", ranks=2)
+    assert "Nothing used the PETSc options -ksp_rtoll, -pc_type" in result.warnings
+
+
+SUBDIVIDED = 'SetFactory("OpenCASCADE");\nRectangle(1) = {0, 0, 0, 1, 0.7};\nMesh.MeshSizeMax = 0.3;'
+
+
+@pytest.mark.parametrize("ranks, per_solve", [(1, 1), (3, 3), (4, 2), (5, 5)])
+def test_a_mesh_is_subdivided_and_stored_in_parts(work, ranks, per_solve):
+    case, modes, _, at_probes = box_problem(work, [1, 0.7], 6, 2, 0.004, 60)
+    case = changed(case, {"mesh": {"file": work.gmsh(SUBDIVIDED, "-2"), "subdivide": 4, "degree": 3},
+                          "output.keep_basis": True})
+    first = work.run(case, "--set", f"parallel.ranks_per_solve={per_solve}", ranks=ranks)
+    assert first.summary["cells"] % 16 == 0
+    assert_eigenvalues(first, modes.eigenvalues)
+    assert_posterior(first.probes, at_probes)
+    again = work.run(case, "--reuse", first.folder, "--set", "parallel.ranks_per_solve=2", ranks=2)
+    assert "basis:" in again.stdout and "columns read from the checkpoint" in again.stdout
+    assert_posterior(again.probes, first.probes, mean=1e-6, sd=1e-6)
+
+
+@pytest.mark.parametrize("mesh", [{"shape": "box", "upper": [1, 1], "cells": 560},
+                                  {"shape": "ellipse", "semi_axes": [1, 1], "size": 0.0048}])
+def test_a_large_shape_has_the_same_mesh_on_any_ranks(work, mesh):
+    case = small_case({"mesh": {**mesh, "degree": 1}})
+    lines = [work.run(case, "--set", f"parallel.ranks_per_solve={ranks}", command="check",
+                      ranks=ranks).stdout.splitlines()[0] for ranks in (1, 2)]
+    assert lines[0] == lines[1] and int(lines[0].split()[1]) > 300000
+
+
+def test_one_slice_is_shared_and_many_are_divided(work):
+    def layout(modes):
+        case = small_case({"mesh": {"shape": "box", "upper": [1, 1, 1], "cells": 12, "degree": 3},
+                           "prior.modes": modes})
+        said = work.run(case, command="check", ranks=2).stdout
+        assert re.search(r"time: about [\d.]+ (s|min)", said)
+        return int(re.search(r"ranks_per_solve = (\d)", said)[1])
+
+    assert [layout(30), layout(800)] == [2, 1]

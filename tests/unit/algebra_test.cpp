@@ -3,7 +3,6 @@
 #include "inference/conjugate.hpp"
 #include "linalg/blocks.hpp"
 #include "linalg/panel_factor.hpp"
-#include "linalg/parallel_cholesky.hpp"
 #include "support.hpp"
 
 namespace eigenbayes::detail {
@@ -50,16 +49,6 @@ TEST(TallMatrix, ColumnsFromOneGroupReachAnother) {
             0);
 }
 
-TEST(ParallelCholesky, WhitensAndRejectsIndefiniteMatrices) {
-  Matrix matrix = gram(random_matrix(400, 300, 2));
-  Matrix root = matrix;
-  EXPECT_TRUE(invert_cholesky_factor(world(), root, 1));
-  const Matrix whitened = product(product(root, matrix), root, Op::plain, Op::transposed);
-  EXPECT_LT(largest_difference(whitened.values(), Matrix::identity(300).values()), 1e-12);
-  matrix(299, 299) = -1;
-  EXPECT_FALSE(invert_cholesky_factor(world(), matrix, 1));
-}
-
 /// A symmetric matrix with random sparsity and a dominant diagonal of random signs.
 Matrix random_sparse(int size, Random& random) {
   Matrix dense(size, size);
@@ -97,7 +86,8 @@ TEST(Kernels, FactorSolvesRandomSystemsAndCountsNegativeEigenvalues) {
       }
       Matrix block = sparse * solution;
       EXPECT_LT(largest_difference(block.values(), product(dense, solution).values()), 1e-12);
-      factor.solve(block);
+      factor.forward(block);
+      factor.backward(block);
       EXPECT_LT(largest_difference(block.values(), solution.values()), 1e-12) << "seed " << seed;
     }
   }

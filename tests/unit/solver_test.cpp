@@ -1,13 +1,12 @@
 // What every linear solver must satisfy.
 
 #include "fem/assembly.hpp"
-#include "linalg/mumps_solver.hpp"
 #include "support.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
-enum class Backend { panel, mumps, multigrid };
+enum class Backend { panel, fronts, multigrid };
 
 struct SolverCase {
   const char* name;
@@ -18,7 +17,7 @@ struct SolverCase {
 void PrintTo(const SolverCase& solver, std::ostream* out) { *out << solver.name; }
 
 constexpr SolverCase panel{"Panel", Backend::panel, 1e-12};
-constexpr SolverCase mumps{"Mumps", Backend::mumps, 1e-12};
+constexpr SolverCase fronts{"Fronts", Backend::fronts, 1e-12};
 constexpr SolverCase multigrid{"Multigrid", Backend::multigrid, 1e-8};
 
 /// The systems K + shift M on one space, and a solver for them.
@@ -29,9 +28,7 @@ class System {
       : elements_(unit_box(shape, cells), degree, kind.backend == Backend::panel ? Comm() : world(),
                   boundary,
                   kind.backend == Backend::multigrid ? SolverKind::multigrid : SolverKind::direct),
-        // The family would not choose MUMPS on one rank.
-        solver_(kind.backend == Backend::mumps ? make_mumps_solver(elements_.family, places_)
-                                               : elements_.family.make_solver()),
+        solver_(elements_.family.make_solver()),
         accuracy_(kind.accuracy) {}
 
   Solver& solver() { return *solver_; }
@@ -64,7 +61,6 @@ class System {
 
  private:
   Elements elements_;
-  std::vector<int> places_;
   std::unique_ptr<Solver> solver_;
   double accuracy_;
 };
@@ -77,7 +73,7 @@ TEST_P(EverySolver, SolvesVectorsAndBlocksWithAndWithoutFixedRows) {
        {BoundaryOptions{}, BoundaryOptions{{{"left"}, insulated}}, BoundaryOptions{{insulated}}}) {
     for (const auto& [shape, cells, degree] :
          {std::tuple(Shape::segment, 7, 1), std::tuple(Shape::triangle, 4, 3),
-          std::tuple(Shape::hexahedron, 3, 2)}) {
+          std::tuple(Shape::hexahedron, 4, 2), std::tuple(Shape::quadrilateral, 70, 1)}) {
       System system(GetParam(), shape, cells, degree, boundary);
       const Vector entries = system.matrix(10);
       EXPECT_TRUE(system.solver().factorise(entries));
@@ -104,7 +100,29 @@ TEST_P(EverySolver, SolvesForASingleUnknown) {
   for (const int width : {1, lanes}) system.expect_solves(entries, width);
 }
 
-INSTANTIATE_TEST_SUITE_P(Solvers, EverySolver, testing::Values(panel, mumps, multigrid), by_name);
+INSTANTIATE_TEST_SUITE_P(Solvers, EverySolver, testing::Values(panel, fronts, multigrid), by_name);
+
+int multigrid_iterations(Shape shape, int cells, int degree) {
+  System system(multigrid, shape, cells, degree);
+  const Vector entries = system.matrix(1);
+  EXPECT_TRUE(system.solver().factorise(entries));
+  system.expect_solves(entries, 1, 10);
+  return system.solver().iterations();
+}
+
+// Ten digits take that many iterations.
+TEST(Multigrid, NeedsNoMoreIterationsOnAFinerMeshOrAtAHigherDegree) {
+  constexpr int most = 22;
+  for (const int cells : {16, 48}) EXPECT_LE(multigrid_iterations(Shape::triangle, cells, 2), most);
+  for (const int cells : {8, 16})
+    EXPECT_LE(multigrid_iterations(Shape::hexahedron, cells, 1), most);
+  for (const int degree : {3, 5, 8}) {
+    for (const Shape shape : {Shape::triangle, Shape::quadrilateral})
+      EXPECT_LE(multigrid_iterations(shape, 6, degree), most) << degree;
+  }
+  for (const int degree : {3, 5})
+    EXPECT_LE(multigrid_iterations(Shape::tetrahedron, 3, degree), most) << degree;
+}
 
 class EveryDirectSolver : public testing::TestWithParam<SolverCase> {};
 
@@ -137,7 +155,7 @@ TEST_P(EveryDirectSolver, ReportsASingularMatrix) {
   EXPECT_FALSE(system.solver().factorise(Vector(system.matrix(0).size())));
 }
 
-INSTANTIATE_TEST_SUITE_P(Solvers, EveryDirectSolver, testing::Values(panel, mumps), by_name);
+INSTANTIATE_TEST_SUITE_P(Solvers, EveryDirectSolver, testing::Values(panel, fronts), by_name);
 
 }  // namespace
 }  // namespace eigenbayes::detail

@@ -2,16 +2,19 @@
 #include "fem/locator.hpp"
 #include "physics/heat_flow.hpp"
 #include "spectral/eigenbasis.hpp"
+#include "spectral/lanczos.hpp"
+#include "spectral/missed_eigenvalues.hpp"
 #include "support.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
-Eigenbasis eigenbasis(const Elements& elements, int count, const ProcessGrid& grid) {
+Eigenbasis eigenbasis(const Elements& elements, int count, const ProcessGrid& grid,
+                      Eigensolver method = Eigensolver::block) {
   ColumnStore unsaved;
   Log silent;
   return compute_eigenbasis(Eigenproblem(elements.space, elements.family), count, grid, unsaved,
-                            silent);
+                            silent, method);
 }
 
 double eigenvalue_error(const Mesh& mesh, int degree, int index, double exact) {
@@ -75,13 +78,42 @@ TEST(Eigenbasis, MissesNoCopyAndIsOrthonormalInBothLayouts) {
   EXPECT_LT(largest_difference(sums[0], sums[1]), 1e-5);
 }
 
-TEST(Eigenbasis, MultigridAgreesWithTheDirectSolver) {
+TEST(Eigenbasis, IsTheSameFromEverySolver) {
   const ProcessGrid grid(world(), world().size());
-  const Mesh mesh = unit_box(Shape::triangle, 12);
-  const Eigenbasis direct = eigenbasis(Elements(mesh, 2), 10, grid);
-  const Eigenbasis iterative =
-      eigenbasis(Elements(mesh, 2, world(), {}, SolverKind::multigrid), 10, grid);
-  EXPECT_LT(largest_difference(iterative.values, std::span(direct.values).first(10)), 1e-6);
+  const Mesh mesh = box_mesh(2, {{}, {1, 0.7, 0}}, {10, 9, 1});
+  constexpr int count = 10;
+  const Elements elements(mesh, 2);
+  const Eigenbasis expected = eigenbasis(elements, count, grid);
+  const Matrix coefficients = random_matrix(1, count, 1);
+  for (const auto& [kind, method] : {std::pair(SolverKind::multigrid, Eigensolver::block),
+                                     std::pair(SolverKind::direct, Eigensolver::slepc),
+                                     std::pair(SolverKind::multigrid, Eigensolver::slepc)}) {
+    const Eigenbasis found = eigenbasis(Elements(mesh, 2, world(), {}, kind), count, grid, method);
+    EXPECT_LT(largest_difference(std::span(found.values).first(count),
+                                 std::span(expected.values).first(count)),
+              1e-6);
+    EXPECT_LT(
+        largest_difference(found.combine(elements.space, grid.ensemble, coefficients).values(),
+                           expected.combine(elements.space, grid.ensemble, coefficients).values()),
+        1e-5);
+  }
+}
+
+TEST(Eigenbasis, GetsBackThePairsThatAreTakenOutOfIt) {
+  const Elements square(unit_box(Shape::quadrilateral, 15), 1, world(), {}, SolverKind::multigrid);
+  const Eigenproblem problem(square.space, square.family);
+  const std::unique_ptr<Solver> solver = square.family.make_solver();
+  const Eigenpairs all = BlockLanczos(problem, *solver, 13).solve(Slice::lowest(problem, 13));
+  // The second and third are equal.
+  const std::vector kept{0, 1, 3, 4, 5, 6, 7, 9, 10, 11, 12};
+  Eigenpairs pairs{{}, Matrix(all.vectors.rows(), static_cast<int>(kept.size()))};
+  for (const int j : kept) {
+    pairs.vectors.set_column(static_cast<int>(pairs.values.size()), all.vectors.column(j));
+    pairs.values.push_back(all.values[j]);
+  }
+  EXPECT_EQ(add_missed_pairs(problem, *solver, pairs), 2);
+  EXPECT_LT(largest_difference(pairs.values, std::span(all.values).first(kept.size())), 1e-7);
+  EXPECT_EQ(add_missed_pairs(problem, *solver, pairs), 0);
 }
 
 TEST(StepPolynomial, MeetsItsBoundAtRandomRatesAndTimesWithFewSolves) {

@@ -9,6 +9,7 @@
 #include "core/files.hpp"
 #include "core/random.hpp"
 #include "fem/boundary.hpp"
+#include "fem/lower_degrees.hpp"
 #include "linalg/dense.hpp"
 #include "linalg/solver.hpp"
 #include "mesh/refinement.hpp"
@@ -94,7 +95,7 @@ struct Elements {
         space(mesh, degree),
         boundary(space, conditions),
         family(space.layout(), space.pattern(), boundary.nodes_on({BoundaryKind::dirichlet}),
-               solver, 100) {}
+               solver, 100, [this] { return lower_degrees(space); }) {}
 
   Vector interpolate(const std::function<double(const Point&)>& f) const {
     Vector values;

@@ -1,0 +1,113 @@
+#include "problem/run_time.hpp"
+
+#include <cmath>
+
+#include "spectral/slicing.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+// Measured on the benchmarks' machine, in seconds.
+constexpr double start_up = 0.1;
+constexpr double per_whole_cell = 6e-6;     // to read or make it, and to send it
+constexpr double per_element_entry = 3e-8;  // to assemble all the matrices that a run needs
+constexpr double per_ordered_entry = 3e-7;
+constexpr double per_flop = 1 / 45e9;
+/// For one column of a block.
+constexpr double per_factor_entry = 7e-11;
+constexpr double per_matrix_entry = 2e-10;
+constexpr double per_multigrid_entry = 6e-9;
+constexpr double per_multigrid_setup_entry = 1.5e-7;
+/// One vector takes this many times as long as a column of a block.
+constexpr double single_vector = 4;
+/// A group waits about this long in a solve, for each halving of its ranks.
+constexpr double per_halving = 1e-4;
+/// The share of a group's work that each halving adds, in separators and uneven parts.
+constexpr double share_per_halving = 0.12;
+
+/// For each factorisation in time.
+constexpr double solves_per_column = 15;
+/// The blocks that a run solves for beside the modes: offsets, truths and draws.
+constexpr double further_blocks = 2;
+/// The gradients that a chain takes, with its warm-up, and that Laplace's approximation takes.
+constexpr double gradients_of_a_chain = 4000;
+constexpr double gradients_of_laplace = 1000;
+constexpr double evaluations_for_a_number = 25;
+
+/// The times of one group.
+struct Solves {
+  Solves(const MeshPlan& mesh, int ranks, SolverKind solver) {
+    const double halvings = std::log2(ranks);
+    const double entries = matrix_entries(mesh);
+    share = (1 + share_per_halving * halvings) / ranks;
+    const bool is_direct = solver == SolverKind::direct;
+    const double waiting = per_halving * halvings * (is_direct ? 1 : 10);
+    setup = share * (per_element_entry * mesh.cells * std::pow(element_nodes(mesh), 2) +
+                     (is_direct ? per_ordered_entry * entries : 0));
+    factorisation = waiting + share * (is_direct ? per_flop * factorisation_flops(mesh) +
+                                                       single_vector * lanes * per_factor_entry *
+                                                           factor_entries(mesh)
+                                                 : per_multigrid_setup_entry * entries);
+    const double smoothing = std::max(mesh.degree, 2) / 2.0;
+    const double column = is_direct
+                              ? per_factor_entry * factor_entries(mesh) + per_matrix_entry * entries
+                              : per_multigrid_entry * smoothing * entries;
+    block = waiting + share * lanes * column;
+    vector = waiting + share * single_vector * column;
+  }
+
+  double share;  ///< of one rank's time
+  double setup;
+  double factorisation;
+  double block;  ///< with its product
+  double vector;
+};
+
+double eigenbasis_seconds(const Workload& work, const Solves& solves, int groups,
+                          SolverKind solver) {
+  if (work.modes == 0) return 0;
+  const bool is_direct = solver == SolverKind::direct;
+  const int slices = is_direct ? slice_count(work.modes, work.mesh.dim()) : 1;
+  const double vectors = BlockLanczos::capacity_for(work.modes / slices);
+  // Multigrid's solves must be twice as accurate as in time-stepping.
+  const double each = (is_direct ? 3 : 1) * solves.factorisation +
+                      (is_direct ? 1 : 2) * vectors / lanes * solves.block +
+                      solves.share * per_flop * 2 * work.mesh.nodes() * vectors * vectors;
+  return std::ceil(1.0 * slices / groups) * each;
+}
+
+}  // namespace
+
+double predicted_seconds(const Workload& work, int ranks, int ranks_per_solve, SolverKind solver) {
+  const int groups = ranks / ranks_per_solve;
+  const Solves solves(work.mesh, ranks_per_solve, solver);
+  const Solves finer(at_next_degree(work.mesh), ranks_per_solve, solver);
+  const double terms = work.has_time ? solves_per_column * work.map.factorisations : 1;
+  const auto model = [&](const Solves& on, double blocks) {
+    return work.map.factorisations * on.factorisation + blocks * terms * on.block;
+  };
+  double seconds = start_up + per_whole_cell * work.whole_cells + solves.setup +
+                   eigenbasis_seconds(work, solves, groups, solver);
+  if (work.modes > 0) seconds += finer.setup / 3;
+  if (work.observations == 0) return seconds;
+
+  if (work.checks_readings || finer_solve_is_cheap(work.mesh))
+    seconds += finer.setup + model(finer, 2);
+  // Every group finds a tail's directions for itself.
+  const double added_blocks = 1.0 * work.added_modes / lanes;
+  seconds += model(solves, further_blocks + added_blocks) +
+             work.prior_factorisations * (solves.factorisation + 4 * added_blocks * solves.block);
+  const double parameters = work.modes + work.added_modes;
+  if (work.is_linear) seconds += std::ceil(parameters / lanes / groups) * terms * solves.block;
+  seconds += per_flop * parameters * parameters *
+             (work.observations + work.mesh.nodes() + parameters) / ranks;
+
+  const double gradient =
+      work.map.factorisations * solves.factorisation + 2 * terms * solves.vector;
+  seconds += std::ceil(evaluations_for_a_number * work.numbers / groups) * gradient;
+  if (work.is_linear) return seconds;
+  return seconds + gradient * (gradients_of_laplace +
+                               gradients_of_a_chain * std::ceil(1.0 * work.chains / groups));
+}
+
+}  // namespace eigenbayes::detail
