@@ -159,10 +159,13 @@ Allocation allocate(const Workload& work, const ParallelOptions& fixed, const Bl
         world.size() == 1 ? "" : "s");
   }
   const double available = memory_per_rank_bytes(world);
-  // Ranks that take turns on a core would only wait for each other. Chains are better off apart.
+  // A group grows for speed only within a node, and not if its ranks take turns on a core. Chains
+  // are better off apart.
+  const int on_a_node = world.node().size();
   const bool is_crowded =
-      world.any(std::cmp_greater(world.node().size(), std::thread::hardware_concurrency()));
-  const bool seeks_speed = work.is_linear && work.chains == 0 && !is_crowded;
+      world.any(std::cmp_greater(on_a_node, std::thread::hardware_concurrency()));
+  const double widest =
+      world.min(work.is_linear && work.chains == 0 && !is_crowded ? on_a_node : 1);
   MemoryUse least{infinity, 0, 0};
   std::optional<Allocation> best;
   double seconds = 0;
@@ -179,8 +182,10 @@ Allocation allocate(const Workload& work, const ParallelOptions& fixed, const Bl
       const double its_seconds = predicted_seconds(work, world.size(), group, solver);
       const double gain =
           best && best->solver != solver ? least_gain_of_multigrid : least_gain_of_groups;
-      if (best && ((!seeks_speed && (best->solver == solver || !work.is_linear)) ||
-                   seconds - its_seconds < std::max(gain * seconds, least_seconds_saved)))
+      const bool may_replace =
+          best && work.is_linear && group <= std::max<double>(widest, best->ranks_per_solve);
+      if (best &&
+          (!may_replace || seconds - its_seconds < std::max(gain * seconds, least_seconds_saved)))
         continue;
       best = {group, solver, need.total(), available};
       seconds = its_seconds;

@@ -22,8 +22,11 @@ constexpr double per_multigrid_setup_entry = 1.5e-7;
 constexpr double single_vector = 4;
 /// A group waits about this long in a solve, for each halving of its ranks.
 constexpr double per_halving = 1e-4;
-/// The share of a group's work that each halving adds, in separators and uneven parts.
-constexpr double share_per_halving = 0.12;
+/// The share of a group's work that one halving adds, in separators and uneven parts. It is taken
+/// to grow with the square of their number, which is a guess on the safe side.
+constexpr double share_per_halving = 0.05;
+/// Groups wait for the slowest, and compete for the cache with copies of the same matrices.
+constexpr double slowdown_of_groups = 1.15;
 
 /// For each factorisation in time.
 constexpr double solves_per_column = 15;
@@ -36,10 +39,11 @@ constexpr double evaluations_for_a_number = 25;
 
 /// The times of one group.
 struct Solves {
-  Solves(const MeshPlan& mesh, int ranks, SolverKind solver) {
+  Solves(const MeshPlan& mesh, int ranks, int groups, SolverKind solver) {
     const double halvings = std::log2(ranks);
     const double entries = matrix_entries(mesh);
-    share = (1 + share_per_halving * halvings) / ranks;
+    share = (1 + share_per_halving * halvings * halvings) / ranks *
+            (groups > 1 ? slowdown_of_groups : 1);
     const bool is_direct = solver == SolverKind::direct;
     const double waiting = per_halving * halvings * (is_direct ? 1 : 10);
     setup = share * (per_element_entry * mesh.cells * std::pow(element_nodes(mesh), 2) +
@@ -80,8 +84,8 @@ double eigenbasis_seconds(const Workload& work, const Solves& solves, int groups
 
 double predicted_seconds(const Workload& work, int ranks, int ranks_per_solve, SolverKind solver) {
   const int groups = ranks / ranks_per_solve;
-  const Solves solves(work.mesh, ranks_per_solve, solver);
-  const Solves finer(at_next_degree(work.mesh), ranks_per_solve, solver);
+  const Solves solves(work.mesh, ranks_per_solve, groups, solver);
+  const Solves finer(at_next_degree(work.mesh), ranks_per_solve, groups, solver);
   const double terms = work.has_time ? solves_per_column * work.map.factorisations : 1;
   const auto model = [&](const Solves& on, double blocks) {
     return work.map.factorisations * on.factorisation + blocks * terms * on.block;
