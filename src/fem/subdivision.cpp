@@ -9,10 +9,29 @@
 namespace eigenbayes::detail {
 namespace {
 
+/// The new edges inside a tetrahedron are parallel to one of the three lines between the middles of
+/// opposite edges. The shortest gives the best children.
+int shortest_diagonal(const Mesh& mesh, int cell) {
+  if (mesh.shape != Shape::tetrahedron) return 0;
+  const auto length = [&](int a, int b, int c) {
+    return static_cast<float>(norm(mesh.corner(cell, 0) + mesh.corner(cell, a) -
+                                   mesh.corner(cell, b) - mesh.corner(cell, c)));
+  };
+  const std::array lengths{length(2, 1, 3), length(1, 2, 3), length(3, 1, 2)};
+  return static_cast<int>(std::ranges::min_element(lengths) - lengths.begin());
+}
+
 /// The children of the reference cell.
 struct Children {
-  Children(const ReferenceCell& cell, int parts, int order) : corners(cell.subcells(parts)) {
+  Children(const ReferenceCell& cell, int parts, int order, int diagonal)
+      : corners(cell.subcells(parts)) {
     const std::vector<LatticeIndex> lattice = cell.lattice(parts);
+    for (int& corner : corners) {
+      if (diagonal == 0) break;
+      LatticeIndex mirrored = lattice[corner];
+      std::swap(mirrored[diagonal - 1], mirrored[diagonal]);
+      corner = static_cast<int>(std::ranges::find(lattice, mirrored) - lattice.begin());
+    }
     for (auto first = corners.begin(); first != corners.end(); first += cell.vertex_count()) {
       const auto corner = [&](int v) { return lattice_point(lattice[first[v]], parts); };
       for (const bool is_curved : {false, true}) {
@@ -47,16 +66,23 @@ Mesh subdivide(const DistributedMesh& mesh, int parts) {
   const ReferenceCell& cell = coarse.reference();
   const Space vertices(mesh, parts);
   if (vertices.layout().total() > INT_MAX) refuse("a mesh may have at most 2^31 vertices.");
-  const Children children(cell, parts, coarse.order);
-  const std::size_t count = children.corners.size() / cell.vertex_count();
-  std::array maps{TabulatedMap(coarse, children.nodes[0]), TabulatedMap(coarse, children.nodes[1])};
+  std::vector<Children> variants;
+  std::vector<std::array<TabulatedMap, 2>> maps;
+  for (int diagonal = 0; diagonal < (coarse.shape == Shape::tetrahedron ? 3 : 1); ++diagonal) {
+    const Children& added = variants.emplace_back(cell, parts, coarse.order, diagonal);
+    maps.push_back({TabulatedMap(coarse, added.nodes[0]), TabulatedMap(coarse, added.nodes[1])});
+  }
+  const std::size_t count = variants[0].corners.size() / cell.vertex_count();
 
   Mesh fine = coarse.empty_copy();
   std::vector<int> corners(cell.vertex_count());
   std::vector<int> labels(cell.facet_count());
   std::vector<Point> nodes;
   for (int parent = 0; parent < coarse.cell_count(); ++parent) {
-    const std::vector<MappedPoint>& mapped = maps[coarse.is_curved(parent) ? 1 : 0].map(parent);
+    const int diagonal = shortest_diagonal(coarse, parent);
+    const Children& children = variants[diagonal];
+    const std::vector<MappedPoint>& mapped =
+        maps[diagonal][coarse.is_curved(parent) ? 1 : 0].map(parent);
     nodes.resize(mapped.size() / count);
     auto next_node = mapped.begin();
     auto next_corner = children.corners.begin();

@@ -39,7 +39,8 @@ class KspSolver : public Solver {
     check(KSPCreate(comm().get(), ksp_.out()));
     check(KSPSetOperators(ksp_, matrix, matrix));
     check(KSPSetType(ksp_, type));
-    check(KSPSetTolerances(ksp_, tolerance_, 0, PETSC_DEFAULT, most_iterations));
+    // The residual of CG may rise for a while, so only the count of iterations ends it.
+    check(KSPSetTolerances(ksp_, tolerance_, 0, PETSC_MAX_REAL, most_iterations));
     PC preconditioner = nullptr;
     check(KSPGetPC(ksp_, &preconditioner));
     configure(ksp_, preconditioner);
@@ -107,6 +108,7 @@ class BlockSolver final : public KspSolver {
     scale_columns(block, inverses);
     run(block.values());
     scale_columns(block, lengths);
+    layout.update_ghosts(block);  // BLAS rounds the end of a vector differently.
   }
 
  private:

@@ -21,7 +21,7 @@ constexpr double estimate_margin = 1.1;
 constexpr double coarse_solves = 1000;
 
 /// Point smoothers weaken as the degree rises, so they take more steps.
-int smoothing_steps(int degree) { return std::max(degree, 2); }
+int smoothing_steps(int degree) { return degree + 1; }
 
 /// A coarser space, with its share P'AP of the finer one's matrix.
 struct CoarseSystem {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/error.hpp"
 #include "fem/integration.hpp"
 
 namespace eigenbayes::detail {
@@ -29,7 +30,11 @@ Vector FieldMap::predict(std::span<const Coefficient> unknowns) {
 
 void VectorMap::evaluate(ConstView unknowns, View readings) {
   const auto solve = [&](std::span<const double> point, std::span<double> values) {
-    if (!evaluate_one(point, values)) std::ranges::fill(values, NAN);
+    try {
+      if (!evaluate_one(point, values)) std::ranges::fill(values, NAN);
+    } catch (const SolveFailure&) {
+      std::ranges::fill(values, NAN);
+    }
   };
   if (points_.rows() > 0) points_ = {};
   if (unknowns.cols == 1) {

@@ -111,7 +111,7 @@ MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, Solve
   const double eigensolver =
       modes > 0 ? factor + number_bytes * nodes * (BlockLanczos::capacity_for(slice) + slice) : 0;
   const double estimate =
-      modes > 0 ? entry_bytes(3) * entries_of(finer) + block_bytes * finer.nodes() / ranks_per_solve
+      modes > 0 ? entry_bytes(2) * entries_of(finer) + block_bytes * finer.nodes() / ranks_per_solve
                 : 0;
   const double check =
       work.checks_readings || finer_solve_is_cheap(mesh)

@@ -52,7 +52,7 @@ struct Solves {
                                                        single_vector * lanes * per_factor_entry *
                                                            factor_entries(mesh)
                                                  : per_multigrid_setup_entry * entries);
-    const double smoothing = std::max(mesh.degree, 2) / 2.0;
+    const double smoothing = (mesh.degree + 1) / 3.0;
     const double column = is_direct
                               ? per_factor_entry * factor_entries(mesh) + per_matrix_entry * entries
                               : per_multigrid_entry * smoothing * entries;

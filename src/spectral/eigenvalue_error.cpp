@@ -60,7 +60,8 @@ Vector inverse_energy(const SystemFamily& family, const Vector& entries, const V
   return energy;
 }
 
-/// Residuals of chosen modes in the finer space, with the groups taking a block each in turn.
+/// Residuals of chosen modes in the finer space, with the groups taking a block each in turn. The
+/// finer stiffness matrix has been shifted by its unit.
 class Residuals {
  public:
   Residuals(const Space& space, const Eigenbasis& basis, const Eigenproblem& finer,
@@ -82,7 +83,7 @@ class Residuals {
       for (int j = 0; j < lanes; ++j) {
         const Range column = j < std::ssize(mine) ? Range{mine[j], mine[j] + 1} : Range{};
         basis_.vectors.fetch_columns(column, block.view().col_range(j, 1));
-        eigenvalues[j] = basis_.values[column.begin];
+        eigenvalues[j] = basis_.values[column.begin] + finer_.unit;
       }
       if (mine.empty()) continue;
       space_.layout().update_ghosts(block);
@@ -118,10 +119,12 @@ std::vector<int> candidates(const Eigenbasis& basis, int count, bool all) {
 }  // namespace
 
 EigenvalueError estimate_eigenvalue_error(const Space& space, const Eigenbasis& basis, int count,
-                                          const Eigenproblem& finer, const Comm& ensemble,
+                                          Eigenproblem finer, const Comm& ensemble,
                                           std::optional<double> locate_above) {
   const Layout& layout = finer.family.layout();
-  const Vector shifted = combine(finer.stiffness, finer.unit, finer.mass);
+  // In place, since these are the largest matrices of a run.
+  Vector& shifted = finer.stiffness;
+  add_scaled(finer.unit, finer.mass, shifted);
   const Vector jacobi = finer.family.inverse_diagonal(shifted);
   const Residuals residuals(space, basis, finer, ensemble);
   std::vector<int> modes =

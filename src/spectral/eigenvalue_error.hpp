@@ -17,7 +17,7 @@ struct EigenvalueError {
 /// With `locate_above`, the errors near or above it are also traced to their cells. Collective over
 /// the whole grid.
 EigenvalueError estimate_eigenvalue_error(const Space& space, const Eigenbasis& basis, int count,
-                                          const Eigenproblem& finer, const Comm& ensemble,
+                                          Eigenproblem finer, const Comm& ensemble,
                                           std::optional<double> locate_above);
 
 }  // namespace eigenbayes::detail

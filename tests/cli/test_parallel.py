@@ -1,5 +1,6 @@
 """The routes that only large runs take by default: multigrid, ScaLAPACK, and a full grid."""
 
+import os
 import re
 
 import numpy as np
@@ -93,8 +94,9 @@ def test_chains_on_a_two_by_two_grid(work, method, model):
 
 
 def test_a_failed_solve_in_a_chain_is_a_rejection(work):
-    """Forty iterations are enough near the prior's mean, and too few where a step is wild."""
-    case = plate_case({"parallel.solver": "multigrid", "prior": {"kind": "regions", "blocks": 4},
+    """Plain CG takes the more iterations, the wilder the conductivity is."""
+    case = plate_case({"parallel.solver": "multigrid",
+                       "prior": {"kind": "regions", "blocks": 4, "sd": 3},
                        "mesh.cells": 8, "data.sigma": 100, "inference": {
                            "method": "pcn", "chains": 1, "warmup": 0, "steps": 40, "step": 1,
                            "start": "mean"}})
@@ -181,12 +183,13 @@ def test_a_large_shape_has_the_same_mesh_on_any_ranks(work, mesh):
     assert lines[0] == lines[1] and int(lines[0].split()[1]) > 300000
 
 
-def test_one_slice_is_shared_and_many_are_divided(work):
-    def layout(modes):
-        case = small_case({"mesh": {"shape": "box", "upper": [1, 1, 1], "cells": 12, "degree": 3},
-                           "prior.modes": modes})
-        said = work.run(case, command="check", ranks=2).stdout
-        assert re.search(r"time: about [\d.]+ (s|min)", said)
+def test_ranks_share_a_solve_where_that_is_faster(work):
+    def layout(changes):
+        said = work.run(small_case(changes), command="check", ranks=2).stdout
+        assert re.search(r"time: about [\d.]+ (s|min|h)", said)
         return int(re.search(r"ranks_per_solve = (\d)", said)[1])
 
-    assert [layout(30), layout(800)] == [2, 1]
+    block = {"mesh": {"shape": "box", "upper": [1, 1, 1], "cells": 12, "degree": 3}}
+    assert layout(block) == min(os.cpu_count(), 2)
+    assert layout({**block, "model": {"kind": "poisson"}, "truth.field": 1}) == 1
+    assert layout({}) == 1
