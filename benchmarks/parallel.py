@@ -21,7 +21,8 @@ def two_ranks(bench: Bench) -> None:
         alone = bench.time_product("heat.toml", settings, ranks=1)
         for layout in layouts:
             both = bench.time_product("heat.toml", settings | layout, ranks=2)
-            rows.append([name, f"{both.report['ranks_per_solve']}, {'given' if layout else 'chosen'}",
+            why = "given" if layout else "chosen"
+            rows.append([name, f"{both.report['ranks_per_solve']}, {why}",
                          f"{alone.seconds:.2f}", f"{both.seconds:.2f}",
                          f"{alone.seconds / both.seconds:.2f}"])
     print_table(rows)
