@@ -1,6 +1,7 @@
 #include "inference/number_ambiguities.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

@@ -1,6 +1,7 @@
 #include "results/heavy_tails.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace eigenbayes::detail {
 

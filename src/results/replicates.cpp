@@ -1,6 +1,7 @@
 #include "results/replicates.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/error.hpp"
 

@@ -1,6 +1,7 @@
 #include "results/study.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "inference/diagnostics.hpp"
 #include "io/cells.hpp"

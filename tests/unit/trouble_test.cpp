@@ -1,6 +1,7 @@
 // What chains do about divergences, heavy tails and quantities that are not numbers.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "closed_form.hpp"
 #include "eigenbayes/eigenbayes.hpp"
