@@ -88,6 +88,9 @@ std::vector<Coarsening> aggregate(const SystemFamily& family, std::span<const do
   check(PCGAMGSetThreshold(gamg, threshold.data(), 1));
   check(PCGAMGSetCoarseEqLim(gamg, coarsest_unknowns));
   check(PCSetFromOptions(gamg));
+  // Aggregates of neighbours' neighbours would double the iterations. PETSc 3.18 turns them on
+  // again when it reads the options, so this comes after.
+  check(PCGAMGSetAggressiveLevels(gamg, 0));
   check(PCSetUp(gamg));
 
   PetscInt levels = 0;

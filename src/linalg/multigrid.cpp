@@ -20,8 +20,9 @@ constexpr int estimating_steps = 16;
 constexpr double estimate_margin = 1.1;
 constexpr double coarse_solves = 1000;
 
-/// Point smoothers weaken as the degree rises, so they take more steps.
-int smoothing_steps(int degree) { return degree + 1; }
+/// Point smoothers weaken as the degree rises, so they take more steps. Below the finest level a
+/// step is cheap, and more of them make up for aggregation's cruder interpolation.
+int smoothing_steps(int degree, bool is_finest) { return std::max(degree + 1, is_finest ? 0 : 4); }
 
 /// A coarser space, with its share P'AP of the finer one's matrix.
 struct CoarseSystem {
@@ -171,9 +172,8 @@ class MultigridCycle final : public Solver {
     const auto descend = [&](const std::vector<Coarsening>& coarsenings) {
       for (const Coarsening& coarsening : coarsenings) {
         if (is_small()) break;
-        if (!smoothers_.emplace_back(*family, entries, smoothing_steps(coarsening.finer_degree))
-                 .is_sound())
-          return false;
+        const int steps = smoothing_steps(coarsening.finer_degree, smoothers_.empty());
+        if (!smoothers_.emplace_back(*family, entries, steps).is_sound()) return false;
         const CoarseSystem& coarse = coarser_.emplace_back(*family, entries, coarsening);
         family = &coarse.family.value();
         entries = coarse.matrix.values;
