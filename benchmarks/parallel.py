@@ -14,9 +14,10 @@ PLAIN_OPTIONS = ("-eps_type lobpcg -eps_smallest_real -eps_tol 1e-4 -st_type pre
 
 def two_ranks(bench: Bench) -> None:
     rows = [["case", "ranks a solve", "one rank, s", "two ranks, s", "speed-up"]]
+    chosen: dict[str, int] = {}
     for name, comparison, layouts in [
-            ("3D, 40 modes", SOLID, [{}, {"parallel.ranks_per_solve": 2}]),
-            ("2d", heat.PLANE, [{}])]:
+            ("3D, 40 modes", SOLID, [chosen, {"parallel.ranks_per_solve": 2}]),
+            ("2d", heat.PLANE, [chosen])]:
         settings = comparison.prepare(bench)
         alone = bench.time_product("heat.toml", settings, ranks=1)
         for layout in layouts:
@@ -81,7 +82,8 @@ def rank_memory(bench: Bench) -> None:
     def peak(settings: Mapping[str, object], ranks: int) -> Measurement:
         return bench.time_product("heat.toml", settings, ranks=ranks)
 
-    square = {"mesh.shape": "box", "mesh.upper": [1, 0.75], "truth.points": 10000}
+    square: dict[str, object] = {
+        "mesh.shape": "box", "mesh.upper": [1, 0.75], "truth.points": 10000}
     idle = {**square, "mesh.cells": 3, "mesh.degree": 2, "prior.modes": 2, "truth.points": 8}
     rows = [["case", "ranks a solve", "1 rank, MB", "8 ranks, MB", "factor"]]
     for name, settings in [

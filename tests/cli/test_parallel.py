@@ -157,14 +157,16 @@ def test_options_that_nothing_used_are_named(work):
     assert "Nothing used the PETSc options -ksp_rtoll, -pc_type" in result.warnings
 
 
-SUBDIVIDED = 'SetFactory("OpenCASCADE");\nRectangle(1) = {0, 0, 0, 1, 0.7};\nMesh.MeshSizeMax = 0.3;'
+SUBDIVIDED = """SetFactory("OpenCASCADE");
+Rectangle(1) = {0, 0, 0, 1, 0.7};
+Mesh.MeshSizeMax = 0.3;"""
 
 
 @pytest.mark.parametrize("ranks, per_solve", [(1, 1), (3, 3), (4, 2), (5, 5)])
 def test_a_mesh_is_subdivided_and_stored_in_parts(work, ranks, per_solve):
     case, modes, _, at_probes = box_problem(work, [1, 0.7], 6, 2, 0.004, 60)
-    case = changed(case, {"mesh": {"file": work.gmsh(SUBDIVIDED, "-2"), "subdivide": 4, "degree": 3},
-                          "output.keep_basis": True})
+    mesh = {"file": work.gmsh(SUBDIVIDED, "-2"), "subdivide": 4, "degree": 3}
+    case = changed(case, {"mesh": mesh, "output.keep_basis": True})
     first = work.run(case, "--set", f"parallel.ranks_per_solve={per_solve}", ranks=ranks)
     assert first.summary["cells"] % 16 == 0
     assert_eigenvalues(first, modes.eigenvalues)
