@@ -137,7 +137,7 @@ class BlockSolver final : public KspSolver {
 
   static PetscErrorCode multiply_block(Mat matrix, Vec x, Vec y) {
     BlockSolver* self = nullptr;
-    (void)MatShellGetContext(matrix, &self);
+    (void)MatShellGetContext(matrix, static_cast<void*>(&self));
     return with_entries(x, y, self->thrown, [&](auto from, auto to) {
       kernels().sparse_product(self->family().pattern().with(self->entries_), from.data(),
                                to.data(), self->width_);
@@ -147,7 +147,7 @@ class BlockSolver final : public KspSolver {
 
   static PetscErrorCode precondition(PC preconditioner, Vec x, Vec y) {
     BlockSolver* self = nullptr;
-    (void)PCShellGetContext(preconditioner, &self);
+    (void)PCShellGetContext(preconditioner, static_cast<void*>(&self));
     return with_entries(x, y, self->thrown, [&](auto from, auto to) {
       std::ranges::copy(from, to.begin());
       self->family().layout().sum_shared(self->as_block(to));

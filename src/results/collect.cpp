@@ -166,7 +166,8 @@ void add_coefficients(const Outputs& outputs, const Posterior& posterior, bool i
   }
   results.arrays.push_back({"coefficient_mean", posterior.mean(outputs.coefficients)});
   const Vector& scales = outputs.coefficient_scales;
-  if ((results.spread_covariance = posterior.spread_covariance(static_cast<int>(scales.size())))) {
+  results.spread_covariance = posterior.spread_covariance(static_cast<int>(scales.size()));
+  if (results.spread_covariance) {
     results.spread_covariance->scale_rows(scales);
     results.spread_covariance->scale_columns(scales);
     return;

@@ -19,7 +19,7 @@ constexpr double same_value = 1e-9;
 int merge(Eigenpairs& pairs, const Eigenpairs& more) {
   const auto count = static_cast<int>(pairs.values.size());
   int taken = 0;
-  while (taken < std::min<int>(count, std::ssize(more.values)) &&
+  while (taken < std::min(count, static_cast<int>(more.values.size())) &&
          more.values[taken] < (1 - same_value) * pairs.values[count - 1 - taken])
     ++taken;
   for (int k = 0; k < taken; ++k) {

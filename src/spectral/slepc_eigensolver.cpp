@@ -109,7 +109,7 @@ class SlepcEigensolver::Run {
 
   static PetscErrorCode invert(PC preconditioner, Vec x, Vec y) {
     Run* self = nullptr;
-    (void)PCShellGetContext(preconditioner, &self);
+    (void)PCShellGetContext(preconditioner, static_cast<void*>(&self));
     return with_entries(x, y, self->thrown_, [&](auto from, auto to) {
       Matrix block(self->problem_.space.size(), 1);
       self->free_.insert(as_column(from), block);
