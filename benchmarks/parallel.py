@@ -73,7 +73,7 @@ def iterations(bench: Bench) -> None:
 
 
 def two_million(bench: Bench) -> None:
-    settings = heat.Comparison("ellipsoid", 0.064, 20, 10000, "").prepare(bench)
+    settings = heat.Comparison("ellipsoid", 0.067, 20, 10000, "").prepare(bench)
     run = bench.time_product("heat.toml", settings | {"mesh.subdivide": 4})
     print(f"{run.report['unknowns']} unknowns: {run.seconds:.0f} s, {run.peak_mb:.0f} MB")
 
