@@ -1,6 +1,7 @@
 """Runs across throw-away hosts, which share files but no memory, and talk over TCP."""
 
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -20,7 +21,9 @@ CHAINS = plate_case({"inference": {"method": "pcn", "chains": 4, "warmup": 200, 
 def hosts(tmp_path):
     if os.geteuid() != 0 or not shutil.which("ip", path=os.environ["PATH"] + ":/usr/sbin:/sbin"):
         pytest.skip("throw-away hosts need root and iproute2")
-    if "(Open MPI) 4" not in execute([*MPIEXEC, "--version"], tmp_path).stdout:
+    # Called as mpiexec, Open MPI 4 gives the name of its runtime.
+    version = execute([*MPIEXEC, "--version"], tmp_path).stdout
+    if not re.search(r"\((Open MPI|OpenRTE)\) 4", version):
         pytest.skip("throw-away hosts need Open MPI 4")
     if execute([HOSTS, 1, "true"], tmp_path).returncode != 0:
         pytest.skip("this system allows no network namespaces")
