@@ -84,7 +84,7 @@ def rank_memory(bench: Bench) -> None:
 
     square: dict[str, object] = {
         "mesh.shape": "box", "mesh.upper": [1, 0.75], "truth.points": 10000}
-    idle = {**square, "mesh.cells": 3, "mesh.degree": 2, "prior.modes": 2, "truth.points": 8}
+    idle = square | {"mesh.cells": 3, "mesh.degree": 2, "prior.modes": 2, "truth.points": 8}
     rows = [["case", "ranks a solve", "1 rank, MB", "8 ranks, MB", "factor"]]
     idle_mb = {ranks: peak(idle, ranks).report["peak_memory_mb"] for ranks in (1, 8)}
     chosen: dict[str, int] = {}
