@@ -4,6 +4,7 @@
 #include <random>
 
 #include "core/error.hpp"
+#include "fem/integration.hpp"
 #include "fem/patch_splitting.hpp"
 
 namespace eigenbayes::detail {
@@ -172,6 +173,12 @@ bool is_on_boundary(const Mesh& mesh, int cell, const Point& xi) {
 }
 
 }  // namespace
+
+void validate_field(const DistributedMesh& mesh, const Coefficient& field,
+                    std::span<const Site> sites) {
+  values_at(mesh, field, sites);
+  require_integrable(mesh, field);
+}
 
 void require_integrable(const DistributedMesh& mesh, const Coefficient& field) {
   if (!may_have_poles(field)) return;

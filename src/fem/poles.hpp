@@ -7,6 +7,9 @@
 // poles. All calls are collective.
 namespace eigenbayes::detail {
 
+/// Refuses a field that has a bad value at one of the sites, or an infinite integral over the body.
+void validate_field(const DistributedMesh& mesh, const Coefficient& field,
+                    std::span<const Site> sites);
 /// Refuses a field whose integral over the body is infinite.
 void require_integrable(const DistributedMesh& mesh, const Coefficient& field);
 /// The same over the part of the boundary that one of the conditions covers.

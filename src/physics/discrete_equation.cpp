@@ -29,7 +29,10 @@ constexpr double vectors_per_column = 22;
 constexpr double most_candidate_entries = 1e8;
 constexpr double least_gain = 3;
 
-double eigenproblem_cost(double size) { return 30 * size * size * size; }
+/// One evaluation on a reduced basis: its eigenproblem, and the projection of a block of loads.
+double reduced_cost(double size, double nodes) {
+  return 30 * size * size * size + 2 * lanes * size * nodes;
+}
 
 /// Whether a history's value is given as an expression, which is then followed exactly.
 bool is_expression(const Coefficient& history) { return history.expressions.size() == 1; }
@@ -115,8 +118,7 @@ const InputRange& DiscreteEquation::conductivity_inputs() const {
 
 double DiscreteEquation::cost() const {
   if (!is_reduced_) return full_cost();
-  const double size = reduced_.value().size();
-  return eigenproblem_cost(size) + 2 * lanes * size * static_cast<double>(layout().total());
+  return reduced_cost(reduced_.value().size(), static_cast<double>(layout().total()));
 }
 
 double DiscreteEquation::full_cost() const {
@@ -292,7 +294,7 @@ bool DiscreteEquation::wants_reduced_basis() {
   return !stated_.numbers.empty() && !conductivity_ && has_solves && mass.is_affine() &&
          conduction.is_affine() && losses.is_affine() &&
          nodes * columns * terms < most_candidate_entries &&
-         least_gain * (eigenproblem_cost(size) + 2 * lanes * size * nodes) < full_cost();
+         least_gain * reduced_cost(size, nodes) < full_cost();
 }
 
 bool DiscreteEquation::enrich_reduced_basis() {

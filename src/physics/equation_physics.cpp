@@ -65,10 +65,7 @@ class EquationPhysics final : public Physics {
         fields.push_back(bound(shape, mesh, Sign::any));
       }
     }
-    for (const Coefficient& field : fields) {
-      values_at(level.mesh(), field, sites);
-      require_integrable(level.mesh(), field);
-    }
+    for (const Coefficient& field : fields) validate_field(level.mesh(), field, sites);
     for (const Coefficient& material : materials(mesh))
       require_finite_resistance(level.mesh(), material);
     if (options_.starts_steady && options_.reaction.is_zero())

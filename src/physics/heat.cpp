@@ -160,10 +160,8 @@ class Heat final : public Physics {
   void validate(const Level& level, std::span<const Site> sites) const override {
     const Mesh& mesh = level.mesh().local();
     for (const Coefficient& field :
-         {conductivity(mesh), capacity(mesh), detail::bind(options_.source, mesh)}) {
-      values_at(level.mesh(), field, sites);
-      require_integrable(level.mesh(), field);
-    }
+         {conductivity(mesh), capacity(mesh), detail::bind(options_.source, mesh)})
+      validate_field(level.mesh(), field, sites);
     require_finite_resistance(level.mesh(), conductivity(mesh));
   }
 

@@ -153,9 +153,7 @@ class Poisson final : public Physics {
   }
 
   void validate(const Level& level, std::span<const Site> sites) const override {
-    const Coefficient source = detail::bind(source_, level.mesh().local());
-    values_at(level.mesh(), source, sites);
-    require_integrable(level.mesh(), source);
+    validate_field(level.mesh(), detail::bind(source_, level.mesh().local()), sites);
     require_unique_steady_state(level, boundary_origin_);
   }
 

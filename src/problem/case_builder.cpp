@@ -25,12 +25,6 @@ namespace {
 constexpr double near_a_fit = 0.3;
 constexpr double across_the_prior = 2;
 
-void validate_field(const DistributedMesh& mesh, const Coefficient& field,
-                    std::span<const Site> sites) {
-  values_at(mesh, field, sites);
-  require_integrable(mesh, field);
-}
-
 /// Whether a field is zero, but for single points and lines. Collective.
 bool vanishes(const Space& space, const Coefficient& field) {
   const auto has_value = [](const Vector& values) {

@@ -118,8 +118,8 @@ class SliceSolver {
 
   Eigenpairs solve(const Slice& slice, Log& log) {
     Eigenpairs pairs = slepc_ ? slepc_->solve(slice) : lanczos_.value().solve(slice);
-    if (slice.upper ==
-        infinity) {  // It is the only slice, and nothing has counted its eigenvalues.
+    // Without an upper end it is the only slice, and nothing has counted its eigenvalues.
+    if (slice.upper == infinity) {
       slepc_.reset();
       lanczos_.reset();
       log.say(

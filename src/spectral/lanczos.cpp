@@ -89,10 +89,8 @@ double BlockLanczos::backward_error(std::span<const double> entries) {
 // The panel factor does not pivot, so now and then a shift is unlucky. A nearby one is not.
 double BlockLanczos::factorise_near(const Slice& slice) {
   const bool definite = slice.upper == infinity;
-  if (std::exchange(definite_shift_, definite ? std::optional(slice.lower) : std::nullopt) ==
-          slice.lower &&
-      definite)
-    return slice.lower;
+  if (definite && definite_shift_ == slice.lower) return slice.lower;
+  definite_shift_ = definite ? std::optional(slice.lower) : std::nullopt;
   constexpr int attempts = 6;
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const double shift =
