@@ -112,8 +112,7 @@ void check(const Request& request, const CaseFile& file, Context context) {
   log.say(fmt::format("memory: about {:.0f} MB a rank at the peak, of {} available", bytes / 1e6,
                       format_bytes(allocation.available_bytes)));
   log.say(fmt::format("time: about {}{}",
-                      format_duration(predicted_seconds(
-                          plan.work, ranks, allocation.ranks_per_solve, allocation.solver)),
+                      format_duration(predicted_seconds(plan.work, ranks, allocation)),
                       plan.can_adapt ? " on this mesh" : ""));
   say_warnings(log);
   log.say(fmt::format("{} is valid.", request.case_file));

@@ -22,6 +22,14 @@ SparseRows interpolation(const Space& coarse, const Space& fine) {
   return rows;
 }
 
+/// A point smoother weakens as the degree rises, most of all on tetrahedra, whose nodal basis then
+/// grows ill-conditioned. These keep the count of iterations level.
+int smoothing_steps(const Space& space) {
+  const int degree = space.degree();
+  const bool is_tetrahedral = space.mesh().local().shape == Shape::tetrahedron;
+  return std::max(degree + 1, is_tetrahedral ? 2 * degree * degree / 5 : 0);
+}
+
 }  // namespace
 
 std::vector<Coarsening> lower_degrees(const Space& space) {
@@ -29,7 +37,7 @@ std::vector<Coarsening> lower_degrees(const Space& space) {
   for (const Space* fine = &space; fine->degree() > 1;) {
     const auto coarse = std::make_shared<const Space>(space.mesh(), (fine->degree() + 1) / 2);
     coarsenings.push_back(
-        {{coarse, &coarse->layout()}, interpolation(*coarse, *fine), fine->degree()});
+        {{coarse, &coarse->layout()}, interpolation(*coarse, *fine), smoothing_steps(*fine)});
     fine = coarse.get();
   }
   return coarsenings;

@@ -96,8 +96,7 @@ void ResultFolder::require_shared() const {
     MPI_Get_processor_name(host.data(), &length);
     refuse(
         "the host {} does not see the folder {} that the first rank writes to. Choose one on a "
-        "file "
-        "system that all the hosts share, with -o.",
+        "file system that all the hosts share, with -o.",
         host.data(), fs::absolute(path()).string());
   });
 }

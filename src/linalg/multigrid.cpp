@@ -19,10 +19,9 @@ constexpr std::int64_t least_reduction = 4;
 constexpr int estimating_steps = 16;
 constexpr double estimate_margin = 1.1;
 constexpr double coarse_solves = 1000;
-
-/// Point smoothers weaken as the degree rises, so they take more steps. Below the finest level a
-/// step is cheap, and more of them make up for aggregation's cruder interpolation.
-int smoothing_steps(int degree, bool is_finest) { return std::max(degree + 1, is_finest ? 0 : 4); }
+/// Below the finest level a step is cheap, and more of them make up for aggregation's cruder
+/// interpolation.
+constexpr int least_coarse_steps = 4;
 
 /// A coarser space, with its share P'AP of the finer one's matrix.
 struct CoarseSystem {
@@ -62,11 +61,8 @@ struct CoarseSystem {
 /// largest eigenvalue (Lottes, Optimal polynomial smoothers for multigrid V-cycles).
 class Smoother {
  public:
-  Smoother(const SystemFamily& family, std::span<const double> entries, int steps)
-      : family_(family),
-        entries_(entries),
-        steps_(steps),
-        jacobi_(family.inverse_diagonal(entries)) {
+  Smoother(const SystemFamily& family, std::span<const double> entries)
+      : family_(family), entries_(entries), jacobi_(family.inverse_diagonal(entries)) {
     const bool is_positive = std::ranges::all_of(
         jacobi_, [](double inverse) { return inverse >= 0 && std::isfinite(inverse); });
     if (!family.layout().comm().any(!is_positive))
@@ -74,6 +70,7 @@ class Smoother {
   }
 
   bool is_sound() const { return largest_ > 0; }
+  void set_steps(int steps) { steps_ = steps; }
 
   /// Turns a right-hand side into a first solution, and restricts its residual.
   void descend(View block, CoarseSystem& coarse) {
@@ -150,7 +147,7 @@ class Smoother {
 
   const SystemFamily& family_;
   std::span<const double> entries_;
-  int steps_;
+  int steps_ = 0;
   Vector jacobi_;
   double largest_ = 0;
   Matrix residual_, direction_, image_;
@@ -169,11 +166,17 @@ class MultigridCycle final : public Solver {
       return family->unknowns() <=
              std::clamp(finest_.unknowns() / least_reduction, tiny_level, small_level);
     };
+    // GAMG must not be given a matrix that is not sound, so a level's smoother comes first.
+    const auto smooth_here = [&] {
+      if (smoothers_.size() == coarser_.size()) smoothers_.emplace_back(*family, entries);
+      return smoothers_.back().is_sound();
+    };
     const auto descend = [&](const std::vector<Coarsening>& coarsenings) {
       for (const Coarsening& coarsening : coarsenings) {
         if (is_small()) break;
-        const int steps = smoothing_steps(coarsening.finer_degree, smoothers_.empty());
-        if (!smoothers_.emplace_back(*family, entries, steps).is_sound()) return false;
+        if (!smooth_here()) return false;
+        smoothers_.back().set_steps(
+            std::max(coarsening.smoothing_steps, coarser_.empty() ? 0 : least_coarse_steps));
         const CoarseSystem& coarse = coarser_.emplace_back(*family, entries, coarsening);
         family = &coarse.family.value();
         entries = coarse.matrix.values;
@@ -181,9 +184,8 @@ class MultigridCycle final : public Solver {
       return true;
     };
     if (!is_small() && !descend(finest_.lower_degrees())) return false;
-    if (!is_small() &&
-        !(Smoother(*family, entries, 0).is_sound() && descend(aggregate(*family, entries))))
-      return false;
+    if (!is_small() && !(smooth_here() && descend(aggregate(*family, entries)))) return false;
+    if (smoothers_.size() > coarser_.size()) smoothers_.pop_back();
     coarsest_ = family->make_direct_solver();
     return coarsest_->factorise(entries) && coarsest_->negative_eigenvalues() == 0;
   }

@@ -37,7 +37,7 @@ enum class SolverKind { direct, multigrid };
 struct Coarsening {
   std::shared_ptr<const Layout> layout;
   SparseRows interpolation;  ///< to all this rank's nodes of the next finer space
-  int finer_degree = 1;
+  int smoothing_steps = 2;   ///< that the finer space needs
 };
 
 struct DirectStructure;

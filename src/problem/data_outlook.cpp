@@ -15,8 +15,8 @@ namespace {
 std::optional<double> mean_diffusivity(const Physics& physics, const Domain& domain,
                                        const Comm& world) {
   if (!physics.traits().has_time) return std::nullopt;
-  const Domain::Sample sample = domain.sample();
-  const Mesh& mesh = sample.cells;
+  const std::shared_ptr<const Domain::Sample> sample = domain.sample();
+  const Mesh& mesh = sample->cells;
   double sum = 0;
   world.on_root([&] {
     const std::optional<Coefficient> diffusivity = physics.diffusivity(mesh);
@@ -25,7 +25,7 @@ std::optional<double> mean_diffusivity(const Physics& physics, const Domain& dom
     CellMap map(mesh);
     for (int cell = 0; cell < mesh.cell_count() && diffusivity; ++cell) {
       map.select(cell);
-      sum += sample.weight * measures[cell] *
+      sum += sample->weight * measures[cell] *
              std::pow(diffusivity->at({cell, centre, map(centre).x}), -mesh.dim() / 2.0);
     }
   });

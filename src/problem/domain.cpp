@@ -234,9 +234,10 @@ Mesh Domain::build_part(const MeshPlan& plan, const ProcessGrid& grid) const {
   return subdivide(DistributedMesh(grid.space, DistributedMesh::Part{std::move(part)}), parts);
 }
 
-Domain::Sample Domain::sample() const {
+std::shared_ptr<const Domain::Sample> Domain::sample() const {
   if (options_.source == Source::file) return sample_;
-  return {build(plan_with(1, std::pow(measure_ / coarse_cells, 1.0 / dim())))};
+  return std::make_shared<Sample>(
+      Sample{build(plan_with(1, std::pow(measure_ / coarse_cells, 1.0 / dim())))});
 }
 
 }  // namespace eigenbayes::detail

@@ -109,7 +109,7 @@ class Domain {
     Mesh cells;
     int weight = 1;
   };
-  Sample sample() const;
+  std::shared_ptr<const Sample> sample() const;
 
  private:
   void load_file(const MeshUse& use, Log& log);
@@ -127,7 +127,7 @@ class Domain {
   std::uint64_t file_fingerprint_ = 0;
   bool approximates_boundary_ = false;
   mutable Mesh loaded_;
-  Sample sample_;
+  std::shared_ptr<Sample> sample_ = std::make_shared<Sample>();  ///< of a file's mesh
 };
 
 }  // namespace eigenbayes::detail

@@ -49,12 +49,12 @@ void Domain::load_file(const MeshUse& use, Log& log) {
     measure_ = std::accumulate(measures.begin(), measures.end(), 0.0);
     diameter_ = bounds.diameter();
     loaded_cells_ = loaded_.cell_count();
-    sample_ = {loaded_.empty_copy(), loaded_cells_ > large_mesh_cells
-                                         ? static_cast<int>(loaded_cells_ / sampled_cells)
-                                         : 1};
-    for (int cell = 0; cell < loaded_.cell_count(); cell += sample_.weight) {
-      sample_.cells.add_cell(loaded_.cell_vertices(cell), loaded_.cell_nodes(cell),
-                             loaded_.region[cell], loaded_.cell_facets(cell));
+    *sample_ = {loaded_.empty_copy(), loaded_cells_ > large_mesh_cells
+                                          ? static_cast<int>(loaded_cells_ / sampled_cells)
+                                          : 1};
+    for (int cell = 0; cell < loaded_.cell_count(); cell += sample_->weight) {
+      sample_->cells.add_cell(loaded_.cell_vertices(cell), loaded_.cell_nodes(cell),
+                              loaded_.region[cell], loaded_.cell_facets(cell));
     }
     file_fingerprint_ = mesh_fingerprint(loaded_);
   });

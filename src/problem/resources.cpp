@@ -138,8 +138,10 @@ MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, Solve
                   (number_bytes * modes / ranks + reading_bytes +
                    (entry_bytes(1) * element_nodes(mesh) + located_point_bytes) / ranks_per_solve),
       .mesh = work.whole_cells * whole_cell_bytes +
-              mesh.cells * local_cell_bytes / ranks_per_solve + entry_bytes(4) * entries_of(mesh) +
-              std::max({eigensolver, estimate, stepping})};
+              mesh.cells * local_cell_bytes / ranks_per_solve +
+              // While the eigenvalues' error is estimated, the mesh's own matrices are gone.
+              std::max(entry_bytes(4) * entries_of(mesh) + std::max(eigensolver, stepping),
+                       entry_bytes(0) * entries_of(mesh) + estimate)};
 }
 
 }  // namespace
@@ -159,13 +161,11 @@ Allocation allocate(const Workload& work, const ParallelOptions& fixed, const Bl
         world.size() == 1 ? "" : "s");
   }
   const double available = memory_per_rank_bytes(world);
-  // A group grows for speed only within a node, and not if its ranks take turns on a core. Chains
-  // are better off apart.
+  // A group grows for speed only within a node. Chains are better off apart.
   const int on_a_node = world.node().size();
-  const bool is_crowded =
-      world.any(std::cmp_greater(on_a_node, std::thread::hardware_concurrency()));
-  const double widest =
-      world.min(work.is_linear && work.chains == 0 && !is_crowded ? on_a_node : 1);
+  const double ranks_per_core =
+      world.max(std::max(1.0, 1.0 * on_a_node / std::max(std::thread::hardware_concurrency(), 1U)));
+  const double widest = world.min(work.is_linear && work.chains == 0 ? on_a_node : 1);
   MemoryUse least{infinity, 0, 0};
   std::optional<Allocation> best;
   double seconds = 0;
@@ -179,7 +179,8 @@ Allocation allocate(const Workload& work, const ParallelOptions& fixed, const Bl
       const MemoryUse need = memory_use(work, world.size(), group, solver);
       if (need.total() < least.total()) least = need;
       if (need.total() > available) continue;
-      const double its_seconds = predicted_seconds(work, world.size(), group, solver);
+      const Allocation layout{group, solver, need.total(), available, ranks_per_core};
+      const double its_seconds = predicted_seconds(work, world.size(), layout);
       const double gain =
           best && best->solver != solver ? least_gain_of_multigrid : least_gain_of_groups;
       const bool may_replace =
@@ -187,7 +188,7 @@ Allocation allocate(const Workload& work, const ParallelOptions& fixed, const Bl
       if (best &&
           (!may_replace || seconds - its_seconds < std::max(gain * seconds, least_seconds_saved)))
         continue;
-      best = {group, solver, need.total(), available};
+      best = layout;
       seconds = its_seconds;
     }
   }
@@ -195,8 +196,7 @@ Allocation allocate(const Workload& work, const ParallelOptions& fixed, const Bl
   if (least.total() == infinity) {
     refuse(
         "{} leads to about {:.3g} cells, and one rank can hold {:.0g}. Ask for less, or run on "
-        "more "
-        "ranks, with a coarser file and mesh.subdivide if the mesh comes from one.",
+        "more ranks, with a coarser file and mesh.subdivide if the mesh comes from one.",
         origin(blamed.mesh), work.mesh.cells, most_cells_on_a_rank);
   }
   const std::string& key = least.data > least.basis + least.mesh ? blamed.data : blamed.mesh;

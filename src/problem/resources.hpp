@@ -43,6 +43,7 @@ struct Allocation {
   SolverKind solver = SolverKind::direct;
   double bytes_per_rank = 0;  ///< the predicted peak
   double available_bytes = 0;
+  double ranks_per_core = 1;  ///< more than 1 if they take turns
 };
 
 double predicted_peak_bytes(const Workload& work, int ranks, int ranks_per_solve,

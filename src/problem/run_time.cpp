@@ -22,6 +22,8 @@ constexpr double per_multigrid_setup_entry = 1.5e-7;
 constexpr double single_vector = 4;
 /// A group waits about this long in a solve, for each halving of its ranks.
 constexpr double per_halving = 1e-4;
+/// Where ranks take turns on the cores, each message waits for the scheduler.
+constexpr double per_crowded_halving = 3e-3;
 /// The share of a group's work that one halving adds, in separators and uneven parts. It is taken
 /// to grow with the square of their number, which is a guess on the safe side.
 constexpr double share_per_halving = 0.05;
@@ -39,13 +41,15 @@ constexpr double evaluations_for_a_number = 25;
 
 /// The times of one group.
 struct Solves {
-  Solves(const MeshPlan& mesh, int ranks, int groups, SolverKind solver) {
+  Solves(const MeshPlan& mesh, const Allocation& layout, int groups) {
+    const int ranks = layout.ranks_per_solve;
     const double halvings = std::log2(ranks);
     const double entries = matrix_entries(mesh);
     share = (1 + share_per_halving * halvings * halvings) / ranks *
-            (groups > 1 ? slowdown_of_groups : 1);
-    const bool is_direct = solver == SolverKind::direct;
-    const double waiting = per_halving * halvings * (is_direct ? 1 : 10);
+            (groups > 1 ? slowdown_of_groups : 1) * layout.ranks_per_core;
+    const bool is_direct = layout.solver == SolverKind::direct;
+    const double waiting = (layout.ranks_per_core > 1 ? per_crowded_halving : per_halving) *
+                           halvings * (is_direct ? 1 : 10);
     setup = share * (per_element_entry * mesh.cells * std::pow(element_nodes(mesh), 2) +
                      (is_direct ? per_ordered_entry * entries : 0));
     factorisation = waiting + share * (is_direct ? per_flop * factorisation_flops(mesh) +
@@ -82,16 +86,16 @@ double eigenbasis_seconds(const Workload& work, const Solves& solves, int groups
 
 }  // namespace
 
-double predicted_seconds(const Workload& work, int ranks, int ranks_per_solve, SolverKind solver) {
-  const int groups = ranks / ranks_per_solve;
-  const Solves solves(work.mesh, ranks_per_solve, groups, solver);
-  const Solves finer(at_next_degree(work.mesh), ranks_per_solve, groups, solver);
+double predicted_seconds(const Workload& work, int ranks, const Allocation& layout) {
+  const int groups = ranks / layout.ranks_per_solve;
+  const Solves solves(work.mesh, layout, groups);
+  const Solves finer(at_next_degree(work.mesh), layout, groups);
   const double terms = work.has_time ? solves_per_column * work.map.factorisations : 1;
   const auto model = [&](const Solves& on, double blocks) {
     return work.map.factorisations * on.factorisation + blocks * terms * on.block;
   };
   double seconds = start_up + per_whole_cell * work.whole_cells + solves.setup +
-                   eigenbasis_seconds(work, solves, groups, solver);
+                   eigenbasis_seconds(work, solves, groups, layout.solver);
   if (work.modes > 0) seconds += finer.setup / 3;
   if (work.observations == 0) return seconds;
 

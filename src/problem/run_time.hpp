@@ -4,7 +4,7 @@
 
 namespace eigenbayes::detail {
 
-/// About how long the work takes on one mesh, if each rank has a core of today.
-double predicted_seconds(const Workload& work, int ranks, int ranks_per_solve, SolverKind solver);
+/// About how long the work takes on one mesh, on cores of today.
+double predicted_seconds(const Workload& work, int ranks, const Allocation& layout);
 
 }  // namespace eigenbayes::detail

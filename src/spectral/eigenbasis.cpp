@@ -116,7 +116,15 @@ class SliceSolver {
     }
   }
 
-  Eigenpairs solve(const Slice& slice, Log& log) {
+  /// It may stop on request only where no other group works, and no other slice has been saved.
+  Eigenpairs solve(const Slice& slice, bool may_stop, Log& log) {
+    const std::function<void()> progress = [&log, may_stop, first = slice.first,
+                                            solved = 0]() mutable {
+      log.progress(fmt::format("eigenbasis: {} eigenpairs, and {} solves for the next", first,
+                               solved += lanes));
+      if (may_stop) log.stopping_point();
+    };
+    if (lanczos_) lanczos_->on_progress(progress);
     Eigenpairs pairs = slepc_ ? slepc_->solve(slice) : lanczos_.value().solve(slice);
     // Without an upper end it is the only slice, and nothing has counted its eigenvalues.
     if (slice.upper == infinity) {
@@ -124,7 +132,7 @@ class SliceSolver {
       lanczos_.reset();
       log.say(
           fmt::format("eigenbasis: a search among the other vectors found {} missed eigenvalues",
-                      add_missed_pairs(problem_, solver_, pairs)));
+                      add_missed_pairs(problem_, solver_, pairs, progress)));
     }
     make_canonical(problem_, pairs);
     return pairs;
@@ -172,7 +180,8 @@ Eigenbasis sliced_basis(const Eigenproblem& problem, int count, const ProcessGri
     grid.ensemble.together([&] {
       if (mine >= slices.size()) return;
       if (!slice_solver) slice_solver.emplace(problem, *solver, method, largest);
-      pairs = slice_solver->solve(slices[mine], log);
+      pairs =
+          slice_solver->solve(slices[mine], grid.ensemble.size() == 1 && slices.size() == 1, log);
       columns = {slices[mine].first, slices[mine].first + slices[mine].count};
     });
     basis.vectors.deliver_columns(columns, pairs.vectors);

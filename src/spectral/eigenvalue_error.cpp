@@ -74,7 +74,6 @@ class Residuals {
     const auto count = static_cast<int>(modes.size());
     Matrix block(space_.size(), lanes);
     Matrix residual(finer_.space.size(), lanes);
-    Matrix weighted(finer_.space.size(), lanes);
     for (int done = 0; done < count; done += lanes * ensemble_.size()) {
       const int first = std::min(done + lanes * ensemble_.rank(), count);
       const std::span<const int> mine = modes.subspan(first, std::min(lanes, count - first));
@@ -87,17 +86,22 @@ class Residuals {
       }
       if (mine.empty()) continue;
       space_.layout().update_ghosts(block);
-      const Matrix lifted = finer_.space.interpolate(space_, block);
-      finer_.family.multiply(finer_.stiffness, lifted, residual);
-      finer_.family.multiply(finer_.mass, lifted, weighted);
-      for (int i = 0; i < residual.rows(); ++i) {
-        for (int j = 0; j < lanes; ++j) residual(i, j) -= eigenvalues[j] * weighted(i, j);
-      }
+      find_residuals(finer_.space.interpolate(space_, block), eigenvalues, residual);
       visit(mine, residual);
     }
   }
 
  private:
+  /// Its blocks are gone before the residuals are used, which is at a large run's peak of memory.
+  void find_residuals(const Matrix& lifted, const Vector& eigenvalues, Matrix& residual) const {
+    Matrix weighted(lifted.rows(), lanes);
+    finer_.family.multiply(finer_.stiffness, lifted, residual);
+    finer_.family.multiply(finer_.mass, lifted, weighted);
+    for (int i = 0; i < residual.rows(); ++i) {
+      for (int j = 0; j < lanes; ++j) residual(i, j) -= eigenvalues[j] * weighted(i, j);
+    }
+  }
+
   const Space& space_;
   const Eigenbasis& basis_;
   const Eigenproblem& finer_;

@@ -203,6 +203,7 @@ Eigenpairs BlockLanczos::solve(const Slice& slice, double residual) {
   int next_check = 2 * slice.count + 4 * width;
   for (int restarts = 0; restarts <= most_restarts;) {
     coupling = extend(coupling);
+    listener_();
     const int size = basis_.size();
     const bool full = size + width > capacity_;
     if (!full && size < next_check) continue;

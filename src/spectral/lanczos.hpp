@@ -35,6 +35,8 @@ class BlockLanczos {
   /// From now on it works in the orthogonal complement of these orthonormal vectors, from another
   /// start.
   void deflate(const Matrix& vectors);
+  /// `listener` is called after each block of solves, on all the ranks of the group.
+  void on_progress(std::function<void()> listener) { listener_ = std::move(listener); }
 
  private:
   double factorise_near(const Slice& slice);
@@ -46,6 +48,7 @@ class BlockLanczos {
 
   const Eigenproblem& problem_;
   Solver& solver_;
+  std::function<void()> listener_ = [] {};
   int capacity_;
   KrylovBasis basis_;
   std::optional<KrylovBasis> deflated_;

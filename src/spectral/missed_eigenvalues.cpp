@@ -44,8 +44,10 @@ int room_for_missed_pairs(int count) {
   return count + BlockLanczos::capacity_for(lanes) + 2 * lanes;
 }
 
-int add_missed_pairs(const Eigenproblem& problem, Solver& solver, Eigenpairs& pairs) {
+int add_missed_pairs(const Eigenproblem& problem, Solver& solver, Eigenpairs& pairs,
+                     const std::function<void()>& progress) {
   BlockLanczos lanczos(problem, solver, lanes);
+  lanczos.on_progress(progress);
   for (int missed = 0;;) {
     lanczos.deflate(pairs.vectors);
     solver.set_tolerance(loose_solves);
