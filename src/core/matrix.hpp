@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -17,15 +18,28 @@ void* allocate_aligned(std::size_t bytes);
 
 void prefer_huge_pages(void* data, std::size_t bytes);
 
+/// It hands out a given piece of memory, if it has one. A copy of its container gets its own.
 template <class T>
 struct AlignedAllocator {
   using value_type = T;
+  using propagate_on_container_move_assignment = std::true_type;
+  using propagate_on_container_swap = std::true_type;
+
   AlignedAllocator() = default;
+  explicit AlignedAllocator(std::shared_ptr<T> memory) : given(std::move(memory)) {}
   template <class U>
   explicit AlignedAllocator(const AlignedAllocator<U>& /*other*/) {}
-  T* allocate(std::size_t count) { return static_cast<T*>(allocate_aligned(count * sizeof(T))); }
-  void deallocate(T* data, std::size_t /*count*/) { std::free(data); }
+  AlignedAllocator select_on_container_copy_construction() const { return {}; }
+
+  T* allocate(std::size_t count) {
+    return given ? given.get() : static_cast<T*>(allocate_aligned(count * sizeof(T)));
+  }
+  void deallocate(T* data, std::size_t /*count*/) {
+    if (!given) std::free(data);
+  }
   bool operator==(const AlignedAllocator&) const = default;
+
+  std::shared_ptr<T> given;
 };
 using AlignedVector = std::vector<double, AlignedAllocator<double>>;
 
@@ -110,7 +124,8 @@ inline void copy(ConstView from, View to) {
 class Matrix {
  public:
   Matrix() = default;
-  Matrix(int rows, int cols) : rows_(rows), cols_(cols), values_(std::size_t(rows) * cols) {}
+  Matrix(int rows, int cols, const AlignedAllocator<double>& memory = {})
+      : rows_(rows), cols_(cols), values_(std::size_t(rows) * cols, memory) {}
   explicit Matrix(ConstView from) : Matrix(from.rows, from.cols) { copy(from, view()); }
   static Matrix identity(int size);
 

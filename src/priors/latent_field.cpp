@@ -1,4 +1,5 @@
 #include "priors/latent_field.hpp"
+#include "core/replicated_matrix.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -78,7 +79,10 @@ class MultipliedField final : public AffineMap {
 std::shared_ptr<const AffineMap> latent_field(const SquareRoot& root, SparseRows interpolation,
                                               Vector mean, Use use) {
   auto field = std::make_shared<InterpolatedField>(root, std::move(interpolation), std::move(mean));
-  if (use == Use::few || dense_product_cost(field->size(), field->dimension()) > field->cost())
+  // A large copy, which each rank would have to itself, must save at least half.
+  const bool is_large = 1.0 * field->size() * field->dimension() > 10 * least_shared_entries;
+  if (use == Use::few ||
+      (is_large ? 2 : 1) * dense_product_cost(field->size(), field->dimension()) > field->cost())
     return field;
   return std::make_shared<MultipliedField>(*field);
 }

@@ -2,16 +2,26 @@
 
 #include "priors/latent_field.hpp"
 #include "priors/series_tail.hpp"
+#include "core/replicated_matrix.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
-/// The basis on one space group alone.
-Eigenbasis gathered(const Eigenbasis& basis, int modes, const ProcessGrid& grid,
-                    const ProcessGrid& alone, int owned) {
-  Eigenbasis whole{basis.values, TallMatrix(alone, owned, modes)};
-  const Matrix mine(basis.vectors.local().view().col_range(0, modes));
-  std::ranges::copy(grid.ensemble.all_gather<double>(mine.values()), whole.vectors.local().data());
+/// Columns are passed on this many at a time, so that no rank has a second copy of them all.
+constexpr int columns_at_once = 64;
+
+/// The basis for one space group alone.
+Eigenbasis replicated(const Eigenbasis& basis, int modes, const ProcessGrid& grid,
+                      const ProcessGrid& alone, int owned) {
+  Eigenbasis whole{basis.values, TallMatrix(alone, owned, 0)};
+  whole.vectors.local() =
+      replicated_matrix(owned, modes, grid.ensemble, [&](std::optional<View> all) {
+        for (int first = 0; first < modes; first += columns_at_once) {
+          Matrix block(owned, std::min(columns_at_once, modes - first));
+          basis.vectors.fetch_columns({first, first + block.cols()}, block);
+          if (all) copy(block, all->col_range(first, block.cols()));
+        }
+      });
   return whole;
 }
 
@@ -25,6 +35,7 @@ class SeriesPrior final : public Prior, public OpenPrior {
         family_(family),
         grid_(on_every_group ? ProcessGrid(support.grid.space, support.grid.space.size())
                              : support.grid),
+        holders_(on_every_group ? support.grid.ensemble : Comm()),
         series_(std::move(series)),
         store_(std::move(store)) {
     const int shown = on_every_group ? std::min(series_.modes, most_shown) : series_.modes;
@@ -36,7 +47,7 @@ class SeriesPrior final : public Prior, public OpenPrior {
     if (!on_every_group) return;
     spread_ = std::move(series_.basis);
     series_.is_on_every_group = true;
-    series_.basis = gathered(*spread_, series_.modes, support.grid, grid_, space_.layout().owned());
+    series_.basis = replicated(*spread_, series_.modes, support.grid, grid_, space_.layout().owned());
     make_root();
   }
 
@@ -92,21 +103,32 @@ class SeriesPrior final : public Prior, public OpenPrior {
   void close() override {
     const int modes = series_.modes;
     if (added() == 0) return;
-    TallMatrix functions(grid_, space_.layout().owned(), modes + added());
-    copy(series_.basis.vectors.local().view().col_range(0, modes), functions.local());
-    tail_->copy_functions(functions.local().view().col_range(modes, added()));
-    series_.basis.vectors = std::move(functions);
+    Matrix& functions = series_.basis.vectors.local();
+    functions =
+        replicated_matrix(functions.rows(), modes + added(), holders_, [&](std::optional<View> all) {
+          if (!all) return;
+          copy(functions.view().col_range(0, modes), *all);
+          tail_->copy_functions(all->col_range(modes, added()));
+        });
     properties_.coefficient_scales.resize(modes + added(), 1.0);
     if (root_) make_root();
   }
 
  private:
   void make_root() {
-    Matrix functions(space_.size(), dimension());
-    copy(series_.basis.vectors.local().view().col_range(0, dimension()), functions);
-    space_.layout().update_ghosts(functions);
-    scale_columns(functions, properties_.coefficient_scales);
-    root_.emplace(transposed(functions));
+    const ConstView functions = series_.basis.vectors.local();
+    const std::span<const double> scales = properties_.coefficient_scales;
+    root_.reset();
+    root_.emplace(
+        replicated_matrix(dimension(), space_.size(), holders_, [&](std::optional<View> fields) {
+          for (int first = 0; first < dimension(); first += columns_at_once) {
+            Matrix block(space_.size(), std::min(columns_at_once, dimension() - first));
+            copy(functions.col_range(first, block.cols()), block);
+            space_.layout().update_ghosts(block);
+            scale_columns(block, scales.subspan(first));
+            if (fields) transpose(block, fields->row_range(first, block.cols()));
+          }
+        }));
   }
 
   std::shared_ptr<TallMatrix> functions_at(std::span<const Site> sites) const {
@@ -127,6 +149,7 @@ class SeriesPrior final : public Prior, public OpenPrior {
   const Space& space_;
   const SystemFamily& family_;
   ProcessGrid grid_;  ///< over which series_ is spread
+  Comm holders_;      ///< the ranks whose parts of it are the same
   Series series_;
   std::optional<Eigenbasis> spread_;  ///< as it is stored, where series_ is not
   std::unique_ptr<ColumnStore> store_;
