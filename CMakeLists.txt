@@ -16,12 +16,14 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-
                     -fno-semantic-interposition)
 
 option(EIGENBAYES_TESTS "Build the tests and the kernel benchmark" ON)
+option(EIGENBAYES_PYTHON_MODULE "Build the solver into the Python package" ON)
 
 # Installed programs find the libraries of a module or an environment where they were built.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 add_subdirectory(src)
+add_subdirectory(python)
 add_subdirectory(examples/user_model)
 if(EIGENBAYES_TESTS)
   enable_testing()

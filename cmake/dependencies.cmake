@@ -36,7 +36,9 @@ find_plain(tomlplusplus HEADER toml++/toml.h)
 target_compile_definitions(tomlplusplus INTERFACE TOML_HEADER_ONLY=0 TOML_FLOAT_CHARCONV=1)
 
 # Debian's packages belong to the system's Python, which may not be the first on the PATH.
-find_program(EIGENBAYES_PYTHON python3 HINTS /usr/bin DOC "The Python that draws reports")
+find_program(EIGENBAYES_PYTHON python3 HINTS /usr/bin DOC "The Python that draws reports, and gets the package")
 if(NOT EIGENBAYES_PYTHON)
   set(EIGENBAYES_PYTHON python3)
 endif()
+# Under a prefix. It is Debian's place, and the program looks for the report there.
+set(python_packages lib/python3/dist-packages)

@@ -3,8 +3,7 @@ include(CMakePackageConfigHelpers)
 install(TARGETS eigenbayes RUNTIME DESTINATION bin)
 install(TARGETS eigenbayes_library EXPORT eigenbayes-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/eigenbayes TYPE INCLUDE)
-# The program looks for the report in ../share/eigenbayes.
-install(DIRECTORY report examples jobs DESTINATION share/eigenbayes USE_SOURCE_PERMISSIONS
+install(DIRECTORY examples jobs DESTINATION share/eigenbayes USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE PATTERN "*results" EXCLUDE)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
@@ -24,5 +23,8 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Infers an initial heat state or a conductivity, with error bars, from noisy readings.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "gmsh, openmpi-bin, libopenmpi-dev, python3-matplotlib, python3-h5py")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "gmsh, openmpi-bin, libopenmpi-dev, python3-numpy, python3-matplotlib, python3-h5py")
+# Debian's Python needs no help to find the package.
+set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};eigenbayes;Unspecified;/"
+                                 "${PROJECT_BINARY_DIR};eigenbayes;python;/")
 include(CPack)

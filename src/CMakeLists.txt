@@ -33,9 +33,8 @@ add_layer(api ON app)
 
 add_executable(eigenbayes app/main.cpp)
 target_link_libraries(eigenbayes PRIVATE eigenbayes_app)
-target_compile_definitions(eigenbayes_app PRIVATE REPORT_PYTHON="${EIGENBAYES_PYTHON}")
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/eigenbayes)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/report ${PROJECT_BINARY_DIR}/share/eigenbayes/report SYMBOLIC)
+target_compile_definitions(eigenbayes_app PRIVATE REPORT_PYTHON="${EIGENBAYES_PYTHON}"
+                           PYTHON_PACKAGES="${python_packages}")
 
 # The public library holds the API and what that reaches.
 add_library(eigenbayes_library SHARED $<TARGET_OBJECTS:eigenbayes_api>)

@@ -5,7 +5,9 @@
 #include <array>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "eigenbayes/errors.hpp"
@@ -14,6 +16,10 @@
 
 // Parallel function-space MCMC for your own model. See docs/api.md.
 namespace eigenbayes {
+
+namespace detail {
+struct Findings;
+}
 
 using Values = std::span<const double>;
 
@@ -48,6 +54,30 @@ struct Problem {
   /// Optional: returns the potential and writes its gradient. It may stand in for `potential`.
   std::function<double(Values u, std::span<double> gradient)> potential_with_gradient;
   std::vector<Quantity> quantities;
+
+  /// The same two for vectorised code, which gets several u one after another: up to one for each
+  /// of a rank's chains.
+  std::function<void(Values u, std::span<double> potentials)> potentials;
+  std::function<void(Values u, std::span<double> potentials, std::span<double> gradients)>
+      potentials_with_gradients;
+
+  /// In place of a potential: data = forward(u) + independent normal noise.
+  std::function<void(Values u, std::span<double> readings)> forward;
+  /// Optional: writes the gradient in u of the sum of the readings times these weights.
+  std::function<void(Values u, Values weights, std::span<double> gradient)> adjoint;
+  std::vector<double> data;
+  std::vector<double> sigma;   ///< the noise's sd: one for all readings, or one for each
+  bool infer_sigma = false;    ///< a factor on those, or sigma itself if none is given
+  bool takes_batches = false;  ///< whether `forward` and `adjoint` take several u at once
+};
+
+/// How a long call keeps in touch with its caller.
+struct Hooks {
+  /// Gets a line every few seconds, and in the end one for each warning, on the first rank.
+  std::function<void(std::string_view line)> progress;
+  /// Is asked often. Once it says yes on any rank, the call saves what it can and throws
+  /// Interrupted.
+  std::function<bool()> stop_requested;
 };
 
 struct RunOptions {
@@ -63,6 +93,9 @@ struct RunOptions {
   double checkpoint_seconds = 60;
   bool quiet = false;
   MPI_Comm communicator = MPI_COMM_WORLD;
+  /// Keeps draws of all of u, and not of its first 100 entries alone. A forward map implies it.
+  bool all_draws = false;
+  Hooks hooks;
 };
 
 struct Posterior {
@@ -71,6 +104,9 @@ struct Posterior {
   std::vector<double> mean;  ///< of u
   std::vector<double> sd;
   std::vector<std::string> warnings;
+  std::optional<Estimate> sigma;  ///< if it was inferred
+  std::optional<double> misfit;   ///< of a forward map: the mean square of the residuals over sigma
+  std::shared_ptr<detail::Findings> findings;  ///< the draws and all else, for a Result of case.hpp
 };
 
 /// Runs chains on all ranks of the communicator, each of which gets the result. It starts MPI if

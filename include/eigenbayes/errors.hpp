@@ -17,6 +17,7 @@ struct ComputeError : std::runtime_error {
 /// The run stopped on request after saving its state, and can be resumed.
 struct Interrupted : std::runtime_error {
   using std::runtime_error::runtime_error;
+  int signal = 0;  ///< that this rank had, if any
 };
 
 }  // namespace eigenbayes

@@ -1,49 +1,57 @@
+#include "api/findings.hpp"
 #include "api/user_problem.hpp"
 #include "app/process.hpp"
-#include "core/stop_signal.hpp"
-#include "results/solve.hpp"
+#include "results/gather.hpp"
 #include "results/write.hpp"
 
 namespace eigenbayes {
 namespace {
 
-Posterior sample_on(const detail::Comm& world, const Problem& problem, const RunOptions& options) {
-  using detail::Existing;
-  detail::Log log(world.is_root() && !options.quiet);
-  detail::Context context{world, log};
+detail::Results sample_on(const Problem& problem, const RunOptions& options,
+                          detail::Context context) {
   std::optional<detail::Store> store;
-  std::optional<detail::StopSignal> signal;
   if (!options.folder.empty()) {
-    const Existing existing = options.resume      ? Existing::resume
-                              : options.overwrite ? Existing::overwrite
-                                                  : Existing::refuse;
     context.store = &store.emplace(
-        detail::Store::Options{
-            {options.folder, existing, {}, detail::planned_files_without_a_case()}},
-        world);
-    context.stop_requested = detail::StopSignal::received;
-    signal.emplace();
+        detail::Store::Options{{options.folder,
+                                detail::existing_for(options.overwrite, options.resume),
+                                {},
+                                detail::planned_files_without_a_case()}},
+        context.world);
   }
-
   detail::UserProblemBuilder builder(problem, options, context);
-  detail::Results results = solve(builder, context);
-  if (store) write_results(results, "", context);
-  const detail::Summary& summary = results.summary;
-  log.say(describe(summary));
-  return {summary.posterior.sampler.value(), summary.functionals, results.array("mean"),
-          results.array("sd"), summary.warnings};
+  detail::Results results = solve(builder, context).results;
+  read_draws(results, context.world);
+  if (store) write_results(results, {}, context);
+  context.log.say(describe(results.summary));
+  gather_results(results, context.world);
+  return results;
 }
 
 }  // namespace
 
 Posterior sample(const Problem& problem, const RunOptions& options) {
-  detail::Process::ensure_running();
-  Posterior posterior;
-  // The user's functions may throw on any rank, between any two messages.
-  detail::Comm(options.communicator).split(0).guarded([&](const detail::Comm& world) {
-    posterior = sample_on(world, problem, options);
+  const detail::Guest guest;
+  const detail::Comm ranks = detail::Comm(options.communicator).split(0);
+  detail::Log log(ranks.is_root() && !options.quiet);
+  const auto findings = std::make_shared<detail::Findings>();
+  detail::Guest::listening(options.hooks, !options.folder.empty(), ranks, log, [&] {
+    // The user's functions may throw on any rank, between any two messages.
+    ranks.guarded([&](const detail::Comm& world) {
+      findings->results =
+          sample_on(problem, options, {world, log, nullptr, detail::StopSignal::received});
+    });
   });
-  return posterior;
+  const detail::Results& results = findings->results;
+  const detail::Summary& summary = results.summary;
+  const std::vector<Estimate>& scales = summary.posterior.scales;
+  return {summary.posterior.sampler.value(),
+          summary.functionals,
+          results.array("mean"),
+          results.array("sd"),
+          summary.warnings,
+          scales.empty() ? std::nullopt : std::optional(scales[0]),
+          summary.misfit,
+          findings};
 }
 
 int run_main(const std::function<int()>& work) { return detail::Process().exit_status_of(work); }

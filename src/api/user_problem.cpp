@@ -3,9 +3,11 @@
 #include "core/error.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "inference/chain_driver.hpp"
 #include "inference/chain_plan.hpp"
 #include "inference/kernel.hpp"
 #include "io/arviz.hpp"
+#include "problem/scale_priors.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -13,6 +15,43 @@ namespace {
 /// The entries of u that are stored with each draw, and that must converge.
 constexpr int most_stored = 100;
 constexpr int most_monitored = 10;
+/// Where all are stored, this many are monitored, evenly spread.
+constexpr int most_spread = 16;
+/// The chains start from a Gaussian that fits, so they have only their step to find.
+constexpr int warmup_about_differences = 400;
+/// The mean readings come from this many draws, to an eighth of their sd, which is below sigma.
+constexpr int draws_for_readings = 64;
+
+bool are_finite(const Vector& values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+void validate_readings(const Problem& problem) {
+  if (problem.data.empty() || !are_finite(problem.data))
+    refuse("a forward map needs data, all finite. Leave missing readings out of both.");
+  if (problem.sigma.empty() && !problem.infer_sigma)
+    refuse("sigma is missing. Give the noise's standard deviation, or have it inferred.");
+  if ((problem.sigma.size() > 1 && problem.sigma.size() != problem.data.size()) ||
+      !are_finite(problem.sigma) ||
+      std::ranges::any_of(problem.sigma, [](double sd) { return sd <= 0; })) {
+    refuse("sigma needs one positive number, or one for each of the {} readings.",
+           problem.data.size());
+  }
+}
+
+std::shared_ptr<Measurements> measurements_of(const Problem& problem) {
+  const auto data = std::make_shared<Measurements>();
+  const std::size_t count = problem.data.size();
+  data->values = problem.data;
+  data->points.resize(count);
+  data->times.resize(count);
+  data->sensor.resize(count);
+  std::iota(data->sensor.begin(), data->sensor.end(), 0);
+  data->has_sigma_column = !problem.sigma.empty();
+  data->sigma = problem.sigma;
+  data->sigma.resize(count, problem.sigma.empty() ? typical_noise(problem.data) : problem.sigma[0]);
+  return data;
+}
 
 void validate(const Problem& problem) {
   const GaussianPrior& prior = problem.prior;
@@ -21,9 +60,16 @@ void validate(const Problem& problem) {
         "Problem::prior needs a mean, a dimension and a root. GaussianPrior's functions make all "
         "three.");
   }
-  if (!problem.potential && !problem.potential_with_gradient)
-    refuse("Problem::potential is missing.");
-  if (problem.potential_with_gradient && !prior.root_transposed)
+  if (!are_finite(prior.mean)) refuse("the prior's mean must be finite.");
+  const bool has_gradient = problem.potential_with_gradient || problem.potentials_with_gradients;
+  const bool has_potential = has_gradient || problem.potential || problem.potentials;
+  if (!has_potential && !problem.forward) refuse("Problem::potential is missing.");
+  if (has_potential &&
+      (problem.forward || problem.adjoint || !problem.data.empty() || problem.infer_sigma))
+    refuse(
+        "a potential takes the place of a forward map, its data and sigma. Give one or the other.");
+  if (problem.forward) validate_readings(problem);
+  if ((has_gradient || problem.adjoint) && !prior.root_transposed)
     refuse("Problem::prior.root_transposed is missing, and a gradient needs it.");
   std::set<std::string> taken;
   for (const auto& [name, value] : problem.quantities) {
@@ -35,47 +81,26 @@ void validate(const Problem& problem) {
 
 }  // namespace
 
-class UserProblemBuilder::UserPotential final : public Potential {
- public:
-  explicit UserPotential(const Problem& problem)
-      : problem_(problem), unknown_(problem.prior.mean.size()), gradient_(unknown_.size()) {}
-
-  /// u, valid until the next call.
-  const Vector& unknown(std::span<const double> z) {
-    std::ranges::fill(unknown_, 0.0);
-    problem_.prior.root(z, unknown_);
-    add_scaled(1, problem_.prior.mean, unknown_);
-    return unknown_;
-  }
-
-  int dimension() const override { return problem_.prior.dimension; }
-  bool has_gradient() const override { return bool{problem_.potential_with_gradient}; }
-
-  double evaluate(std::span<const double> z, std::span<double> gradient) override {
-    if (gradient.empty() && problem_.potential) return problem_.potential(unknown(z));
-    std::ranges::fill(gradient_, 0.0);
-    const double value = problem_.potential_with_gradient(unknown(z), gradient_);
-    std::ranges::fill(gradient, 0.0);
-    if (!gradient.empty()) problem_.prior.root_transposed(gradient_, gradient);
-    return value;
-  }
-
- private:
-  const Problem& problem_;
-  Vector unknown_;
-  Vector gradient_;
-};
-
 UserProblemBuilder::UserProblemBuilder(const Problem& problem, const RunOptions& options,
                                        const Context& context)
     : problem_(problem),
       grid_(context.world, 1),
-      potential_(std::make_shared<UserPotential>(problem)),
       inference_{MethodKind::chains, options.sampler, options.level, 0, options.seed},
       checkpoint_seconds_(options.checkpoint_seconds) {
   if (!(options.level > 0 && options.level < 1))
     refuse("RunOptions::level = {} is outside (0, 1).", options.level);
   validate(problem);
+  if (problem.forward) {
+    data_ = measurements_of(problem);
+    potential_ = misfit_ = std::make_shared<UserMisfit>(problem, data_->sigma);
+  } else {
+    potential_ = std::make_shared<UserPotential>(problem);
+  }
+  if (options.all_draws || problem.forward)
+    inference_.wide_draw = static_cast<int>(problem.prior.mean.size());
+  if (SamplerOptions& sampler = inference_.sampler;
+      misfit_ && !problem.adjoint && sampler.reference != Reference::prior)
+    sampler.warmup = sampler.warmup.value_or(warmup_about_differences);
   inference_.sampler.chains = choose_chains(options.sampler, context, grid_.ensemble.size());
 }
 
@@ -87,6 +112,8 @@ Identity UserProblemBuilder::identity() const {
   for (double& value : z) value /= 8;  // near the mean, where a model is least likely to fail
   std::string names = "coefficients ";
   for (const auto& quantity : problem_.quantities) names += quantity.name + ' ';
+  if (inference_.wide_draw > 0) names += "(all entries) ";
+  if (problem_.infer_sigma) names += "sigma ";
   const Vector unknown = potential_->unknown(z);
   std::array<double, 2> probe{potential_->evaluate(z, {}), dot(unknown, unknown)};
   grid_.world.broadcast(probe);
@@ -103,6 +130,27 @@ Identity UserProblemBuilder::identity() const {
           {"the prior at a test point", fmt::format("{:.9g}", probe[1])}};
 }
 
+// Chains would pay a call for each state whose readings they average, so a few draws serve.
+void UserProblemBuilder::add_readings(InverseProblem& problem) const {
+  problem.data = data_;
+  problem.report.observations = data_->size();
+  problem.likelihood.scale_priors = scale_priors({.noise = problem_.infer_sigma}, *data_, {}, {});
+  problem.outputs.readings = {
+      Quantity::whole(data_->size(),
+                      [user = misfit_](std::span<const double> z, std::span<double> values) {
+                        std::ranges::copy(user->readings(as_row(user->unknown(z))).values(),
+                                          values.begin());
+                      }),
+      [](const Vector& all) { return all; }};
+  problem.outputs.mean_readings = [user = misfit_](const Posterior& posterior) {
+    const ChainResults& chains = *posterior.chains();
+    const Variable& stored = chains.variables[0];
+    const Matrix u =
+        chains.draws.some({stored.first, stored.first + stored.count}, draws_for_readings);
+    return product(user->readings(u), Vector(u.rows(), 1.0 / u.rows()), Op::transposed);
+  };
+}
+
 std::unique_ptr<const InverseProblem> UserProblemBuilder::build() {
   auto problem = std::make_unique<InverseProblem>(grid_);
   problem->likelihood.potential = [user = potential_](const Vector& /*data*/) -> Potential& {
@@ -117,9 +165,16 @@ std::unique_ptr<const InverseProblem> UserProblemBuilder::build() {
   };
   const auto size = static_cast<int>(problem_.prior.mean.size());
   Outputs& outputs = problem->outputs;
-  outputs.coefficients = leading(std::min(size, most_stored));
-  outputs.monitored = std::min(size, most_monitored);
-  outputs.list = leading(size);
+  if (inference_.wide_draw > 0) {
+    outputs.coefficients = leading(size);
+    outputs.monitored = std::min(size, most_spread);
+    outputs.monitored_spacing = std::max((size - 1) / (most_spread - 1), 1);
+  } else {
+    outputs.coefficients = leading(std::min(size, most_stored));
+    outputs.monitored = std::min(size, most_monitored);
+    outputs.list = leading(size);
+  }
+  if (misfit_) add_readings(*problem);
 
   const auto& wanted = problem_.quantities;
   for (int k = 0; k < std::ssize(wanted); ++k)

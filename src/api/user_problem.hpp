@@ -1,6 +1,6 @@
 #pragma once
 
-#include "eigenbayes/eigenbayes.hpp"
+#include "api/user_model.hpp"
 #include "problem/inverse_problem.hpp"
 
 namespace eigenbayes::detail {
@@ -18,11 +18,13 @@ class UserProblemBuilder final : public ProblemBuilder {
   std::unique_ptr<const InverseProblem> build() override;
 
  private:
-  class UserPotential;
+  void add_readings(InverseProblem& problem) const;
 
   const Problem& problem_;
   ProcessGrid grid_;
-  std::shared_ptr<UserPotential> potential_;
+  std::shared_ptr<Measurements> data_;  ///< this and the next are null without a forward map
+  std::shared_ptr<UserMisfit> misfit_;
+  std::shared_ptr<UserModel> potential_;
   InferenceOptions inference_;
   double checkpoint_seconds_;
 };

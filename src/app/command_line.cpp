@@ -10,8 +10,6 @@
 namespace eigenbayes::detail {
 namespace {
 
-constexpr int most_replicates = 10'000'000;
-
 /// CLI11 takes a leading 0 for octal. Returns what is wrong, or nothing.
 std::string as_decimal(std::string& text) {
   if (text.starts_with('+')) text.erase(0, 1);
@@ -68,10 +66,16 @@ class CommandLine {
 
   CLI::App* add_case_command(Verb verb, const char* name, const char* job) {
     CLI::App* command = add_command(verb, name, job);
-    command->add_option("case", request_.case_file, "The case file")->required();
+    command
+        ->add_option_function<std::string>(
+            "case", [this](const std::string& file) { request_.source.file = file; },
+            "The case file")
+        ->required();
     command->add_option("--output,-o", request_.folder, "The result folder (default: results)")
         ->type_name("DIR");
-    command->add_option("--set", request_.overrides, "Change one key of the case; may be repeated")
+    command
+        ->add_option("--set", request_.source.overrides,
+                     "Change one key of the case; may be repeated")
         ->type_name("KEY=VALUE")
         ->allow_extra_args(false);
     command

@@ -4,18 +4,19 @@
 #include <string>
 #include <vector>
 
-#include "io/result_folder.hpp"
+#include "config/case_file.hpp"
 
 namespace eigenbayes::detail {
 
 /// The first five are the Commands, in their order.
 enum class Verb { run, check, basis, simulate, study, report, init };
 
+constexpr int most_replicates = 10'000'000;
+
 struct Request {
   Verb verb = Verb::run;
-  std::string case_file;
-  std::string folder = "results";
-  std::vector<std::string> overrides;
+  CaseSource source;
+  std::string folder = "results";  ///< empty for no files
   std::vector<std::string> petsc_options;
   Existing existing = Existing::refuse;
   std::string reuse;
@@ -23,7 +24,11 @@ struct Request {
   bool trusts_drawing = false;
   std::string vary;  ///< this and the next for study
   int replicates = 100;
-  std::string model;  ///< for init
+  std::string model;           ///< for init
+  bool keeps_problem = false;  ///< which otherwise is freed before the results are written
+
+  /// Whether it can save its work and stop.
+  bool can_stop() const { return verb == Verb::run || verb == Verb::basis || verb == Verb::study; }
 };
 
 /// Returns nothing if the line only asked for help or the version, which is printed if `speaks`.

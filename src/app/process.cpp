@@ -1,12 +1,14 @@
 #include "app/process.hpp"
 
 #include <cblas.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 #include <random>
 #include <thread>
 
@@ -44,15 +46,45 @@ std::filesystem::path choose_session_folder() {
   return own;
 }
 
-void limit_blas_threads() {
-  if (std::getenv("OPENBLAS_NUM_THREADS") == nullptr) openblas_set_num_threads(1);
-}
+/// Puts back what the start of MPI changes. A child that found its variables would take itself for
+/// a rank.
+class Surroundings {
+ public:
+  Surroundings() : environment_(environment()) {
+    for (int number = 1; number < std::ssize(actions_); ++number)
+      sigaction(number, nullptr, &actions_[number]);
+  }
+  Surroundings(const Surroundings&) = delete;
+  Surroundings& operator=(const Surroundings&) = delete;
+  ~Surroundings() {
+    for (const auto& [name, value] : environment()) {
+      if (!environment_.contains(name)) unsetenv(name.c_str());
+    }
+    for (const auto& [name, value] : environment_) setenv(name.c_str(), value.c_str(), 1);
+    for (int number = 1; number < std::ssize(actions_); ++number)
+      sigaction(number, &actions_[number], nullptr);
+  }
 
-bool all_ranks_arrive(MPI_Comm comm) {
+ private:
+  static std::map<std::string, std::string> environment() {
+    std::map<std::string, std::string> all;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+      const std::string_view text = *entry;
+      const std::size_t equals = text.find('=');
+      all.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+    return all;
+  }
+
+  std::map<std::string, std::string> environment_;
+  std::array<struct sigaction, 32> actions_{};
+};
+
+bool all_ranks_arrive(MPI_Comm comm, double patience = seconds_to_wait_for_others) {
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Ibarrier(comm, &request);
   int arrived = 0;
-  for (const Stopwatch waited; arrived == 0 && waited.seconds() < seconds_to_wait_for_others;) {
+  for (const Stopwatch waited; arrived == 0 && waited.seconds() < patience;) {
     MPI_Test(&request, &arrived, MPI_STATUS_IGNORE);
     if (arrived == 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
@@ -60,6 +92,30 @@ bool all_ranks_arrive(MPI_Comm comm) {
 }
 
 }  // namespace
+
+int limit_blas_threads() {
+  const int before = openblas_get_num_threads();
+  if (std::getenv("OPENBLAS_NUM_THREADS") == nullptr) set_blas_threads(1);
+  return before;
+}
+
+void set_blas_threads(int count) { openblas_set_num_threads(count); }
+
+void tune_allocator() {
+  // Blocks of vectors come and go all the time. Keeping their pages spares the kernel clearing new
+  // ones.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  // Merely loading SuperLU_DIST, as PETSc does, turns mmap off, and freed bases would stay
+  // resident.
+  mallopt(M_MMAP_MAX, 65536);
+}
+
+void abort_unless_all_arrive(const Comm& comm, const char* message) {
+  if (comm.size() == 1 || all_ranks_arrive(comm.get())) return;
+  (void)std::fprintf(stderr, "error: %s\n", message);
+  MPI_Abort(MPI_COMM_WORLD, 1);
+}
 
 Process::Process() {
   limit_blas_threads();
@@ -70,22 +126,46 @@ Process::Process() {
     hasten_lone_start();
     session_folder_ = choose_session_folder();
   }
-  if (owns_mpi_) MPI_Init(nullptr, nullptr);
+  int provided = 0;
+  if (owns_mpi_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
   MPI_Comm_dup(MPI_COMM_WORLD, &farewell_);
 }
 
+bool Process::has_ended() {
+  int ended = 0;
+  MPI_Finalized(&ended);
+  return ended != 0;
+}
+
 void Process::ensure_running() {
+  if (has_ended()) fail("MPI has been finalised, and cannot be started again.");
   int running = 0;
   MPI_Initialized(&running);
-  if (running == 0) {
-    static const Process until_exit;
-  }
-  limit_blas_threads();
+  if (running != 0) return;
+  const Surroundings kept;
+  static const pid_t starter = getpid();
+  on_exit(
+      [](int status, void* process) {
+        if (getpid() == starter) static_cast<Process*>(process)->end(status);
+      },
+      new Process);
+}
+
+// A rank that fails alone must not wait in MPI_Finalize for others that wait for it elsewhere. Its
+// launcher then ends them.
+void Process::end(int status) {
+  constexpr double for_ever = std::numeric_limits<double>::infinity();
+  if (!has_ended() &&
+      !all_ranks_arrive(farewell_, status == 0 ? for_ever : seconds_to_wait_for_others))
+    return;
+  delete this;
 }
 
 Process::~Process() {
-  MPI_Comm_free(&farewell_);
-  if (owns_mpi_) MPI_Finalize();
+  if (!has_ended()) {
+    MPI_Comm_free(&farewell_);
+    if (owns_mpi_) MPI_Finalize();
+  }
   remove_session_folder();
 }
 

@@ -16,8 +16,10 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
-  /// Starts MPI for the rest of the process, unless it is running.
+  /// Starts MPI for the rest of the process, unless it is running. The environment and the signals'
+  /// handlers stay as they were.
   static void ensure_running();
+  static bool has_ended();
   static Comm world() { return Comm(MPI_COMM_WORLD); }
 
   /// A lone process has a scratch folder of its own for MPI, which only MPI-IO needs after the
@@ -29,9 +31,18 @@ class Process {
   int exit_status_of(const std::function<int()>& work);
 
  private:
+  void end(int status);
+
   bool owns_mpi_ = false;
   std::filesystem::path session_folder_;
   MPI_Comm farewell_ = MPI_COMM_NULL;
 };
+
+/// Limits BLAS as a Process does, and returns how many threads it had.
+int limit_blas_threads();
+void set_blas_threads(int count);
+void tune_allocator();
+/// For a rank that has an error. It returns if all the others come with one too.
+void abort_unless_all_arrive(const Comm& comm, const char* message);
 
 }  // namespace eigenbayes::detail

@@ -1,7 +1,5 @@
 #include "app/program.hpp"
 
-#include <malloc.h>
-
 #include "app/command_line.hpp"
 #include "app/commands.hpp"
 #include "app/process.hpp"
@@ -16,8 +14,7 @@ namespace {
 int dispatch(const std::vector<std::string>& arguments, const Comm& world, StopSignal& signal) {
   const std::optional<Request> request = parse_command_line(arguments, world.is_root());
   if (!request) return 0;
-  if (request->verb != Verb::run && request->verb != Verb::basis && request->verb != Verb::study)
-    signal.hand_back();
+  if (!request->can_stop()) signal.hand_back();
   Log log(world.is_root() && !request->quiet);
   if (request->verb == Verb::init) {
     world.on_root(
@@ -38,13 +35,7 @@ int dispatch(const std::vector<std::string>& arguments, const Comm& world, StopS
 }  // namespace
 
 int run_command_line(const std::vector<std::string>& arguments) {
-  // Blocks of vectors come and go all the time. Keeping their pages spares the kernel clearing new
-  // ones.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
-  // Merely loading SuperLU_DIST, as PETSc does, turns mmap off, and freed bases would stay
-  // resident.
-  mallopt(M_MMAP_MAX, 65536);
+  tune_allocator();
   StopSignal signal;  // From the first moment, or an early SIGUSR1 would kill the process.
   Process session;
   session.remove_session_folder();

@@ -10,7 +10,8 @@ namespace eigenbayes::detail {
 
 void write_report(const std::filesystem::path& folder, Log& log) {
   const std::filesystem::path program =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../share/eigenbayes/report";
+      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../" PYTHON_PACKAGES
+                                                                      "/eigenbayes/report";
   if (!exists(program))
     fail("{} is missing. Install eigenbayes with cmake --install, not by copying it.",
          program.string());

@@ -52,8 +52,7 @@ OutputOptions read_output(Section& root, Command command, bool has_time,
   OutputOptions options{.times = read_times(output, "times")};
   if (!has_time && !options.times.empty() && options.times.back() > 0)
     output.reject("times", "must be [0] for a steady model, which gives its one state.");
-  if (const auto file = command == Command::simulate ? std::nullopt : output.file("probes"))
-    options.probes.emplace(*file);
+  if (command != Command::simulate) options.probes = output.table("probes");
   inference.level = output.number_or("level", inference.level, {0, 0.999999999, true});
   inference.draws = static_cast<int>(output.integer_or("draws", inference.draws, 0, 100'000));
   options.keep_basis = output.flag_or("keep_basis", true);
@@ -129,7 +128,7 @@ void flatten(const toml::node& node, const std::string& key,
 }
 
 Case interpret(toml::table& table, const std::filesystem::path& file, Command command,
-               std::vector<std::filesystem::path>& inputs) {
+               CaseInputs& inputs) {
   Case setup;
   Section root(table, "", file, inputs,
                {"seed", "mesh", "model", "prior", "data", "truth", "inference", "functional",
@@ -203,22 +202,27 @@ Vector read_times(Section& section, std::string_view key) {
   return sorted_distinct(std::move(times));
 }
 
-CaseFile read_case(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-                   Command command, const Comm& world) {
-  std::string text;
-  world.on_root([&] { text = read_file(file, most_case_bytes); });
-  world.broadcast(text);
+CaseFile read_case(CaseSource source, Command command, const Comm& world) {
+  const bool is_a_file = !source.text;
+  if (is_a_file) {
+    std::string& text = source.text.emplace();
+    world.on_root([&] { text = read_file(source.file, most_case_bytes); });
+    world.broadcast(text);
+  }
   CaseFile parsed;
-  world.together([&] { parsed = parse_case(text, file, overrides, command); });
+  world.together([&] { parsed = parse_case(source, command); });
+  if (is_a_file) parsed.inputs.push_back(source.file);
   return parsed;
 }
 
-CaseFile parse_case(const std::string& text, const std::filesystem::path& file,
-                    const std::vector<std::string>& overrides, Command command) {
-  const auto table = std::make_shared<toml::table>(parse_toml(text, file));
-  for (const std::string& assignment : overrides) apply_override(*table, assignment);
-  CaseFile parsed{.inputs = {file}};
-  Case setup = interpret(*table, file, command, parsed.inputs);
+CaseFile parse_case(const CaseSource& source, Command command) {
+  const std::filesystem::path& file = source.file;
+  const auto table = std::make_shared<toml::table>(parse_toml(source.text.value(), file));
+  for (const std::string& assignment : source.overrides)
+    apply_override(*table, assignment, source.overrides_origin);
+  CaseInputs inputs{source.tables};
+  Case setup = interpret(*table, file, command, inputs);
+  CaseFile parsed{.inputs = std::move(inputs.files), .tables = std::move(inputs.used)};
   setup.origin = Origins([table, file](const std::string& key) {
     const toml::node* node = table->at_path(key).node();
     const std::string place = node == nullptr ? "" : place_of(*node);

@@ -22,7 +22,7 @@ void read_sensors(Section& data, DataOptions& options) {
     data.reject("sensors", "must be a file's name, or a table such as { TC1 = [0.01, 0.02] }.");
   }
   if (!data.is_table("sensors")) {
-    options.sensor_table.emplace(data.file("sensors").value());
+    options.sensor_table = data.table("sensors");
     return;
   }
   Section sensors = data.child("sensors", {});
@@ -105,7 +105,7 @@ DataOptions read_data(Section& parent, bool may_be_exact) {
       parent.child("data", {"file", "sigma", "offset", "correlation_time", "columns", "sensors",
                             "scale", "time_format", "time_scale", "start", "window", "missing"});
   DataOptions options;
-  if (const auto file = data.file("file")) options.table.emplace(*file);
+  options.table = data.table("file");
   read_sensors(data, options);
   read_columns(data, options);
   read_times(data, options);

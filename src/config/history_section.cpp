@@ -49,8 +49,8 @@ HistoryOptions read_history(Section& histories, const std::string& name) {
   if (entry.has("column") || (entry.has("file") && !entry.has("times"))) {
     options.column =
         read_label(entry.require("column", "Say which column holds the history."), "column");
-    if (const auto file = entry.file("file")) {
-      options.table.emplace(*file);
+    options.table = entry.table("file");
+    if (options.table) {
       options.time_column = read_label(entry, "time_column");
       options.time_format = read_time_format(entry);
     }

@@ -8,13 +8,13 @@ namespace eigenbayes::detail {
 namespace {
 
 /// A table with the one key `value`. Parsing, unlike construction, records where it came from.
-toml::table parse_value(std::string_view text) {
+toml::table parse_value(std::string_view text, const std::string& origin) {
   try {
-    toml::table parsed = toml::parse(fmt::format("value = {}", text), std::string("--set"));
+    toml::table parsed = toml::parse(fmt::format("value = {}", text), origin);
     if (parsed.size() == 1) return parsed;
   } catch (const toml::parse_error&) {  // NOLINT(bugprone-empty-catch): then it is a string.
   }
-  toml::table parsed = toml::parse("value = ''", std::string("--set"));
+  toml::table parsed = toml::parse("value = ''", origin);
   parsed["value"].as_string()->get() = text;
   return parsed;
 }
@@ -33,7 +33,7 @@ toml::node* descend(toml::node& parent, const std::string& part) {
 
 }  // namespace
 
-void apply_override(toml::table& root, const std::string& assignment) {
+void apply_override(toml::table& root, const std::string& assignment, const std::string& origin) {
   const std::size_t equals = assignment.find('=');
   std::string key(trimmed(std::string_view(assignment).substr(0, equals)));
   if (equals == std::string::npos || key.empty()) {
@@ -47,10 +47,11 @@ void apply_override(toml::table& root, const std::string& assignment) {
     key.erase(0, dot + 1);
   }
   if (parent == nullptr || !parent->is_table()) {
-    refuse("--set {}: the case has no table for this key. Set the whole value instead.",
+    refuse("{} {}: the case has no table for this key. Set the whole value instead.", origin,
            excerpt(assignment));
   }
-  toml::table parsed = parse_value(trimmed(std::string_view(assignment).substr(equals + 1)));
+  toml::table parsed =
+      parse_value(trimmed(std::string_view(assignment).substr(equals + 1)), origin);
   parent->as_table()->insert_or_assign(key, std::move(*parsed.get("value")));
 }
 

@@ -41,11 +41,12 @@ std::string Bounds::describe() const {
 std::string place_of(const toml::node& node) {
   const toml::source_region& source = node.source();
   if (!source.path) return {};
-  return *source.path == "--set" ? "--set" : fmt::format("{}:{}", *source.path, source.begin.line);
+  const bool has_lines = *source.path != "--set" && !source.path->starts_with('<');
+  return !has_lines ? *source.path : fmt::format("{}:{}", *source.path, source.begin.line);
 }
 
 Section::Section(toml::table& table, std::string name, std::filesystem::path case_file,
-                 std::vector<std::filesystem::path>& inputs, const Keys& known)
+                 CaseInputs& inputs, const Keys& known)
     : table_(table), name_(std::move(name)), case_file_(std::move(case_file)), inputs_(inputs) {
   for (const std::string& key : keys()) {
     if (known.empty() || std::find(known.begin(), known.end(), key) != known.end()) continue;
@@ -202,7 +203,8 @@ std::optional<std::filesystem::path> Section::file(std::string_view key) {
   std::filesystem::path path = case_file_.parent_path() / written;
   std::error_code unreachable;
   // A name typed on the command line may be meant from the working folder.
-  if (place_of(*table_.get(key)) == "--set" && !exists(path, unreachable) &&
+  const std::string place = place_of(*table_.get(key));
+  if ((place == "--set" || place == "<set>") && !exists(path, unreachable) &&
       exists(written, unreachable))
     path = written;
   if (!is_regular_file(path, unreachable)) {
@@ -215,8 +217,17 @@ std::optional<std::filesystem::path> Section::file(std::string_view key) {
                             excerpt(path.string(), 300)));
   }
   table_.get(key)->as_string()->get() = canonical(path).string();
-  inputs_.push_back(path);
+  inputs_.files.push_back(path);
   return path;
+}
+
+std::optional<TableSource> Section::table(std::string_view key) {
+  if (!has(key)) return std::nullopt;
+  const auto found = inputs_.tables.find(text(key));
+  if (found == inputs_.tables.end()) return TableSource(file(key).value());
+  const std::string name = fmt::format("input-{}.csv", inputs_.used.size() + 1);
+  table_.get(key)->as_string()->get() = name;
+  return inputs_.used.emplace(name, found->second).first->second;
 }
 
 std::optional<Field> Section::field(std::string_view key) {

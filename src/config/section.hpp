@@ -8,6 +8,7 @@
 
 #include "core/matrix.hpp"
 #include "fem/field.hpp"
+#include "io/table_source.hpp"
 
 namespace eigenbayes::detail {
 
@@ -24,7 +25,16 @@ struct Bounds {
   std::string describe() const;
 };
 
-/// "case.toml:12", or "--set" for a value from the command line.
+/// What a case reads.
+struct CaseInputs {
+  std::map<std::string, TableSource> tables;  ///< in memory, which it may name in place of files
+  std::vector<std::filesystem::path> files;
+  /// The tables that it has named, under the files' names that the resolved case gives them.
+  std::map<std::string, TableSource> used;
+};
+
+/// "case.toml:12". A value from the command line has "--set" alone, and one from a source whose
+/// name is in angle brackets, which no user has typed, has that name.
 std::string place_of(const toml::node& node);
 
 /// One table of a case. It refuses unknown keys, converts and checks values, and fills defaults
@@ -34,8 +44,8 @@ class Section {
   using Keys = std::vector<std::string_view>;
 
   /// With no `known` keys, any are accepted. Files that the table names are added to `inputs`.
-  Section(toml::table& table, std::string name, std::filesystem::path case_file,
-          std::vector<std::filesystem::path>& inputs, const Keys& known);
+  Section(toml::table& table, std::string name, std::filesystem::path case_file, CaseInputs& inputs,
+          const Keys& known);
 
   bool has(std::string_view key) const { return table_.contains(key); }
   std::vector<std::string> keys() const;
@@ -68,6 +78,8 @@ class Section {
   /// A list of texts, numbers and dates, each as it is written; one counts as a list of one.
   std::vector<std::string> words(std::string_view key);
   std::optional<std::filesystem::path> file(std::string_view key);
+  /// A file, or a table in memory.
+  std::optional<TableSource> table(std::string_view key);
   /// Lets the expressions of this table, and of those inside it, use these further variables.
   void allow_variables(std::vector<std::string> names) { variables_ = std::move(names); }
   std::optional<Field> field(std::string_view key);
@@ -96,7 +108,7 @@ class Section {
   toml::table& table_;
   std::string name_;
   std::filesystem::path case_file_;
-  std::vector<std::filesystem::path>& inputs_;
+  CaseInputs& inputs_;
   std::set<std::string, std::less<>> read_;
   std::vector<std::string> variables_;
 };

@@ -34,8 +34,8 @@ std::vector<std::string> split_values(std::string_view list) {
 
 }  // namespace
 
-StudyFile read_study(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-                     const std::string& vary, int replicates, const Comm& world) {
+StudyFile read_study(const CaseSource& source, const std::string& vary, int replicates,
+                     const Comm& world) {
   const std::size_t equals = vary.find('=');
   StudyFile result{{.key = std::string(trimmed(std::string_view(vary).substr(0, equals))),
                     .replicates = replicates}};
@@ -50,9 +50,9 @@ StudyFile read_study(const std::filesystem::path& file, const std::vector<std::s
         excerpt(vary), most_values);
   }
   for (const std::string& text : values) {
-    std::vector<std::string> all = overrides;
-    if (!vary.empty()) all.push_back(fmt::format("{}={}", result.study.key, text));
-    const CaseFile read = read_case(file, all, Command::study, world);
+    CaseSource varied = source;
+    if (!vary.empty()) varied.overrides.push_back(fmt::format("{}={}", result.study.key, text));
+    const CaseFile read = read_case(std::move(varied), Command::study, world);
     Study::Value& value = result.study.values.emplace_back(Study::Value{
         text, read.setup, {}, read.setup->truth.value().is_drawn, read.has_fixed_steps});
     for (const FunctionalOptions& functional : read.setup->functionals)

@@ -10,6 +10,8 @@ class ColumnStore {
  public:
   virtual ~ColumnStore() = default;
 
+  /// Whether it keeps anything. If so, offer() answers a request to stop.
+  virtual bool keeps() const { return false; }
   /// The number of columns of the matrix if all of them are stored, else 0.
   virtual int complete_columns() { return 0; }
   /// Reads the stored columns and returns how many there were.

@@ -27,6 +27,19 @@ Matrix KeptDraws::collect(Range columns) const {
   return all;
 }
 
+Matrix KeptDraws::some(Range columns, int count) const {
+  KeptDraws sparse = *this;
+  sparse.thin *= std::max(1, per_chain() / std::max(count / chains, 1));
+  const Matrix all = transposed(sparse.collect(columns));
+  return Matrix(all.view().row_range(0, std::min(count, all.rows())));
+}
+
+KeptDraws in_memory(const DrawSegment& segment, int chains) {
+  const auto archive = std::make_shared<MemoryArchive>(Comm());
+  archive->append(segment, {0, chains}, chains);
+  return {archive, chains, 1, std::ssize(segment.steps)};
+}
+
 void MemoryArchive::append(const DrawSegment& mine, Range chains, int all_chains) {
   const auto length = static_cast<int>(mine.steps.size());
   Matrix all(mine.values.rows(), all_chains * length);

@@ -59,6 +59,8 @@ struct KeptDraws {
   std::vector<int> kept_in(const DrawSegment& segment) const;
   /// Some columns, laid out as in a segment.
   Matrix collect(Range columns) const;
+  /// The same for at most `count` evenly spread draws, with a row for each of those.
+  Matrix some(Range columns, int count) const;
 };
 
 /// Keeps all draws on every rank, for runs that write no files.
@@ -74,5 +76,8 @@ class MemoryArchive final : public DrawArchive {
   Comm ensemble_;
   std::vector<DrawSegment> segments_;
 };
+
+/// All the draws of one segment, whose steps count from 1.
+KeptDraws in_memory(const DrawSegment& segment, int chains);
 
 }  // namespace eigenbayes::detail

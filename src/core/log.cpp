@@ -55,6 +55,7 @@ void Log::progress(std::string_view line) {
       std::clamp(now / spacings_per_run, least_seconds_between_lines, most_seconds_between_lines)) {
     last_recorded_ = now;
     terminal_ ? record(line) : say(line);
+    if (progress_listener_) progress_listener_(line);
   }
   if (speaks_ && terminal_ && now - last_shown_ >= seconds_between_redraws) {
     last_shown_ = now;

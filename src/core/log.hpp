@@ -35,6 +35,10 @@ class Log {
   void say(std::string_view line);
   /// Shows how far a long stage is: in place on a terminal, else as a plain line now and then.
   void progress(std::string_view line);
+  /// Gets those plain lines, whether or not the log speaks.
+  void set_progress_listener(std::function<void(std::string_view)> listener) {
+    progress_listener_ = std::move(listener);
+  }
   /// Records a warning for the summary, once.
   void warn(const std::string& text);
   void clear_warnings() { warnings_.clear(); }
@@ -80,6 +84,7 @@ class Log {
   void record(std::string_view line);
 
   std::function<void()> stopping_point_;
+  std::function<void(std::string_view)> progress_listener_;
   std::function<void(const std::string&)> stage_listener_;
   bool speaks_;
   bool terminal_;

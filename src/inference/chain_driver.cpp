@@ -61,9 +61,10 @@ class ChainDriver {
     results_.variables = chains_.variables();
     for (const Variable& variable : results_.variables) {
       for (int k = 0; k < variable.monitored; ++k) {
-        monitored_.push_back(variable.first + k);
+        const int entry = variable.monitored_entry(k);
+        monitored_.push_back(variable.first + entry);
         names_.push_back(variable.axis.empty() ? variable.name
-                                               : fmt::format("{}[{}]", variable.name, k));
+                                               : fmt::format("{}[{}]", variable.name, entry));
       }
     }
   }

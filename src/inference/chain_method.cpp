@@ -83,7 +83,8 @@ std::unique_ptr<Posterior> ChainMethod::infer(const Vector& data, const Executio
   const ScalePriors priors = likelihood_.scale_priors(data);
   Potential& potential = likelihood_.potential(data);
   const ChainPlan plan(options_.sampler, potential, grid.ensemble.size(),
-                       replicate_seed(options_.seed, execution.replicate), options_.draws);
+                       replicate_seed(options_.seed, execution.replicate), options_.draws,
+                       options_.wide_draw);
   const std::optional<ChainCheckpoint> saved =
       execution.archive->restore(grid.ensemble.share(plan.chains));
   Atlas atlas(potential, recorder_, priors,

@@ -18,6 +18,8 @@ constexpr int least_snapshots = 1000;
 /// The draws that are stored before thinning sets in: 10,000 for each of four chains.
 constexpr int stored_draws = 40'000;
 constexpr int least_stored_per_chain = 1000;
+/// Draws of a whole field are thinned to 320 MB.
+constexpr std::int64_t stored_values = 40'000'000;
 /// Of a chain, for a meaningful R-hat.
 constexpr std::int64_t least_draws = 100;
 
@@ -26,8 +28,10 @@ void validate(const SamplerOptions& options, const SamplerTraits& traits,
   if (traits.needs_gradient && !potential.has_gradient()) {
     refuse("the sampler {} needs the potential's gradient. Supply it, or use pcn.", traits.name);
   }
-  if (options.reference == Reference::laplace && !potential.has_gradient()) {
-    refuse("the Laplace reference needs the potential's gradient. Supply it, or use the prior.");
+  if (options.reference == Reference::laplace && !potential.can_linearise()) {
+    refuse(
+        "the Laplace reference needs the potential's gradient, or a forward map. Supply one, or "
+        "use the prior.");
   }
   if (options.step && !(*options.step > 0 && *options.step <= 2)) {
     refuse("step = {} is outside (0, 2]. Leave it out to have it tuned during warm-up.",
@@ -43,10 +47,12 @@ void validate(const SamplerOptions& options, const SamplerTraits& traits,
 }  // namespace
 
 ChainPlan::ChainPlan(const SamplerOptions& given, const Potential& potential, int groups,
-                     std::uint64_t random_seed, int snapshots)
+                     std::uint64_t random_seed, int snapshots, int wide_draw)
     : options(given),
       method(given.method.value_or(potential.has_gradient() ? Sampler::hmc : Sampler::pcn)),
-      reference(given.reference.value_or(default_reference(method))),
+      reference(given.reference.value_or(potential.can_linearise() && !potential.has_gradient()
+                                             ? Reference::laplace
+                                             : default_reference(method))),
       chains(given.chains.value_or(default_chains(groups))),
       warmup(given.warmup.value_or(default_warmup(method, reference))),
       seed(random_seed),
@@ -65,6 +71,9 @@ ChainPlan::ChainPlan(const SamplerOptions& given, const Potential& potential, in
   constexpr int spare_snapshots = 50;
   snapshots_per_chain = 2 * snapshot_draws / chains + spare_snapshots;
   most_draws = std::max(stored_draws / std::max(chains, 4), least_stored_per_chain);
+  if (wide_draw > 0)
+    most_draws =
+        std::clamp<std::int64_t>(stored_values / wide_draw / chains, 2 * least_draws, most_draws);
   // The kept draws must be able to hold the ESS that is asked for, also just after a thinning.
   constexpr double draws_per_ess = 4;
   constexpr double largest_ess = 1e6;  // bounds the storage

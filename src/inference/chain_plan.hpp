@@ -25,9 +25,10 @@ constexpr int default_chains(int groups) { return std::max(4, groups); }
 
 /// SamplerOptions with every choice made.
 struct ChainPlan {
-  /// `snapshots` is how many draws of the fields' first entries are wanted in all.
+  /// `snapshots` is how many draws of the fields' first entries are wanted in all. `wide_draw` is
+  /// as in InferenceOptions.
   ChainPlan(const SamplerOptions& given, const Potential& potential, int groups,
-            std::uint64_t random_seed, int snapshots);
+            std::uint64_t random_seed, int snapshots, int wide_draw = 0);
 
   SamplerOptions options;
   Sampler method;

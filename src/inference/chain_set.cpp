@@ -11,10 +11,13 @@ ChainSet::ChainSet(const ChainPlan& plan, Atlas& atlas, const Comm& ensemble)
       ensemble_(ensemble),
       mine_(ensemble.share(plan.chains)),
       variables_(atlas.observer(0).variables()),
+      lanes_(atlas.target(0).takes_batches() ? mine_.size() : 1),
       step_sizes_(atlas.size(), plan.options.step.value_or(traits_.first_step)),
       field_(atlas.observer(0).field_size()) {
-  for (int mode = 0; mode < atlas.size(); ++mode)
-    kernels_.push_back(traits_.make_kernel(atlas.target(mode)));
+  for (Lane& lane : lanes_) {
+    for (int mode = 0; mode < atlas.size(); ++mode)
+      lane.kernels.push_back(traits_.make_kernel(atlas.target(mode)));
+  }
   for (Variable& variable : variables_) {
     variable.first = statistic_count + observed_columns_;
     observed_columns_ += variable.count;
@@ -96,43 +99,67 @@ void ChainSet::record(Chain& chain, std::int64_t number, std::int64_t kept_step,
   }
 }
 
-void ChainSet::take_step(Chain& chain, std::int64_t number, std::int64_t step,
-                         bool gathers_moments) {
+/// Takes one of this group's chains from the present step to `last`.
+Task<bool> ChainSet::take_steps(int local, Lane& lane, std::int64_t last, bool gathers_moments) {
+  Chain& chain = chains_[local];
+  const std::int64_t number = mine_.begin + local;
   Place& place = chain.place;
   Tally& tally = chain.tally;
   const auto count = [&](const Transition& move) {
     tally.solves += move.solves;
     tally.failed_solves += move.failed_solves;
   };
-  std::optional<Random> between_modes;
-  if (atlas_.size() > 1) {
-    between_modes.emplace(plan_.seed, Purpose::mode_move, number, step);
-    count(relabel(atlas_, place, *between_modes));
-    before_ = place.position;
+  for (std::int64_t step = step_ + 1; step <= last; ++step) {
+    std::optional<Random> between_modes;
+    if (atlas_.size() > 1) {
+      between_modes.emplace(plan_.seed, Purpose::mode_move, number, step);
+      const Transition relabelling = co_await relabel(atlas_, place, *between_modes);
+      count(relabelling);
+      lane.before = place.position;
+    }
+
+    // A move on another mode's Gaussian is expected to fail, and says nothing of the step.
+    const bool at_home = place.home() == place.mode;
+    const bool tunes = step <= plan_.warmup && !plan_.options.step;
+    Tuning& tuning = chain.tunings[place.mode];
+    const double size = tunes ? std::exp(tuning.step.log_step) : step_sizes_[place.mode];
+    Random random(plan_.seed, Purpose::chain_step, number, step);
+    Transition move = co_await lane.kernels[place.mode]->advance(place.position, size, random);
+    count(move);
+    if (tunes && at_home) tuning.step.update(move.acceptance, traits_);
+    if (between_modes && move.moved)
+      move.moved = confirm(atlas_, place, lane.before, *between_modes);
+    if (gathers_moments && place.home() == place.mode)
+      tuning.moments.add(atlas_.target(place.mode), place.position);
+
+    if (between_modes) {
+      // Every mode gets its share of the tuning, and the last tenth of warm-up restores their
+      // weights.
+      const bool levels = 10 * step <= 9 * plan_.warmup;
+      const Transition leap = co_await jump(atlas_, place, levels, *between_modes);
+      count(leap);
+    }
+    if (step <= plan_.warmup) continue;
+    const bool divergent = move.divergent && at_home;
+    tally.acceptance += move.acceptance;
+    tally.moves += move.moved ? 1 : 0;
+    tally.divergences += divergent ? 1 : 0;
+    tally.curable_divergences += divergent && move.failed_solves == 0 ? 1 : 0;
+    record(chain, number, step - warmup_end(), divergent);
   }
+  co_return true;
+}
 
-  // A move on another mode's Gaussian is expected to fail, and says nothing of the step.
-  const bool at_home = place.home() == place.mode;
-  const bool tunes = step <= plan_.warmup && !plan_.options.step;
-  Tuning& tuning = chain.tunings[place.mode];
-  Random random(plan_.seed, Purpose::chain_step, number, step);
-  Transition move = kernels_[place.mode]->advance(
-      place.position, tunes ? std::exp(tuning.step.log_step) : step_sizes_[place.mode], random);
-  count(move);
-  if (tunes && at_home) tuning.step.update(move.acceptance, traits_);
-  if (between_modes && move.moved) move.moved = confirm(atlas_, place, before_, *between_modes);
-  if (gathers_moments && place.home() == place.mode)
-    tuning.moments.add(atlas_.target(place.mode), place.position);
-
-  // Every mode gets its share of the tuning, and the last tenth of warm-up restores their weights.
-  if (between_modes) count(jump(atlas_, place, 10 * step <= 9 * plan_.warmup, *between_modes));
-  if (step <= plan_.warmup) return;
-  const bool divergent = move.divergent && at_home;
-  tally.acceptance += move.acceptance;
-  tally.moves += move.moved ? 1 : 0;
-  tally.divergences += divergent ? 1 : 0;
-  tally.curable_divergences += divergent && move.failed_solves == 0 ? 1 : 0;
-  record(chain, number, step - warmup_end(), divergent);
+void ChainSet::take_all_steps(std::int64_t last, bool gathers_moments) {
+  for (int first = 0; first < mine_.size();) {
+    std::vector<Task<bool>> tasks;
+    tasks.reserve(lanes_.size());
+    for (Lane& lane : lanes_) tasks.push_back(take_steps(first++, lane, last, gathers_moments));
+    while (!std::ranges::all_of(tasks, &Task<bool>::is_done)) {
+      for (int mode = 0; mode < atlas_.size(); ++mode) atlas_.target(mode).serve();
+    }
+    for (Task<bool>& task : tasks) task.result();
+  }
 }
 
 void ChainSet::advance(std::int64_t end) {
@@ -141,10 +168,7 @@ void ChainSet::advance(std::int64_t end) {
     const auto window = std::upper_bound(windows.begin(), windows.end(), step_);
     const std::int64_t stop = window == windows.end() ? end : std::min(end, *window);
     const bool adapts_reference = window > windows.begin() && window < windows.end() - 1;
-    for (int c = 0; c < mine_.size(); ++c) {
-      for (std::int64_t step = step_ + 1; step <= stop; ++step)
-        take_step(chains_[c], mine_.begin + c, step, adapts_reference);
-    }
+    take_all_steps(stop, adapts_reference);
     for (std::int64_t kept = std::max<std::int64_t>(step_ - warmup_end(), 0) + 1;
          kept <= stop - warmup_end();) {
       const std::int64_t thin = thin_at(kept);

@@ -84,12 +84,19 @@ class ChainSet {
     Vector draws;  ///< draw after draw
   };
 
+  /// What a chain needs while it takes steps. Chains that wait for each other have one each.
+  struct Lane {
+    std::vector<std::unique_ptr<Kernel>> kernels;  ///< for each mode
+    Position before{0};
+  };
+
   Chain make_chain() const;
   FieldRecord make_record() const;
   /// Visits every number that a checkpoint must hold.
   void for_each_part(Chain& chain, const std::function<void(std::span<double>)>& visit) const;
   int checkpoint_length() const;
-  void take_step(Chain& chain, std::int64_t number, std::int64_t step, bool gathers_moments);
+  Task<bool> take_steps(int local, Lane& lane, std::int64_t last, bool gathers_moments);
+  void take_all_steps(std::int64_t last, bool gathers_moments);
   void record(Chain& chain, std::int64_t number, std::int64_t kept_step, bool divergent);
   int tuned_directions(int mode) const;
   void pool_steps(int mode);
@@ -103,8 +110,8 @@ class ChainSet {
   std::vector<Variable> variables_;
   int observed_columns_ = 0;
   int column_count_ = 0;
-  std::vector<std::unique_ptr<Kernel>> kernels_;  ///< this and the next, for each mode
-  Vector step_sizes_;
+  std::vector<Lane> lanes_;
+  Vector step_sizes_;  ///< for each mode
   std::vector<Chain> chains_;
   std::int64_t step_ = 0;
   std::int64_t least_thin_ = 1;
@@ -113,7 +120,6 @@ class ChainSet {
   std::int64_t discarded_steps_ = 0;
   std::vector<std::int64_t> draw_steps_;
   Vector field_;
-  Position before_{0};
 };
 
 /// For a checkpoint whose sizes are not the problem's.

@@ -181,10 +181,14 @@ Diagnostics DiagnosticsCalculator::operator()(ConstView chains, bool bulk_only) 
   return result;
 }
 
+Estimate moments_of(const Vector& draws) {
+  return {.mean = mean_of(draws), .sd = std::sqrt(variance_of(draws))};
+}
+
 Estimate summarise(Vector draws, double level) {
   if (draws.empty() || std::ranges::any_of(draws, [](double draw) { return std::isnan(draw); }))
     return {.mean = NAN, .sd = NAN, .lower = NAN, .upper = NAN, .median = NAN};
-  Estimate estimate{.mean = mean_of(draws), .sd = std::sqrt(variance_of(draws))};
+  Estimate estimate = moments_of(draws);
   estimate.lower = quantile(draws, (1 - level) / 2);
   estimate.upper = quantile(draws, (1 + level) / 2);
   estimate.median = quantile(draws, 0.5);

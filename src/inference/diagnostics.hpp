@@ -29,6 +29,8 @@ class DiagnosticsCalculator {
 
 /// The mean, standard deviation, median and central interval of some draws. NaN if any of them is.
 Estimate summarise(Vector draws, double level);
+/// The same with only the mean and the sd.
+Estimate moments_of(const Vector& draws);
 /// The same with their tail, for independent draws, of which those that are not finite are left
 /// out.
 Estimate summarise_finite(Vector draws, double level);

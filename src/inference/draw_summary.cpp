@@ -60,7 +60,7 @@ std::vector<Estimate> estimate_columns(const KeptDraws& kept, const std::vector<
         const auto size = effective_sizes.find(column);
         Tail tail;
         if (size != effective_sizes.end()) tail = assess_tail(values, size->second);
-        const Estimate found = summarise(std::move(values), level);
+        const Estimate found = level > 0 ? summarise(std::move(values), level) : moments_of(values);
         std::ranges::copy(std::array{found.mean, found.sd, found.lower, found.upper, found.median,
                                      tail.pareto_k.value_or(NAN), tail.mean_reliable ? 1.0 : 0.0,
                                      tail.sd_reliable ? 1.0 : 0.0},

@@ -22,8 +22,8 @@ struct ColumnCheck {
 std::vector<ColumnCheck> diagnose_columns(const KeptDraws& kept, const std::vector<int>& columns,
                                           bool bulk_only, const Comm& world);
 
-/// The estimates of `transform` of each column. They have tails if the columns' effective sample
-/// sizes are given.
+/// The estimates of `transform` of each column. They have quantiles if the level is not 0, and
+/// tails if the columns' effective sample sizes are given.
 std::vector<Estimate> estimate_columns(
     const KeptDraws& kept, const std::vector<int>& columns, double level,
     const std::map<int, double>& effective_sizes, const Comm& world,

@@ -4,7 +4,8 @@
 
 namespace eigenbayes::detail {
 
-double PhasePoint::leapfrog(Target& target, double step, double initial_energy, Transition& tally) {
+Task<double> PhasePoint::leapfrog(Target& target, double step, double initial_energy,
+                                  Transition& tally) {
   constexpr double divergent_energy_error = 1000;  // as in Stan
   // p -= step / 2 grad Psi; (w, p) turns through the angle `step`; p -= step / 2 grad Psi.
   const double cosine = std::cos(step);
@@ -15,17 +16,18 @@ double PhasePoint::leapfrog(Target& target, double step, double initial_energy, 
     position.w[i] = cosine * position.w[i] + sine * kicked;
   }
   ++tally.solves;
-  tally.failed_solves += target.evaluate(position) ? 0 : 1;
+  const bool works = co_await target.evaluated(position);
+  tally.failed_solves += works ? 0 : 1;
   add_scaled(-step / 2, position.gradient, momentum);
   const double log_ratio = initial_energy - energy();
   tally.divergent = !(log_ratio > -divergent_energy_error);
-  return log_ratio;
+  co_return log_ratio;
 }
 
 // On the reference Gaussian a quarter turn gives an independent draw. The reference is adapted to
 // lie midway between the posterior's stiffest and widest parts, so a step that had to be small
 // means that the wide parts need a longer trajectory, in proportion.
-Transition Hamiltonian::advance(Position& position, double step, Random& random) {
+Task<Transition> Hamiltonian::advance(Position& position, double step, Random& random) {
   constexpr double shortest_duration = 1.6;  // a quarter turn
   // These two bound the cost of a trajectory while the step is tiny.
   constexpr double longest_duration = 5;
@@ -44,12 +46,12 @@ Transition Hamiltonian::advance(Position& position, double step, Random& random)
   Transition tally{.solves = 0};
   double log_ratio = 0;
   for (int k = 0; k < leapfrog_steps && !tally.divergent; ++k)
-    log_ratio = phase_.leapfrog(target_, jittered, initial_energy, tally);
-  if (tally.divergent) return tally;
+    log_ratio = co_await phase_.leapfrog(target_, jittered, initial_energy, tally);
+  if (tally.divergent) co_return tally;
   tally.acceptance = std::exp(std::min(log_ratio, 0.0));
   tally.moved = random.uniform() < tally.acceptance;
   if (tally.moved) std::swap(position, phase_.position);
-  return tally;
+  co_return tally;
 }
 
 }  // namespace eigenbayes::detail

@@ -16,7 +16,7 @@ struct PhasePoint {
   /// It follows the reference Gaussian's motion exactly, a rotation, and is kicked only by the
   /// gradient of Psi. Directions that the data leave alone add no energy error, so the step does
   /// not shrink as the mesh is refined.
-  double leapfrog(Target& target, double step, double initial_energy, Transition& tally);
+  Task<double> leapfrog(Target& target, double step, double initial_energy, Transition& tally);
 
   Position position;
   Vector momentum;
@@ -28,7 +28,7 @@ class Hamiltonian final : public Kernel {
  public:
   explicit Hamiltonian(Target& target) : target_(target), phase_(target.dimension()) {}
 
-  Transition advance(Position& position, double step, Random& random) override;
+  Task<Transition> advance(Position& position, double step, Random& random) override;
 
  private:
   Target& target_;

@@ -82,12 +82,26 @@ Vector Hierarchy::stretched(std::span<const double> z, double power) {
   return result;
 }
 
-// Phi(x) / noise^2 + n log(noise) + the sum over k of (shrink^2 - 1) (V z)^2 / 2 - log(shrink).
 double Hierarchy::evaluate(std::span<const double> z, std::span<double> gradient) {
   const std::span<const double> x = plain(z);
-  const std::span<double> field_gradient =
-      gradient.empty() ? gradient : gradient.subspan(priors_.unknowns());
-  const double misfit = potential_.evaluate(x, field_gradient) / (noise_ * noise_);
+  return complete(x, potential_.evaluate(x, of_field(gradient)), gradient);
+}
+
+void Hierarchy::evaluate_batch(ConstView z, std::span<double> values, View gradients) {
+  Matrix x(z.rows, potential_.dimension());
+  for (int k = 0; k < z.rows; ++k) std::ranges::copy(plain(z.row(k)), x.row(k).begin());
+  potential_.evaluate_batch(
+      x, values,
+      gradients.cols == 0 ? gradients : gradients.col_range(priors_.unknowns(), x.cols()));
+  for (int k = 0; k < z.rows; ++k)
+    values[k] = complete(plain(z.row(k)), values[k], gradients.row(k));
+}
+
+// Phi(x) / noise^2 + n log(noise) + the sum over k of (shrink^2 - 1) (V z)^2 / 2 - log(shrink).
+double Hierarchy::complete(std::span<const double> x, double potential,
+                           std::span<double> gradient) {
+  const std::span<double> field_gradient = of_field(gradient);
+  const double misfit = potential / (noise_ * noise_);
   double value = misfit + priors_.observations * std::log(noise_);
   for (double& derivative : field_gradient) derivative /= noise_ * noise_;
   if (priors_.noise.unknown && !gradient.empty())

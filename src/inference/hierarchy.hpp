@@ -45,6 +45,9 @@ class Hierarchy final : public Potential, public Observer {
   int dimension() const override { return priors_.unknowns() + potential_.dimension(); }
   double cost() const override { return potential_.cost(); }
   double evaluate(std::span<const double> z, std::span<double> gradient) override;
+  void evaluate_batch(ConstView z, std::span<double> values, View gradients) override;
+  bool has_gradient() const override { return potential_.has_gradient(); }
+  bool takes_batches() const override { return potential_.takes_batches(); }
 
   std::vector<Variable> variables() const override;
   void observe(const ObservedState& state, std::span<double> values) override;
@@ -57,6 +60,11 @@ class Hierarchy final : public Potential, public Observer {
  private:
   /// The plain problem's coordinates, valid until the next call.
   std::span<const double> plain(std::span<const double> z);
+  /// From the plain potential and its gradient at x, which is of the last z.
+  double complete(std::span<const double> x, double potential, std::span<double> gradient);
+  std::span<double> of_field(std::span<double> gradient) const {
+    return gradient.empty() ? gradient : gradient.subspan(priors_.unknowns());
+  }
   Vector stretched(std::span<const double> z, double power);
 
   ObservedState for_plain(const ObservedState& state) {

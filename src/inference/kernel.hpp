@@ -5,6 +5,7 @@
 #include "core/random.hpp"
 #include "eigenbayes/sampler_options.hpp"
 #include "inference/target.hpp"
+#include "inference/task.hpp"
 
 namespace eigenbayes::detail {
 
@@ -38,11 +39,11 @@ inline const SamplerTraits& traits_of(Sampler sampler) {
 }
 
 /// A Markov transition that leaves exp(-Psi(w)) N(w; 0, I) invariant. It holds buffers but no
-/// state, so one kernel serves any number of chains.
+/// state, so one kernel serves any number of chains, one after the other.
 class Kernel {
  public:
   virtual ~Kernel() = default;
-  virtual Transition advance(Position& position, double step, Random& random) = 0;
+  virtual Task<Transition> advance(Position& position, double step, Random& random) = 0;
 };
 
 }  // namespace eigenbayes::detail

@@ -12,6 +12,7 @@ namespace eigenbayes::detail {
 namespace {
 
 /// Up to this dimension the whole Hessian is formed, so that warm-up can adapt every direction.
+/// That needs gradients.
 constexpr int dense_dimension = 128;
 /// Random vectors in a round: enough for a rough trace, and few are wasted in the last.
 constexpr int sketch_width = 12;
@@ -90,7 +91,7 @@ Laplace laplace_approximation(Potential& potential, Vector start, double toleran
                               const ProcessGrid& grid, Log& log) {
   Laplace laplace{find_mode(potential, std::move(start),
                             std::min(tolerance, loosest_mode_tolerance), log, grid.world)};
-  if (potential.dimension() <= dense_dimension) {
+  if (potential.dimension() <= dense_dimension && potential.has_gradient()) {
     SymmetricEigen eigen =
         descending_eigen(hessian_times(potential, laplace.mode.z,
                                        Matrix::identity(potential.dimension()), grid.ensemble),

@@ -18,6 +18,7 @@ struct InferenceOptions {
   double level = 0.95;  ///< the probability of credible intervals
   int draws = 1000;     ///< that may be asked of a quantity with snapshots
   std::uint64_t seed = 0;
+  int wide_draw = 0;  ///< the length of a field that is stored whole with each draw, if one is
 };
 
 /// Where one inference runs.

@@ -33,11 +33,10 @@ Vector responsibilities(Atlas& atlas, const Vector& z, int mode) {
   return shares;
 }
 
-/// The position of z in a mode's target. Nothing if the model fails there.
-std::optional<Position> position_at(Atlas& atlas, const Vector& z, int mode, Position like) {
-  like.w = atlas.target(mode).standardised(z);
-  if (!atlas.target(mode).evaluate(like)) return std::nullopt;
-  return like;
+/// Moves a position to z in a mode's target. False if the model fails there.
+Target::Evaluation move_to(Atlas& atlas, const Vector& z, int mode, Position& position) {
+  position.w = atlas.target(mode).standardised(z);
+  return atlas.target(mode).evaluated(position);
 }
 
 /// The joint density, as a density of the coordinates that make the label's Gaussian standard.
@@ -48,17 +47,18 @@ double log_density(Atlas& atlas, const Place& place, const Vector& z) {
 
 }  // namespace
 
-Transition relabel(Atlas& atlas, Place& place, Random& random) {
+Task<Transition> relabel(Atlas& atlas, Place& place, Random& random) {
   const Vector z = coordinates(atlas, place.position, place.mode);
   place.responsibilities = responsibilities(atlas, z, place.mode);
   const int next = random.choose(place.responsibilities);
-  if (next == place.mode) return {.solves = 0};
-  std::optional<Position> same =
-      position_at(atlas, atlas.carry(z, place.mode, next), next, place.position);
-  if (!same) return {.failed_solves = 1};
-  place.position = std::move(*same);
+  if (next == place.mode) co_return Transition{.solves = 0};
+  const Vector carried = atlas.carry(z, place.mode, next);
+  Position same = place.position;
+  const bool works = co_await move_to(atlas, carried, next, same);
+  if (!works) co_return Transition{.failed_solves = 1};
+  place.position = std::move(same);
   place.mode = next;
-  return {};
+  co_return Transition{};
 }
 
 bool confirm(Atlas& atlas, Place& place, const Position& before, Random& random) {
@@ -75,30 +75,31 @@ bool confirm(Atlas& atlas, Place& place, const Position& before, Random& random)
 // The map between the standard coordinates is w or -w: its own inverse, with a unit Jacobian. The
 // first suits modes that are alike, and the second those that mirror each other. A jump may be
 // aimed at the present mode and do nothing, or two equal modes would alternate strictly.
-Transition jump(Atlas& atlas, Place& place, bool levels, Random& random) {
+Task<Transition> jump(Atlas& atlas, Place& place, bool levels, Random& random) {
   Vector aims;
   for (int k = 0; k < atlas.size(); ++k)
     aims.push_back((1 - even_aim) * atlas.weight(k) + even_aim / atlas.size());
   const int from = place.mode;
   const int to = random.choose(aims);
-  if (to == from) return {.solves = 0};
+  if (to == from) co_return Transition{.solves = 0};
 
   const Vector z = coordinates(atlas, place.position, from);
   Vector w = atlas.gaussian(from).standardised(z);
   if (random.uniform() < 0.5) std::ranges::transform(w, w.begin(), std::negate());
   const std::span<const double> image = atlas.gaussian(to).whitened(w);
   const Vector landing(image.begin(), image.end());
-  std::optional<Position> position = position_at(atlas, landing, to, place.position);
-  if (!position) return {.failed_solves = 1};
+  Position position = place.position;
+  const bool works = co_await move_to(atlas, landing, to, position);
+  if (!works) co_return Transition{.failed_solves = 1};
 
-  Place proposal{std::move(*position), to, responsibilities(atlas, landing, to)};
+  Place proposal{std::move(position), to, responsibilities(atlas, landing, to)};
   const double log_ratio = log_density(atlas, proposal, landing) - log_density(atlas, place, z) +
                            std::log(aims[from] / aims[to]) +
                            (levels ? std::log(atlas.weight(from) / atlas.weight(to)) : 0);
   const double acceptance = std::exp(std::min(log_ratio, 0.0));
   const bool moved = random.uniform() < acceptance;
   if (moved) place = std::move(proposal);
-  return {acceptance, moved};
+  co_return Transition{acceptance, moved};
 }
 
 }  // namespace eigenbayes::detail

@@ -23,7 +23,7 @@ struct Place {
 };
 
 /// Draws the label anew, given z.
-Transition relabel(Atlas& atlas, Place& place, Random& random);
+Task<Transition> relabel(Atlas& atlas, Place& place, Random& random);
 
 /// Keeps or undoes a move from `before` by a kernel that is reversible for the posterior, with the
 /// probability r_k(z) / r_k(z before). False if it was undone.
@@ -32,6 +32,6 @@ bool confirm(Atlas& atlas, Place& place, const Position& before, Random& random)
 /// Proposes the point that lies in another mode's Gaussian as the state does in its own, or
 /// opposite to that. With `levels`, modes are visited as if their weights were equal, which suits
 /// warm-up alone.
-Transition jump(Atlas& atlas, Place& place, bool levels, Random& random);
+Task<Transition> jump(Atlas& atlas, Place& place, bool levels, Random& random);
 
 }  // namespace eigenbayes::detail

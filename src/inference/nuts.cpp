@@ -24,15 +24,6 @@ NoUTurn::NoUTurn(Target& target)
       ends_{PhasePoint(target.dimension()), PhasePoint(target.dimension())},
       subtrees_(max_tree_depth + 2, Subtree(target.dimension())) {}
 
-bool NoUTurn::leapfrog(PhasePoint& end, Subtree& tree) {
-  tree.log_weight = end.leapfrog(target_, signed_step_, initial_energy_, transition_);
-  if (transition_.divergent) return false;
-  transition_.acceptance += std::exp(std::min(tree.log_weight, 0.0));
-  tree.momentum_sum = tree.first = tree.last = end.momentum;
-  tree.proposal = end.position;
-  return true;
-}
-
 /// Appends `next`, whose proposal is taken with this chance. False if the whole turns back, or
 /// either part does when it is lengthened by one step into the other.
 bool NoUTurn::join(Subtree& tree, Subtree& next, double chance, Random& random) {
@@ -47,14 +38,23 @@ bool NoUTurn::join(Subtree& tree, Subtree& next, double chance, Random& random) 
 }
 
 /// Integrates 2^depth steps on from `end`. False if they diverge or turn back.
-bool NoUTurn::build_tree(PhasePoint& end, int depth, Subtree& tree, Random& random) {
-  if (depth == 0) return leapfrog(end, tree);
+Task<bool> NoUTurn::build_tree(PhasePoint& end, int depth, Subtree& tree, Random& random) {
+  if (depth == 0) {
+    tree.log_weight = co_await end.leapfrog(target_, signed_step_, initial_energy_, transition_);
+    if (transition_.divergent) co_return false;
+    transition_.acceptance += std::exp(std::min(tree.log_weight, 0.0));
+    tree.momentum_sum = tree.first = tree.last = end.momentum;
+    tree.proposal = end.position;
+    co_return true;
+  }
   Subtree& next = subtrees_[depth - 1];
-  return build_tree(end, depth - 1, tree, random) && build_tree(end, depth - 1, next, random) &&
-         join(tree, next, 1 / (1 + std::exp(tree.log_weight - next.log_weight)), random);
+  bool persists = co_await build_tree(end, depth - 1, tree, random);
+  if (persists) persists = co_await build_tree(end, depth - 1, next, random);
+  const double chance = 1 / (1 + std::exp(tree.log_weight - next.log_weight));
+  co_return persists ? join(tree, next, chance, random) : false;
 }
 
-Transition NoUTurn::advance(Position& position, double step, Random& random) {
+Task<Transition> NoUTurn::advance(Position& position, double step, Random& random) {
   ends_[0].position = position;
   random.fill_normal(ends_[0].momentum);
   ends_[1] = ends_[0];
@@ -71,15 +71,15 @@ Transition NoUTurn::advance(Position& position, double step, Random& random) {
     if (std::exchange(side, wanted) != wanted) std::swap(whole.first, whole.last);
     signed_step_ = side == 0 ? -step : step;
     // Biased progressive sampling: the newer half is favoured, which moves the chain further.
-    if (!build_tree(ends_[side], depth, added, random) ||
-        !join(whole, added, std::exp(added.log_weight - whole.log_weight), random)) {
+    const bool persists = co_await build_tree(ends_[side], depth, added, random);
+    if (!persists || !join(whole, added, std::exp(added.log_weight - whole.log_weight), random)) {
       break;
     }
   }
   transition_.moved = whole.proposal.w != position.w;
   std::swap(position, whole.proposal);
   transition_.acceptance /= transition_.solves;
-  return transition_;
+  co_return transition_;
 }
 
 }  // namespace eigenbayes::detail

@@ -9,7 +9,7 @@ class NoUTurn final : public Kernel {
  public:
   explicit NoUTurn(Target& target);
 
-  Transition advance(Position& position, double step, Random& random) override;
+  Task<Transition> advance(Position& position, double step, Random& random) override;
 
  private:
   /// Part of a trajectory. `first` and `last` are its ends' momenta, in the order of integration.
@@ -23,8 +23,7 @@ class NoUTurn final : public Kernel {
     double log_weight = 0;
   };
 
-  bool leapfrog(PhasePoint& end, Subtree& tree);
-  bool build_tree(PhasePoint& end, int depth, Subtree& tree, Random& random);
+  Task<bool> build_tree(PhasePoint& end, int depth, Subtree& tree, Random& random);
   static bool join(Subtree& tree, Subtree& next, double chance, Random& random);
 
   Target& target_;

@@ -127,7 +127,7 @@ class Survey {
          const ProcessGrid& grid, Log& log)
       : plain_(plain),
         differenced_(plain),
-        potential_(plain.has_gradient() ? plain : differenced_),
+        potential_(plain.can_linearise() ? plain : differenced_),
         priors_(priors),
         options_(options),
         grid_(grid),
@@ -167,6 +167,11 @@ class Survey {
   PosteriorModes without_gradient() {
     Scouts scouts(plain_, options_.seed, grid_, log_);
     const std::vector<Vector>& places = scouts.separated();
+    if (options_.needs_gaussian && plain_.can_linearise()) {
+      if (places.empty()) return with_gradient();
+      return around(fit_from(ScaledLaplace::Start::at_medians(places[0], priors_)),
+                    {places.begin() + 1, places.end()});
+    }
     const bool is_cheap = potential_.dimension() <= cheaply_differenced_dimension;
     if (places.size() < (is_cheap ? 1 : 2)) return {};
     if (potential_.dimension() > most_differenced_dimension)

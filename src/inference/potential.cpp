@@ -6,6 +6,10 @@
 
 namespace eigenbayes::detail {
 
+void Potential::evaluate_batch(ConstView z, std::span<double> values, View gradients) {
+  for (int k = 0; k < z.rows; ++k) values[k] = evaluate(z.row(k), gradients.row(k));
+}
+
 void Potential::apply_hessian(std::span<const double> z, std::span<const double> direction,
                               std::span<double> result) {
   const double step = 1e-5 / std::sqrt(dot(direction, direction));

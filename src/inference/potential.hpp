@@ -19,9 +19,16 @@ class Potential {
   virtual ~Potential() = default;
 
   virtual int dimension() const = 0;
+  /// Whether the gradient is cheap enough for every step of a chain.
   virtual bool has_gradient() const { return true; }
+  /// Whether it has a gradient and a Hessian at all, if only for Laplace's Gaussian.
+  virtual bool can_linearise() const { return has_gradient(); }
   /// Phi(z), and its gradient unless `gradient` is empty. Not finite if the model fails there.
   virtual double evaluate(std::span<const double> z, std::span<double> gradient) = 0;
+  /// The same for each row of z. `gradients` has no columns if they are not wanted.
+  virtual void evaluate_batch(ConstView z, std::span<double> values, View gradients);
+  /// Whether that is faster than one row after another, so that chains should wait for each other.
+  virtual bool takes_batches() const { return false; }
   /// The Hessian of Phi at z, or a positive approximation such as Gauss-Newton's, times a
   /// direction. The last evaluation must have been at z, with its gradient. By default, finite
   /// differences.
@@ -41,6 +48,9 @@ struct Variable {
   int count = 1;
   int monitored = 1;  ///< how many of the first must converge
   int first = 0;      ///< its first column in a draw, which the chains decide
+  int spacing = 1;    ///< of the monitored ones
+
+  int monitored_entry(int k) const { return k * spacing; }
 };
 
 /// A chain's state, as it is recorded.

@@ -12,6 +12,7 @@ class ScaledPotential final : public Potential {
       : plain_(plain), precision_(1 / (noise * noise)), prior_(prior), x_(plain.dimension()) {}
 
   int dimension() const override { return plain_.dimension(); }
+  bool has_gradient() const override { return plain_.has_gradient(); }
   bool is_quadratic() const override { return plain_.is_quadratic(); }
   bool has_exact_hessian() const override { return plain_.has_exact_hessian(); }
   double evaluate(std::span<const double> z, std::span<double> gradient) override;

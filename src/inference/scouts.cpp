@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "inference/agreement.hpp"
@@ -53,18 +54,28 @@ Scouts::Scouts(Potential& potential, std::uint64_t seed, const ProcessGrid& grid
   const int size = potential.dimension();
   Matrix places(scout_count, size);
   Vector potentials(scout_count);
-  for (int first = 0; first < scout_count; first += grid.ensemble.size()) {
+  const int at_once = target_.takes_batches() ? scout_count : grid.ensemble.size();
+  for (int first = 0; first < scout_count; first += at_once) {
     log.progress(fmt::format("search for modes: {} starts", first));
     log.stopping_point();
     grid.ensemble.together([&] {
-      const int k = first + grid.ensemble.rank();
-      if (k >= scout_count) return;
-      Vector start(size);
-      Random(seed, Purpose::mode_search, k / 2).fill_normal(start);
-      for (double& value : start) value *= (k % 2 == 0 ? 1 : -1) * spreads[k / 2 % spreads.size()];
-      const Position end = walk(std::move(start), scout_steps, k, k % scouts_per_bold_one == 0);
-      std::ranges::copy(end.w, places.row(k).begin());
-      potentials[k] = end.value;
+      std::map<int, Position> scouts;
+      std::vector<Task<bool>> tasks;
+      for (int k = first + grid.ensemble.rank(); k < std::min(first + at_once, scout_count);
+           k += grid.ensemble.size()) {
+        Position& scout = scouts.emplace(k, size).first->second;
+        Random(seed, Purpose::mode_search, k / 2).fill_normal(scout.w);
+        for (double& value : scout.w)
+          value *= (k % 2 == 0 ? 1 : -1) * spreads[k / 2 % spreads.size()];
+        tasks.push_back(roam(scout, scout_steps, k, k % scouts_per_bold_one == 0));
+      }
+      while (target_.serve()) {
+      }
+      for (Task<bool>& task : tasks) task.result();
+      for (const auto& [k, scout] : scouts) {
+        std::ranges::copy(scout.w, places.row(k).begin());
+        potentials[k] = scout.value;
+      }
     });
   }
   grid.ensemble.sum_in_place(places.values());
@@ -88,22 +99,30 @@ Scouts::Scouts(Potential& potential, std::uint64_t seed, const ProcessGrid& grid
   }
 }
 
-Position Scouts::walk(Vector start, int steps, int stream, bool is_bold) {
+Task<bool> Scouts::roam(Position& position, int steps, int stream, bool is_bold) {
   const SamplerTraits& pcn = traits_of(Sampler::pcn);
   const std::unique_ptr<Kernel> kernel = pcn.make_kernel(target_);
-  Position position(target_.dimension());
-  position.w = std::move(start);
-  target_.evaluate(position);
+  co_await target_.evaluated(position);
   Random random(seed_, Purpose::scout, stream);
   const double longest_step = is_bold ? pcn.largest_step : cautious_step;
   double step = cautious_step;
   for (int k = 0; k < steps; ++k) {
     // Where the model fails, only a fresh draw from the prior leads out.
     const double tried = std::isfinite(position.value) ? step : pcn.largest_step;
-    const bool moved = kernel->advance(position, tried, random).moved;
+    const Transition move = co_await kernel->advance(position, tried, random);
     if (tried == step)
-      step = std::min(step * (moved ? growth_if_moved : decay_if_not), longest_step);
+      step = std::min(step * (move.moved ? growth_if_moved : decay_if_not), longest_step);
   }
+  co_return true;
+}
+
+Position Scouts::walk(Vector start, int steps) {
+  Position position(target_.dimension());
+  position.w = std::move(start);
+  Task<bool> task = roam(position, steps, walks_++, false);
+  while (target_.serve()) {
+  }
+  task.result();
   return position;
 }
 
@@ -123,7 +142,7 @@ double Scouts::barrier(const Position& a, const Position& b) {
 bool Scouts::stay_apart(Position a, Position b) {
   for (int k = 0; k < bisections; ++k) {
     log_.stopping_point();
-    Position middle = walk(middle_of(a, b).w, scout_steps, walks_++);
+    Position middle = walk(middle_of(a, b).w, scout_steps);
     const double towards_a = barrier(a, middle);
     const double towards_b = barrier(middle, b);
     if (std::max(towards_a, towards_b) <= least_barrier) return false;
@@ -134,9 +153,9 @@ bool Scouts::stay_apart(Position a, Position b) {
 
 bool Scouts::disagree() {
   if (separated_.size() < 2) return false;
-  const Position best = walk(separated_[0], settling_steps, walks_++);
+  const Position best = walk(separated_[0], settling_steps);
   return std::ranges::any_of(std::span(separated_).subspan(1), [&](const Vector& place) {
-    const Position other = walk(place, settling_steps, walks_++);
+    const Position other = walk(place, settling_steps);
     return agreed(grid_.world, other.value < best.value + negligible_excess) &&
            stay_apart(best, other);
   });

@@ -3,6 +3,7 @@
 #include "core/comm.hpp"
 #include "core/log.hpp"
 #include "inference/target.hpp"
+#include "inference/task.hpp"
 
 namespace eigenbayes::detail {
 
@@ -20,7 +21,8 @@ class Scouts {
   bool disagree();
 
  private:
-  Position walk(Vector start, int steps, int stream, bool is_bold = false);
+  Task<bool> roam(Position& position, int steps, int stream, bool is_bold);
+  Position walk(Vector start, int steps);
   double barrier(const Position& a, const Position& b);
   bool stay_apart(Position a, Position b);
 

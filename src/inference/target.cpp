@@ -72,7 +72,33 @@ double Target::log_determinant() {
 
 bool Target::evaluate(Position& position) {
   const std::span<const double> z = whitened(position.w);
-  position.value = position.potential = potential_.evaluate(z, position.gradient);
+  position.potential = potential_.evaluate(z, position.gradient);
+  return complete(z, position);
+}
+
+// The reference is applied to one position at a time, since a product's rounding depends on its
+// width, and draws must not depend on how many chains a rank has.
+bool Target::serve() {
+  if (waiting_.empty()) return false;
+  const auto served = std::exchange(waiting_, {});
+  Matrix z(static_cast<int>(served.size()), dimension());
+  Matrix gradients(z.rows(), static_cast<int>(served[0].first->gradient.size()));
+  Vector values(served.size());
+  for (int k = 0; k < z.rows(); ++k)
+    std::ranges::copy(whitened(served[k].first->w), z.row(k).begin());
+  potential_.evaluate_batch(z, values, gradients);
+  for (int k = 0; k < z.rows(); ++k) {
+    const auto [position, task] = served[k];
+    position->potential = values[k];
+    std::ranges::copy(gradients.row(k), position->gradient.begin());
+    complete(z.row(k), *position);
+    task.resume();
+  }
+  return true;
+}
+
+bool Target::complete(std::span<const double> z, Position& position) {
+  position.value = position.potential;
   if (!is_prior_) {
     position.value += (dot(z, z) - dot(position.w, position.w)) / 2;
     if (!position.gradient.empty()) {

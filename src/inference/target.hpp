@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+#include <coroutine>
 #include <optional>
 
 #include "inference/gaussian.hpp"
@@ -31,6 +33,28 @@ class Target {
 
   /// Fills in a position from its w. False if the model fails there.
   bool evaluate(Position& position);
+
+  struct Evaluation {
+    bool await_ready() const {
+      if (target.takes_batches()) return false;
+      target.evaluate(position);
+      return true;
+    }
+    void await_suspend(std::coroutine_handle<> task) const {
+      target.waiting_.emplace_back(&position, task);
+    }
+    bool await_resume() const { return std::isfinite(position.value); }
+
+    Target& target;
+    Position& position;
+  };
+  /// The same for a Task to await. If the model takes batches, the task waits for serve().
+  Evaluation evaluated(Position& position) { return {*this, position}; }
+  bool has_gradient() const { return potential_.has_gradient(); }
+  bool takes_batches() const { return potential_.takes_batches(); }
+  /// Evaluates in one batch what tasks are waiting for, and lets them go on. False if none was.
+  bool serve();
+
   /// The z of a w, valid until the next call.
   std::span<const double> whitened(std::span<const double> w);
   /// The w of a z.
@@ -43,6 +67,8 @@ class Target {
   void add_extended(std::span<const double> inside, std::span<double> full) const;
 
  private:
+  /// Turns Phi and its gradient at z into Psi and its own.
+  bool complete(std::span<const double> z, Position& position);
   /// v = R v or R' v, where R has this root in the reference's subspace.
   void apply_root(const Matrix& root, Op op, std::span<double> v);
 
@@ -52,6 +78,7 @@ class Target {
   // Only chains that change their reference need these, so they are found on first use.
   std::optional<Matrix> inverse_root_;
   std::optional<double> log_determinant_;
+  std::vector<std::pair<Position*, std::coroutine_handle<>>> waiting_;
   Vector z_;
   Vector inside_;
   Vector change_;

@@ -24,6 +24,7 @@ class ColumnFiles final : public ColumnStore {
   /// Collective.
   ColumnFiles(Checkpoint& checkpoint, std::string prefix, const ColumnTerms& terms, Comm world);
 
+  bool keeps() const override { return true; }
   int complete_columns() override { return stored_ == planned_ ? stored_ : 0; }
   int load(TallMatrix& matrix, std::span<double> labels) override;
   void discard() override;

@@ -16,7 +16,7 @@ FileLock lock_record(const std::filesystem::path& folder);
 
 /// What this program wrote in a result folder, which is all that it may replace or remove there.
 /// Each list is a file with a line "CRC-32 SIZE NAME" for each entry, so a file that has been
-/// edited or replaced since is the user's. report/record.py keeps the report's list likewise.
+/// edited or replaced since is the user's. The report's record.py keeps the report's list likewise.
 class Record {
  public:
   /// The files of a list are replaced together.

@@ -12,6 +12,10 @@ namespace eigenbayes::detail {
 /// What to do about an earlier run in the folder.
 enum class Existing { refuse, overwrite, resume };
 
+constexpr Existing existing_for(bool overwrites, bool resumes) {
+  return resumes ? Existing::resume : overwrites ? Existing::overwrite : Existing::refuse;
+}
+
 /// The folder of one run. It guards earlier results, the run's inputs and users' own files, and
 /// keeps a second run out. Every member is collective, except the accessors.
 class ResultFolder {

@@ -381,35 +381,40 @@ const Table::Column& Table::operator[](std::string_view name) const {
 }
 
 Table read_table(const std::filesystem::path& file, const TableRequest& request) {
-  const std::string content = to_utf8(read_file(file, most_bytes));
-  std::string_view text = content;
+  return parse_table(to_utf8(read_file(file, most_bytes)), file.string(), request, false);
+}
+
+Table parse_table(std::string_view text, const std::string& name, const TableRequest& request,
+                  bool counts_rows) {
   if (text.ends_with('\x1A')) text.remove_suffix(1);  // DOS's end of a file
   const TableHeader header = find_header(text, request);
   constexpr std::size_t bytes_inspected = 4096;  // binary files show a zero early
   if (text.find('\0') <
       (header.match.missing == 0 ? text.size() - header.body.size() : bytes_inspected)) {
     refuse("{}: this is a workbook, or UTF-16 without a byte-order mark. Save it as CSV in UTF-8.",
-           file.string());
+           name);
   }
   if (header.line == 0)
-    refuse("{}: the file is empty. It needs a header, and rows of numbers.", file.string());
-  header.match.require(header.headings, request, fmt::format("{}:{}", file.string(), header.line));
-  RowReader rows(file.string(), header, request);
+    refuse("{}: the file is empty. It needs a header, and rows of numbers.", name);
+  header.match.require(header.headings, request,
+                       counts_rows ? name : fmt::format("{}:{}", name, header.line));
+  RowReader rows(name, header, request);
   const int open_quote =
-      split_records(header.body, header.separator, header.body_line,
+      split_records(header.body, header.separator, counts_rows ? 1 : header.body_line,
                     [&](const Cells& cells, int line) { rows.add(cells, line); });
   if (open_quote > 0) {
-    refuse("{}:{}: a quotation mark opens here and never closes.", file.string(), open_quote);
+    refuse("{}:{}: a quotation mark opens here and never closes.", name, open_quote);
   }
   return std::move(rows).finish();
 }
 
-Sheet::Sheet(const Columns& numbers) {
-  for (const auto& [heading, values] : numbers)
-    columns.push_back({.heading = heading, .values = values});
+Sheet::Sheet(const Columns& numbers, const std::string& heading,
+             const std::vector<std::string>& labels) {
+  if (!heading.empty()) columns.push_back({.heading = heading, .texts = labels});
+  for (const auto& [name, values] : numbers) columns.push_back({.heading = name, .values = values});
 }
 
-void write_table(const std::filesystem::path& file, const Sheet& sheet) {
+std::string table_text(const Sheet& sheet, std::string_view gap) {
   std::string text;
   std::size_t rows = 0;
   for (const Table::Column& column : sheet.columns) {
@@ -423,20 +428,18 @@ void write_table(const std::filesystem::path& file, const Sheet& sheet) {
         text += csv_text(column.texts[row]);
       } else if (row < column.values.size() && !std::isnan(column.values[row])) {
         fmt::format_to(std::back_inserter(text), "{}", column.values[row]);
+      } else {
+        text += gap;
       }
       text += ',';
     }
     text.back() = '\n';
   }
-  write_file(file, text);
+  return text;
 }
 
-void write_table(const std::filesystem::path& file, const Columns& columns,
-                 const std::string& heading, const std::vector<std::string>& labels) {
-  Sheet sheet(columns);
-  if (!heading.empty())
-    sheet.columns.insert(sheet.columns.begin(), {.heading = heading, .texts = labels});
-  write_table(file, sheet);
+void write_table(const std::filesystem::path& file, const Sheet& sheet) {
+  write_file(file, table_text(sheet));
 }
 
 }  // namespace eigenbayes::detail

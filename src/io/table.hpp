@@ -35,22 +35,26 @@ struct Table {
 /// Reads columns from a table as spreadsheets and loggers save it. Whatever could be read in two
 /// ways is refused with its line.
 Table read_table(const std::filesystem::path& file, const TableRequest& request);
+/// The same for its text, where messages call it `name`. With `counts_rows` they do not count the
+/// header's line.
+Table parse_table(std::string_view text, const std::string& name, const TableRequest& request,
+                  bool counts_rows);
 
 using Columns = std::vector<std::pair<std::string, Vector>>;
 
 /// A table to be written. Each column has a heading, and values or texts or neither.
 struct Sheet {
   Sheet() = default;
-  explicit Sheet(const Columns& numbers);
+  /// A first column of text is added if it has a heading.
+  explicit Sheet(const Columns& numbers, const std::string& heading = {},
+                 const std::vector<std::string>& labels = {});
 
   std::vector<Table::Column> columns;
   bool has_header = true;
 };
 
-/// Writes CSV, with every digit. NaN becomes an empty cell.
+/// CSV, with every digit. NaN becomes `gap`.
+std::string table_text(const Sheet& sheet, std::string_view gap = {});
 void write_table(const std::filesystem::path& file, const Sheet& sheet);
-/// The same for columns of equal length. A first column of text is added if it has a heading.
-void write_table(const std::filesystem::path& file, const Columns& columns,
-                 const std::string& heading = {}, const std::vector<std::string>& labels = {});
 
 }  // namespace eigenbayes::detail

@@ -1,5 +1,6 @@
 #include "linalg/petsc_session.hpp"
 
+#include <fmt/ranges.h>
 #include <slepcsys.h>
 
 #include <cstdlib>
@@ -13,6 +14,7 @@ namespace eigenbayes::detail {
 namespace {
 
 bool is_in_stage = false;
+std::vector<std::function<void()>> abandoned;
 
 }  // namespace
 
@@ -46,6 +48,45 @@ PetscSession::PetscSession(const std::vector<std::string>& options)
 
 PetscSession::~PetscSession() {
   if (std::uncaught_exceptions() == 0) (void)SlepcFinalize();  // as in Handle
+}
+
+struct PetscVisit::Options {
+  ~Options() { (void)PetscOptionsDestroy(&own); }
+
+  PetscOptions own = nullptr;
+};
+
+PetscVisit::PetscVisit(const std::vector<std::string>& options, const Comm& world)
+    : options_(std::make_unique<Options>()) {
+  if (PetscFinalizeCalled == PETSC_TRUE) fail("PETSc has been finalised, so no case can be run.");
+  if (SlepcInitializeCalled == PETSC_FALSE) {
+    // Its start is collective over its world, and the other ranks may never come.
+    if (PetscInitializeCalled == PETSC_FALSE && world.size() < Comm(MPI_COMM_WORLD).size())
+      PETSC_COMM_WORLD = MPI_COMM_SELF;
+    static std::array<std::string, 2> words{"eigenbayes", "-no_signal_handler"};
+    static std::array<char*, 3> arguments{words[0].data(), words[1].data(), nullptr};
+    int count = words.size();
+    char** values = arguments.data();
+    const bool is_first = PetscInitializeCalled == PETSC_FALSE;
+    check(SlepcInitialize(&count, &values, nullptr, nullptr));
+    // petsc4py sets no handler once PETSc runs, and the default one ends all ranks but the first.
+    if (is_first) check(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
+  }
+  check(PetscOptionsCreate(&options_->own));
+  check(PetscOptionsInsertString(options_->own, fmt::to_string(fmt::join(options, " ")).c_str()));
+  check(PetscOptionsPush(options_->own));
+  check(PetscPushErrorHandler(PetscReturnErrorHandler, nullptr));
+}
+
+PetscVisit::~PetscVisit() {
+  (void)PetscPopErrorHandler();
+  (void)PetscOptionsPop();
+}
+
+void abandon(std::function<void()> destroy) { abandoned.push_back(std::move(destroy)); }
+
+void destroy_abandoned() {
+  for (const auto& destroy : std::exchange(abandoned, {})) destroy();
 }
 
 void require_indices(std::int64_t count, std::string_view things) {

@@ -336,6 +336,7 @@ std::unique_ptr<const InverseProblem> Builder::build() {
   adaptation_->adapt(*problem);
   problem->discretisation = mesh_->present();
   problem->data = plan_.data;
+  problem->reach = plan_.domain.reach();
   problem->truth = plan_.truth(present().mesh);
   add_report(*problem);
   if (!plan_.has_model()) {
@@ -352,7 +353,7 @@ std::unique_ptr<const InverseProblem> Builder::build() {
 
   CaseOutputs outputs(plan_, *problem);
   close_priors(*problem, outputs);
-  const Coordinates coordinates(
+  const Coordinates& coordinates = problem->coordinates.emplace(
       problem->unknowns,
       numbers_of(plan_, *problem, plan_.is_numbered() ? problem->values() : Vector()));
   problem->report.parameters = coordinates.dimension();

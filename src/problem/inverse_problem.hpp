@@ -43,6 +43,8 @@ struct InverseProblem {
   std::shared_ptr<const Measurements> data;
   std::optional<Truth> truth;
   std::vector<Unknown> unknowns;
+  std::optional<Coordinates> coordinates;
+  double reach = 0;  ///< how far outside the mesh a point may lie
   std::shared_ptr<const Physics> physics;
   std::unique_ptr<ForwardModel> model;
   /// Where the data have no values. Collective over the ranks that a method needs.

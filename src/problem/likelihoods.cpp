@@ -96,6 +96,7 @@ TallMatrix readings_of_modes(const ForwardModel& model, const Series& series, Co
       },
       [&](int done) {
         log.progress(fmt::format("time-stepping: {} of {} modes", done, series.modes));
+        if (!store.keeps()) log.stopping_point();
       });
 }
 

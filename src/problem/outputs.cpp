@@ -59,9 +59,10 @@ std::function<double(const Vector&)> series_error(const Unknown& unknown, const 
 }  // namespace
 
 Recording Outputs::recording() const {
-  Recording all{
-      .stored = {{{"coefficients", "mode", coefficients.entries.total, monitored}, &coefficients}},
-      .has_snapshots = sections.has_value()};
+  Recording all{.stored = {{{"coefficients", "mode", coefficients.entries.total, monitored, 0,
+                             monitored_spacing},
+                            &coefficients}},
+                .has_snapshots = sections.has_value()};
   if (probes) {
     const int count = probes->field.entries.total;
     all.stored.push_back({{"probes", "probe", count, count}, &probes->field});
@@ -82,7 +83,7 @@ Recording Outputs::recording() const {
   for (const FurtherField& field : further_fields) all.averaged.push_back(&field.body.field);
   if (state_maps) all.averaged.push_back(&state_maps->state);
   if (list) all.averaged.push_back(&*list);
-  if (readings && !is_brief) all.averaged.push_back(&readings->quantity);
+  if (readings && !is_brief && !mean_readings) all.averaged.push_back(&readings->quantity);
   return all;
 }
 

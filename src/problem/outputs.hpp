@@ -1,5 +1,6 @@
 #pragma once
 
+#include "inference/posterior.hpp"
 #include "inference/recorder.hpp"
 #include "problem/functionals.hpp"
 #include "problem/likelihoods.hpp"
@@ -67,6 +68,7 @@ struct Outputs {
   /// The first coefficients, as users see them, and how many of them chains must converge for.
   Quantity coefficients;
   int monitored = 0;
+  int monitored_spacing = 1;
   /// What the first coordinates are multiplied by to give those, if they are multiples.
   Vector coefficient_scales;
 
@@ -78,9 +80,11 @@ struct Outputs {
   std::vector<HistoryOutput> histories;
   std::optional<StateOutput> states, state_maps;
   std::vector<Number> numbers;  ///< the priors of the functionals' entries of that kind
-  /// An unknown that is a plain list of numbers.
+  /// An unknown that is a plain list of numbers, unless the coefficients are all of it.
   std::optional<Quantity> list;
   std::optional<ReadingsQuantity> readings;
+  /// If given, it stands in for their posterior mean, and chains do not record them.
+  std::function<Vector(const Posterior&)> mean_readings;
   std::optional<ErrorOutput> error;
   /// Whether only the summary and the probes are wanted, as of a study's replicates.
   bool is_brief = false;

@@ -33,6 +33,8 @@ Vector steps_of(const Measurements& data) {
 
 }  // namespace
 
+double typical_noise(const Vector& values) { return typical_noise_share * spread_of(values); }
+
 bool has_repeated_sensors(const Measurements& data) { return !steps_of(data).empty(); }
 
 double typical_correlation_time(const Measurements& data) {
@@ -63,8 +65,7 @@ std::function<ScalePriors(const Vector&)> scale_priors(UnknownScales unknown,
   return [common, follows_spread = unknown.noise && !data.has_sigma_column, sd = prior.sd,
           centre = unknown.prior_follows_data ? central() : Vector()](const Vector& values) {
     ScalePriors priors = common;
-    if (follows_spread)
-      priors.noise.median = typical_noise_share * spread_of(values) / priors.noise.unit;
+    if (follows_spread) priors.noise.median = typical_noise(values) / priors.noise.unit;
     if (centre.empty()) return priors;
     const Vector signal = combine(values, -1, centre);
     const double size = std::sqrt(dot(signal, signal) / priors.observations);

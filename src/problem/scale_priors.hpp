@@ -20,6 +20,8 @@ struct UnknownScales {
   double working_sd(const Measurements& data) const;
 };
 
+/// The median of an unknown sigma's prior.
+double typical_noise(const Vector& values);
 /// Whether any sensor is read at two different times.
 bool has_repeated_sensors(const Measurements& data);
 /// The median of an unknown correlation time's prior: midway, on a logarithmic scale, between the

@@ -79,11 +79,9 @@ void add_probes(const PointsOutput& probes, const Posterior& posterior, double l
 void add_sections(const PointsOutput& sections, const Posterior& posterior,
                   const InferenceOptions& options, int dim, Results& results) {
   const Columns columns = tabulate(sections, posterior, options.level);
-  const Matrix mine = posterior.draws(sections.field, options.draws);
+  Matrix draws = whole_draws(posterior, sections.field, options.draws);
   const Partition& entries = sections.field.entries;
-  Matrix draws(mine.rows(), entries.total);
   for (int k = 0; k < draws.rows(); ++k) {
-    entries.gather(mine.row(k), draws.row(k));
     for (const int point : sections.outside) draws(k, point) = NAN;
   }
 
@@ -107,8 +105,8 @@ void add_sections(const PointsOutput& sections, const Posterior& posterior,
 }
 
 /// Adds one field's maps under names with this prefix, and returns its mean.
-Vector add_maps(const BodyOutput& body, const Posterior& posterior, const Space& space,
-                const std::string& prefix, MeshFields& fields, Log& log) {
+Vector add_field_maps(const BodyOutput& body, const Posterior& posterior, const Space& space,
+                      const std::string& prefix, MeshFields& fields, Log& log) {
   Marginals found = posterior.marginals(body.field, std::nullopt);
   fields.add(space, prefix + "mean", found.mean);
   fields.add(space, prefix + "sd", found.sd);
@@ -134,7 +132,7 @@ void add_fields(const InverseProblem& problem, const Posterior& posterior,
   const Space& space = problem.discretisation->level.space;
   MeshFields fields;
   if (const auto& body = outputs.body) {
-    const Vector mean = add_maps(*body, posterior, space, "", fields, log);
+    const Vector mean = add_field_maps(*body, posterior, space, "", fields, log);
     const Matrix draws = posterior.draws(body->field, fields_shown);
     for (int k = 0; k < draws.rows(); ++k)
       fields.add(space, fmt::format("draw_{}", k + 1), draws.row(k));
@@ -147,7 +145,7 @@ void add_fields(const InverseProblem& problem, const Posterior& posterior,
   }
   for (const auto& [name, body, probes, truth] : outputs.further_fields) {
     const std::string prefix = name + '.';
-    add_maps(body, posterior, space, prefix, fields, log);
+    add_field_maps(body, posterior, space, prefix, fields, log);
     if (truth) fields.add(space, prefix + "truth", values_at(space.mesh(), *truth, body.sites));
     for (auto& [column, values] : probes ? tabulate(*probes, posterior, options.level) : Columns())
       results.probes.emplace_back(prefix + column, std::move(values));
@@ -182,8 +180,16 @@ void add_coefficients(const Outputs& outputs, const Posterior& posterior, bool i
 
 }  // namespace
 
+void add_maps(const InverseProblem& problem, const Posterior& posterior,
+              const InferenceOptions& options, Log& log, Results& results) {
+  const Outputs& outputs = problem.outputs;
+  if (outputs.sections)
+    add_sections(*outputs.sections, posterior, options, problem.report.dimension.value(), results);
+  if (outputs.body || outputs.state_maps) add_fields(problem, posterior, options, log, results);
+}
+
 Results collect(const InverseProblem& problem, const Posterior& posterior, const Vector& values,
-                const InferenceOptions& options, Log& log) {
+                const InferenceOptions& options, Log& log, bool with_maps) {
   const Outputs& outputs = problem.outputs;
   Results results{.summary = {.command = "run",
                               .problem = problem.report,
@@ -205,8 +211,7 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
   }
 
   const Comm& world = problem.grid.world;
-  if (outputs.sections) add_sections(*outputs.sections, posterior, options, dim, results);
-  if (outputs.body || outputs.state_maps) add_fields(problem, posterior, options, log, results);
+  if (with_maps) add_maps(problem, posterior, options, log, results);
   if (outputs.states) add_states(*outputs.states, posterior, options.level, dim, results);
   add_histories(outputs, posterior, options.level, results);
   add_number_plots(outputs, posterior, log, results);
@@ -218,6 +223,10 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
   if (outputs.readings) check_fit(problem, posterior, values, log, results);
   if (outputs.body || !problem.discretisation)
     add_coefficients(outputs, posterior, world.is_root(), results);
+  if (!problem.discretisation && !outputs.list) {
+    for (const std::string name : {"mean", "sd"})
+      results.arrays.push_back({name, results.array("coefficient_" + name)});
+  }
   if (const ChainResults* chains = posterior.chains()) {
     results.chains = {chains->draws, chains->variables};
     summary.problem.chosen["inference.chains"] = chains->report.chains;

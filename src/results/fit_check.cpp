@@ -159,14 +159,16 @@ double prior_information(const InverseProblem& problem, double noise_factor) {
 
 void warn_of_silence(const InverseProblem& problem, double information, Log& log) {
   constexpr double rounding = 1e-10;
-  const std::string blindness = problem.physics->traits().why_blind;
+  const std::string blindness = problem.physics ? fmt::format(", as on a fixed boundary{}",
+                                                              problem.physics->traits().why_blind)
+                                                : "";
   log.warn(fmt::format(
       "The readings inform nothing{}. {}",
       problem.outputs.numbers.empty() ? ", so the answer is the prior"
                                       : " within the priors' range",
       !problem.late_start.empty() ? problem.late_start
       : information < rounding
-          ? "They are the same whatever the unknown is, as on a fixed boundary" + blindness + "."
+          ? "They are the same whatever the unknown is" + blindness + "."
           : fmt::format("All that the prior allows changes them by {:.1g} sigma in all. Check the "
                         "units of data.sigma, of the prior's sd and of the model.",
                         std::sqrt(information))));
@@ -187,6 +189,33 @@ void warn_of_narrow_prior(const Outputs& outputs, const Posterior& posterior, Lo
   }
 }
 
+bool is_inferred(const Results& results, std::string_view name) {
+  return std::ranges::count(results.summary.posterior.scales, name, &Estimate::name) > 0;
+}
+
+/// For readings that have places. `gaps` are the values less the predictions.
+void check_patterns(const InverseProblem& problem, const NoiseModel& model, const Vector& gaps,
+                    const Vector& residuals, bool is_silent, Log& log, Results& results) {
+  const Measurements& data = *problem.data;
+  const bool sigma_is_inferred = is_inferred(results, "sigma");
+  ResidualPatterns patterns = find_patterns(data, residuals, sigma_is_inferred, false_alarm);
+  // A correlation time absorbs a wrong model too, so one that nobody asked for must not hide it.
+  if (problem.guesses_correlation) {
+    Vector plain = combine(gaps, -1, Noise(model).offsets(gaps));
+    for (int i = 0; i < data.size(); ++i) plain[i] /= model.sigma[i];
+    ResidualPatterns absorbed =
+        find_patterns(data, std::move(plain), sigma_is_inferred, false_alarm);
+    absorbed.in_space = patterns.in_space;
+    absorbed.scatters = std::move(patterns.scatters);
+    patterns = std::move(absorbed);
+  }
+  results.summary.has_residual_pattern = patterns.any() || !patterns.scatters.empty();
+  if (!patterns.scatters.empty())
+    warn_of_noisy_sensors(problem, patterns.scatters, model.sigma, log);
+  if (patterns.any() && !is_silent)
+    warn_of_patterns(problem, patterns, sigma_is_inferred, model.correlation_time, log);
+}
+
 }  // namespace
 
 void check_fit(const InverseProblem& problem, const Posterior& posterior, const Vector& values,
@@ -194,10 +223,9 @@ void check_fit(const InverseProblem& problem, const Posterior& posterior, const 
   const Measurements& data = *problem.data;
   const ReadingsQuantity& readings = problem.outputs.readings.value();
   const PosteriorReport& report = results.summary.posterior;
-  const auto is_inferred = [&](std::string_view name) {
-    return std::ranges::count(report.scales, name, &Estimate::name) > 0;
-  };
-  Vector predictions = readings.to_table(posterior.mean(readings.quantity));
+  Vector predictions = problem.outputs.mean_readings
+                           ? problem.outputs.mean_readings(posterior)
+                           : readings.to_table(posterior.mean(readings.quantity));
   NoiseModel model = data.noise();
   for (double& sigma : model.sigma) sigma *= report.noise_factor;
   for (const Estimate& scale : report.scales) {
@@ -213,30 +241,16 @@ void check_fit(const InverseProblem& problem, const Posterior& posterior, const 
   const double information =
       problem.report.parameters > 0 ? prior_information(problem, report.noise_factor) : infinity;
   if (information < least_information) warn_of_silence(problem, information, log);
-  if (!is_inferred("scale") && problem.outputs.body)
+  if (!is_inferred(results, "scale") && problem.outputs.body)
     warn_of_narrow_prior(problem.outputs, posterior, log);
   if (!problem.grid.world.is_root()) return;
   warn_of_poor_fit(data, residuals, misfit, log);
-  ResidualPatterns patterns = find_patterns(data, residuals, is_inferred("sigma"), false_alarm);
-  // A correlation time absorbs a wrong model too, so one that nobody asked for must not hide it.
-  if (problem.guesses_correlation) {
-    Vector plain = combine(gaps, -1, noise.offsets(gaps));
-    for (int i = 0; i < data.size(); ++i) plain[i] /= model.sigma[i];
-    ResidualPatterns absorbed =
-        find_patterns(data, std::move(plain), is_inferred("sigma"), false_alarm);
-    absorbed.in_space = patterns.in_space;
-    absorbed.scatters = std::move(patterns.scatters);
-    patterns = std::move(absorbed);
+  if (problem.discretisation) {
+    check_patterns(problem, model, gaps, residuals, information < least_information, log, results);
+    for (auto& [name, column] : coordinate_columns(data.points, problem.report.dimension.value()))
+      results.arrays.push_back({"data/" + name, std::move(column)});
+    if (problem.physics->traits().has_time) results.arrays.push_back({"data/t", data.times});
   }
-  results.summary.has_residual_pattern = patterns.any() || !patterns.scatters.empty();
-  if (!patterns.scatters.empty())
-    warn_of_noisy_sensors(problem, patterns.scatters, model.sigma, log);
-  if (patterns.any() && !(information < least_information))
-    warn_of_patterns(problem, patterns, is_inferred("sigma"), model.correlation_time, log);
-
-  for (auto& [name, column] : coordinate_columns(data.points, problem.report.dimension.value()))
-    results.arrays.push_back({"data/" + name, std::move(column)});
-  if (problem.physics->traits().has_time) results.arrays.push_back({"data/t", data.times});
   results.arrays.push_back({"data/value", values});
   results.arrays.push_back({"data/sigma", data.sigma});
   results.arrays.push_back({"data/prediction", std::move(predictions)});

@@ -15,6 +15,10 @@ struct MeshFields {
   void add(const Space& space, const std::string& name, std::span<const double> values);
 };
 
+/// The element's nodes at the corners of each of its linear cells. Those have positive volumes, as
+/// viewers want, in a cell whose Jacobian has this sign.
+std::vector<int> oriented_subcells(const Lagrange& element, double orientation);
+
 /// Each cell is cut into linear cells on its nodes, which shows any degree in any viewer.
 VtkGrid linear_grid(const Space& space, MeshFields fields);
 

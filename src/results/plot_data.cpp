@@ -28,10 +28,11 @@ std::vector<std::pair<int, std::string>> columns_to_plot(const ChainResults& cha
     if (variable.axis.empty() && chosen.size() + 1 < most_columns)
       chosen.emplace_back(first, variable.name);
     for (int k = 0; k < variable.monitored && !variable.axis.empty(); ++k) {
-      const double ess = chains.diagnostics.at(first + k).ess;
+      const int entry = variable.monitored_entry(k);
+      const double ess = chains.diagnostics.at(first + entry).ess;
       if (!(ess < least)) continue;
       least = ess;
-      slowest = {first + k, fmt::format("{}[{}]", variable.name, k)};
+      slowest = {first + entry, fmt::format("{}[{}]", variable.name, entry)};
     }
   }
   if (std::isfinite(least)) chosen.push_back(slowest);

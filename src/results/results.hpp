@@ -18,12 +18,25 @@ inline NamedArray named_array(std::string name, const Matrix& matrix) {
           {matrix.rows(), matrix.cols()}};
 }
 
+/// A row for each draw, with all the quantity's entries on every rank. Collective.
+inline Matrix whole_draws(const Posterior& posterior, const Quantity& quantity, int count) {
+  const Matrix mine = posterior.draws(quantity, count);
+  Matrix all(mine.rows(), quantity.entries.total);
+  for (int k = 0; k < all.rows(); ++k) {
+    for (int i = 0; i < mine.cols(); ++i) all(k, quantity.entries.positions[i]) = mine(k, i);
+  }
+  quantity.entries.comm.sum_in_place(all.values());
+  return all;
+}
+
 /// Everything that a run found, whichever method found it. It holds numbers, and refers to no mesh
 /// or solver. docs/output.md describes the names.
 struct Results {
   Summary summary;
   Columns probes, states, histories;
-  std::vector<std::string> history_names;                  ///< one for each row of `histories`
+  std::vector<std::string> history_names;  ///< one for each row of `histories`
+  std::optional<Sheet> study;
+  bool has_unconverged_replicates = false;
   std::vector<NamedArray> arrays;                          ///< complete on the root
   std::map<std::string, std::string> texts;                ///< likewise
   std::map<std::string, std::vector<int>> indices;         ///< likewise
@@ -44,6 +57,7 @@ struct Results {
   };
   std::optional<Chains> chains;
 
+  bool converged() const { return summary.posterior.converged() && !has_unconverged_replicates; }
   /// Throws std::out_of_range if there is none of this name.
   const Vector& array(const std::string& name) const {
     const auto found = std::ranges::find(arrays, name, &NamedArray::name);

@@ -22,42 +22,55 @@ Session::Session(Context& context, const std::function<Identity()>& identity,
 
 Inversion::Inversion(ProblemBuilder& builder, Context& context)
     : options_(builder.inference()), problem_(builder.build()) {
+  warnings_ = context.log.warnings();
+  if (!problem_->outputs.readings && problem_->discretisation) return;
   const Log::Stage stage(context.log, "posterior");
   method_ = make_method(options_, problem_->likelihood, problem_->outputs.recording());
 }
 
-Results Inversion::solve(const Vector& values, const Execution& execution) {
-  const Log::Stage stage(execution.log, "posterior");
-  const std::unique_ptr<Posterior> posterior = method_->infer(values, execution);
-  // A Gaussian computes its marginals when asked, whereas chains only read theirs.
-  const Log::Stage asking(execution.log, posterior->chains() == nullptr ? "posterior" : "output");
-  return collect(*problem_, *posterior, values, options_, execution.log);
+Execution Inversion::in_memory(Log& log) const {
+  return {problem_->grid, log, std::make_shared<MemoryArchive>(problem_->grid.ensemble)};
 }
 
-Results solve(ProblemBuilder& builder, Context& context) {
+void Inversion::infer(const Vector& values, const Execution& execution) {
+  const Log::Stage stage(execution.log, "posterior");
+  values_.clear();
+  posterior_.reset();
+  posterior_ = method_->infer(values, execution);
+  values_ = values;
+}
+
+Results Inversion::solve(const Vector& values, const Execution& execution, bool with_maps) {
+  infer(values, execution);
+  // A Gaussian computes its marginals when asked, whereas chains only read theirs.
+  const Log::Stage asking(execution.log, posterior_->chains() == nullptr ? "posterior" : "output");
+  return collect(*problem_, *posterior_, values, options_, execution.log, with_maps);
+}
+
+Solution solve(ProblemBuilder& builder, Context& context) {
   const Session session(
       context, [&] { return builder.identity(); }, builder.checkpoint_seconds());
-  Inversion inversion(builder, context);
-  const ProcessGrid& grid = inversion.problem().grid;
-  std::shared_ptr<DrawArchive> archive = std::make_shared<MemoryArchive>(grid.ensemble);
+  auto inversion = std::make_unique<Inversion>(builder, context);
+  Execution execution = inversion->in_memory(context.log);
   if (Checkpoint* checkpoint = context.checkpoint())
-    archive = std::make_shared<DrawFiles>(*checkpoint, grid);
-  Results results = inversion.solve(inversion.problem().values(), {grid, context.log, archive});
+    execution.archive = std::make_shared<DrawFiles>(*checkpoint, execution.grid);
+  Results results = inversion->solve(inversion->problem().values(), execution);
   close_summary(results.summary, context.log, context.world);
-  return results;
+  return {std::move(results), std::move(inversion)};
 }
 
 Results solve(const Case& setup, Context& context) {
-  return solve(*make_builder(setup, Command::run, context), context);
+  return solve(*make_builder(setup, Command::run, context), context).results;
 }
 
-Results solve_prior(const Case& setup, Context& context) {
+Solution solve_prior(const Case& setup, Context& context) {
   const std::unique_ptr<CaseBuilder> builder = make_builder(setup, Command::basis, context);
   const Session session(
       context, [&] { return builder->identity(); }, builder->checkpoint_seconds());
-  Results results = collect_prior(*builder->build(), builder->inference().seed);
+  auto inversion = std::make_unique<Inversion>(*builder, context);
+  Results results = collect_prior(inversion->problem(), builder->inference().seed);
   close_summary(results.summary, context.log, context.world);
-  return results;
+  return {std::move(results), std::move(inversion)};
 }
 
 Simulation simulate(const Case& setup, Context& context) {

@@ -9,11 +9,18 @@ namespace eigenbayes::detail {
 // and write only to its store, if it has one.
 
 Results solve(const Case& setup, Context& context);
-/// The same for a problem that is not a case, such as a user's own.
-Results solve(ProblemBuilder& builder, Context& context);
+
+class Inversion;
+/// Results, with the problem that they come from. That refers to its case, but not to the context.
+struct Solution {
+  Results results;
+  std::unique_ptr<Inversion> inversion;
+};
+/// The same for any problem, such as a user's own.
+Solution solve(ProblemBuilder& builder, Context& context);
 
 /// The eigenpairs and some draws of the prior.
-Results solve_prior(const Case& setup, Context& context);
+Solution solve_prior(const Case& setup, Context& context);
 
 struct Simulation {
   Sheet table;  ///< on the root
@@ -30,14 +37,28 @@ class Inversion {
   Inversion(ProblemBuilder& builder, Context& context);
 
   const InverseProblem& problem() const { return *problem_; }
+  const InferenceOptions& options() const { return options_; }
   bool samples() const { return options_.method == MethodKind::chains; }
   bool needs_every_group() const { return method_->needs_every_group(); }
-  Results solve(const Vector& values, const Execution& execution);
+  /// Those of the problem itself, whatever the data are.
+  const std::vector<std::string>& warnings() const { return warnings_; }
+  /// On the problem's whole grid, with no file.
+  Execution in_memory(Log& log) const;
+
+  void infer(const Vector& values, const Execution& execution);
+  /// These two are of the last data set.
+  const Vector& values() const { return values_; }
+  const Posterior& posterior() const { return *posterior_; }
+  /// Infers, and collects the results.
+  Results solve(const Vector& values, const Execution& execution, bool with_maps = true);
 
  private:
   InferenceOptions options_;
   std::unique_ptr<const InverseProblem> problem_;
-  std::unique_ptr<Method> method_;
+  std::unique_ptr<Method> method_;  ///< null for a prior alone
+  std::vector<std::string> warnings_;
+  Vector values_;
+  std::unique_ptr<Posterior> posterior_;
 };
 
 /// While it lives, the log's stopping points answer the context's requests to stop. It opens the

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/files.hpp"
 #include "core/memory.hpp"
 #include "core/version.hpp"
 #include "io/hdf5_file.hpp"
@@ -85,7 +84,7 @@ void close_summary(Summary& summary, const Log& log, const Comm& world) {
   summary.warnings = log.warnings();
 }
 
-void write_summary(const std::filesystem::path& file, const Summary& summary) {
+std::string summary_json(const Summary& summary) {
   const ProblemReport& problem = summary.problem;
   const PosteriorReport& posterior = summary.posterior;
   Json json{{"version", version()},
@@ -142,7 +141,7 @@ void write_summary(const std::filesystem::path& file, const Summary& summary) {
   for (const auto& [name, cost] : summary.stages)
     json["peak_memory_mb_after"][name] = cost.peak_memory_mb;
   if (!problem.eigenvalues.empty()) json["eigenvalues"] = problem.eigenvalues;
-  write_file(file, json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace eigenbayes::detail

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <filesystem>
-
 #include "problem/inverse_problem.hpp"
 
 namespace eigenbayes::detail {
@@ -28,7 +26,8 @@ struct Summary {
 /// Sets the slowest rank's times, the largest rank's memory and the warnings. Collective.
 void close_summary(Summary& summary, const Log& log, const Comm& world);
 
-void write_summary(const std::filesystem::path& file, const Summary& summary);
+/// The text of summary.json.
+std::string summary_json(const Summary& summary);
 
 /// The few lines that end a run on the terminal.
 std::string describe(const Summary& summary);

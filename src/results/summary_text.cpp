@@ -72,14 +72,15 @@ std::string describe(const Summary& summary) {
   if (summary.misfit) {
     // An inferred sigma brings the misfit to 1 whatever the model is.
     const bool is_a_test = std::ranges::count(posterior.scales, "sigma", &Estimate::name) == 0;
-    line("fit",
-         fmt::format(
-             "{} observations, {}{} in the residuals{}", problem.observations.value_or(0),
-             is_a_test ? fmt::format("misfit {:.3g} (up to about 1 is good), ", *summary.misfit)
-                       : "",
-             summary.has_residual_pattern.value_or(false) ? "A PATTERN" : "no pattern",
-             posterior.log_evidence ? fmt::format(", log evidence {:.2f}", *posterior.log_evidence)
-                                    : ""));
+    std::vector<std::string> parts{
+        fmt::format("{} observations", problem.observations.value_or(0))};
+    if (is_a_test)
+      parts.push_back(fmt::format("misfit {:.3g} (up to about 1 is good)", *summary.misfit));
+    if (const auto& found = summary.has_residual_pattern)
+      parts.push_back(fmt::format("{} in the residuals", *found ? "A PATTERN" : "no pattern"));
+    if (posterior.log_evidence)
+      parts.push_back(fmt::format("log evidence {:.2f}", *posterior.log_evidence));
+    line("fit", fmt::to_string(fmt::join(parts, ", ")));
   }
   for (const Estimate& estimate : posterior.scales)
     line(estimate.name, describe(estimate, summary.level.value_or(NAN)));

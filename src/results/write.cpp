@@ -28,31 +28,20 @@ void write_arrays(const std::filesystem::path& file, const Results& results, con
   world.on_root([&] { out->commit(); });
 }
 
-void write_chains(const std::filesystem::path& file, const Results::Chains& chains) {
-  std::vector<ArvizVariable> variables{
-      {"sample_stats/potential", "", {potential_statistic, potential_statistic + 1}},
-      {"sample_stats/lp", "", {log_density_statistic, log_density_statistic + 1}},
-      {"sample_stats/diverging", "", {divergent_statistic, divergent_statistic + 1}, true}};
-  for (const Variable& variable : chains.variables) {
-    variables.push_back({"posterior/" + variable.name,
-                         variable.axis,
-                         {variable.first, variable.first + variable.count}});
-  }
-  write_arviz(file, chains.draws, variables);
-}
-
-void write_folder(Summary& summary, const std::string& case_text, Context& context,
-                  const std::function<void(const std::filesystem::path&)>& write_files) {
-  context.store->publish([&](const std::filesystem::path& folder) {
-    {
-      const Log::Stage stage(context.log, "output");
-      write_files(folder);
-      context.world.on_root([&] {
-        if (!case_text.empty()) write_file(folder / "case.toml", case_text);
-      });
-    }
-    close_summary(summary, context.log, context.world);
-    context.world.on_root([&] { write_summary(folder / summary_file, summary); });
+/// All but the summary. Collective.
+void write_files(const std::filesystem::path& folder, const Results& results,
+                 const CaseFiles& case_files, const Comm& world) {
+  // A write fails on all the ranks that take part in it, or on none.
+  world.together([&] {
+    if (results.fields)
+      write_vtkhdf(folder / "fields.hdf", results.fields->group, results.fields->grid);
+  });
+  if (!results.study) write_arrays(folder / "result.h5", results, world);
+  world.on_root([&] {
+    for (const auto& [name, sheet] : tables_of(results))
+      write_table(folder / (name + ".csv"), sheet);
+    if (results.chains) write_chains(folder / "chains.nc", *results.chains);
+    for (const auto& [name, text] : case_files) write_file(folder / name, text);
   });
 }
 
@@ -78,28 +67,56 @@ Names planned_files_without_a_case() {
   return {std::string(summary_file), "result.h5", "chains.nc"};
 }
 
-void write_results(Results& results, const std::string& case_text, Context& context) {
-  write_folder(results.summary, case_text, context, [&](const std::filesystem::path& folder) {
-    // A write fails on all the ranks that take part in it, or on none.
-    context.world.together([&] {
-      if (results.fields)
-        write_vtkhdf(folder / "fields.hdf", results.fields->group, results.fields->grid);
-    });
-    write_arrays(folder / "result.h5", results, context.world);
-    context.world.on_root([&] {
-      if (!results.probes.empty()) write_table(folder / "probes.csv", results.probes);
-      if (!results.states.empty()) write_table(folder / "states.csv", results.states);
-      if (!results.histories.empty())
-        write_table(folder / "histories.csv", results.histories, "name", results.history_names);
-      if (results.chains) write_chains(folder / "chains.nc", *results.chains);
-    });
+std::map<std::string, Sheet> tables_of(const Results& results) {
+  std::map<std::string, Sheet> tables;
+  if (!results.probes.empty()) tables["probes"] = Sheet(results.probes);
+  if (!results.states.empty()) tables["states"] = Sheet(results.states);
+  if (!results.histories.empty())
+    tables["histories"] = Sheet(results.histories, "name", results.history_names);
+  if (results.study) tables["study"] = *results.study;
+  return tables;
+}
+
+void write_chains(const std::filesystem::path& file, const Results::Chains& chains) {
+  std::vector<ArvizVariable> variables{
+      {"sample_stats/potential", "", {potential_statistic, potential_statistic + 1}},
+      {"sample_stats/lp", "", {log_density_statistic, log_density_statistic + 1}},
+      {"sample_stats/diverging", "", {divergent_statistic, divergent_statistic + 1}, true}};
+  if (chains.variables.at(0).first == 0) variables.clear();  // The draws are independent.
+  for (const Variable& variable : chains.variables) {
+    variables.push_back({"posterior/" + variable.name,
+                         variable.axis,
+                         {variable.first, variable.first + variable.count}});
+  }
+  write_arviz(file, chains.draws, variables);
+}
+
+void write_results(Results& results, const CaseFiles& case_files, Context& context) {
+  context.store->publish([&](const std::filesystem::path& folder) {
+    {
+      const Log::Stage stage(context.log, "output");
+      write_files(folder, results, case_files, context.world);
+    }
+    close_summary(results.summary, context.log, context.world);
+    context.world.on_root(
+        [&] { write_file(folder / summary_file, summary_json(results.summary)); });
   });
 }
 
-void write_study(StudyResults& results, const std::string& case_text, Context& context) {
-  write_folder(results.summary, case_text, context, [&](const std::filesystem::path& folder) {
-    context.world.on_root(
-        [&] { write_table(folder / "study.csv", results.columns, results.key, results.values); });
+void save_results(const Results& results, const CaseFiles& case_files,
+                  const std::filesystem::path& folder, Existing existing) {
+  Names planned{std::string(summary_file)};
+  if (!results.study) planned.emplace_back("result.h5");
+  if (results.fields) planned.emplace_back("fields.hdf");
+  if (results.chains) planned.emplace_back("chains.nc");
+  for (const auto& [name, sheet] : tables_of(results)) planned.push_back(name + ".csv");
+  for (const auto& [name, text] : case_files) planned.push_back(name);
+  Log log;
+  Store store({{folder, existing, {}, planned}}, Comm());
+  store.open({{"the results", "saved without a checkpoint"}}, infinity, log, [] { return false; });
+  store.publish([&](const std::filesystem::path& draft) {
+    write_files(draft, results, case_files, Comm());
+    write_file(draft / summary_file, summary_json(results.summary));
   });
 }
 

@@ -2,7 +2,6 @@
 
 #include "problem/case_builder.hpp"
 #include "results/results.hpp"
-#include "results/study.hpp"
 
 namespace eigenbayes::detail {
 
@@ -11,10 +10,18 @@ Names planned_files(const Case& setup, Command command);
 /// The same for chains on a user's own problem.
 Names planned_files_without_a_case();
 
-// Each replaces the results in the context's store, and brings the summary's cost up to date.
-// `case_text`, unless it is empty, becomes case.toml. Collective.
+/// By the names of their files, less ".csv".
+std::map<std::string, Sheet> tables_of(const Results& results);
+void write_chains(const std::filesystem::path& file, const Results::Chains& chains);
 
-void write_results(Results& results, const std::string& case_text, Context& context);
-void write_study(StudyResults& results, const std::string& case_text, Context& context);
+/// The contents of the case and its tables, by the names of their files.
+using CaseFiles = std::map<std::string, std::string>;
+
+/// Replaces the results in the context's store, and brings the summary's cost up to date.
+/// Collective.
+void write_results(Results& results, const CaseFiles& case_files, Context& context);
+/// Makes a folder of results that this rank has whole.
+void save_results(const Results& results, const CaseFiles& case_files,
+                  const std::filesystem::path& folder, Existing existing);
 
 }  // namespace eigenbayes::detail

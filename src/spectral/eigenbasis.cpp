@@ -116,7 +116,6 @@ class SliceSolver {
     }
   }
 
-  /// It may stop on request only where no other group works, and no other slice has been saved.
   Eigenpairs solve(const Slice& slice, bool may_stop, Log& log) {
     const std::function<void()> progress = [&log, may_stop, first = slice.first,
                                             solved = 0]() mutable {
@@ -170,6 +169,8 @@ Eigenbasis sliced_basis(const Eigenproblem& problem, int count, const ProcessGri
   }
   std::erase_if(slices, [&](const Slice& slice) { return slice.first + slice.count <= stored; });
 
+  // Within a slice, only where no other group works and no finished slice would be lost.
+  const bool may_stop = grid.ensemble.size() == 1 && (slices.size() == 1 || !store.keeps());
   std::optional<SliceSolver> slice_solver;
   for (std::size_t round = 0; round < slices.size(); round += grid.ensemble.size()) {
     log.progress(fmt::format("eigenbasis: {} of {} eigenpairs", slices[round].first, basis.size()));
@@ -180,14 +181,14 @@ Eigenbasis sliced_basis(const Eigenproblem& problem, int count, const ProcessGri
     grid.ensemble.together([&] {
       if (mine >= slices.size()) return;
       if (!slice_solver) slice_solver.emplace(problem, *solver, method, largest);
-      pairs =
-          slice_solver->solve(slices[mine], grid.ensemble.size() == 1 && slices.size() == 1, log);
+      pairs = slice_solver->solve(slices[mine], may_stop, log);
       columns = {slices[mine].first, slices[mine].first + slices[mine].count};
     });
     basis.vectors.deliver_columns(columns, pairs.vectors);
     const Vector values = grid.ensemble.all_gather<double>(pairs.values);
     std::copy(values.begin(), values.end(), basis.values.begin() + slices[round].first);
     store.offer(basis.vectors, basis.values, slices[round].first + static_cast<int>(values.size()));
+    if (!store.keeps()) log.stopping_point();
   }
   return basis;
 }

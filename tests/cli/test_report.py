@@ -23,7 +23,7 @@ ROD = {"mesh": {"shape": "interval"}, "truth.field": "sin(pi*x)", "functional": 
 
 
 def report(folder, *python_flags):
-    return execute([sys.executable, "-B", *python_flags, ROOT / "report", "--", folder], ROOT)
+    return execute([sys.executable, "-B", *python_flags, ROOT / "python/eigenbayes/report", "--", folder], ROOT)
 
 
 def page_of(folder, figures):
@@ -167,9 +167,9 @@ def test_a_study_of_drawn_histories_has_pointwise_coverage(work):
 
 
 def test_a_long_curve_keeps_its_outliers(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "report")
+    monkeypatch.syspath_prepend(ROOT / "python")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    from drawing import MOST_CURVE_POINTS, outline
+    from eigenbayes.report.drawing import MOST_CURVE_POINTS, outline
     curve = np.random.default_rng(0).normal(size=100_001)
     curve[[777, 99_999]] = 9, -9
     kept = outline(curve)
@@ -202,9 +202,9 @@ def test_studies(work, vary, guide):
 
 @pytest.mark.parametrize("cells", [[[0, 1, 2], [0, 3, 2]], [[0, 1, 2, 3]]])
 def test_pixels_reproduce_a_linear_field(monkeypatch, cells):
-    monkeypatch.syspath_prepend(ROOT / "report")
+    monkeypatch.syspath_prepend(ROOT / "python")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    from raster import PIXELS, Raster
+    from eigenbayes.report.raster import PIXELS, Raster
     points = np.array([[0, 0], [2, 0], [1, 1], [0, 1]])
     with np.errstate(all="ignore"):
         image = Raster(points, np.array(cells)).of_nodes(points @ [1, 3])

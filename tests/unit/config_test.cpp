@@ -29,7 +29,7 @@ weight = 1
 )";
 
 CaseFile parse(const Overrides& overrides = {}, std::string_view text = heat_case) {
-  return parse_case(std::string(text), "rod.toml", overrides, Command::run);
+  return parse_case({"rod.toml", std::string(text), overrides}, Command::run);
 }
 
 // The values are those of docs/case.md.

@@ -93,7 +93,7 @@ std::vector<MapCase> all_maps() {
 
 ModelOptions model_of(const MapCase& map) {
   const std::string text = "mesh.shape = 'interval'\n prior = {alpha = 1, modes = 1}\n [model]\n";
-  return parse_case(text + map.model, "case.toml", {}, Command::basis).setup->model;
+  return parse_case({"case.toml", text + map.model}, Command::basis).setup->model;
 }
 
 BoundaryOptions boundary_of(const ModelOptions& model) {

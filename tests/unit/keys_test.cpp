@@ -27,7 +27,7 @@ rest = {neumann = 1}
 )";
 
 Case changed_by(const std::vector<std::string>& overrides) {
-  return *parse_case(named_like_keys, "case.toml", overrides, Command::study).setup;
+  return *parse_case({"case.toml", named_like_keys, overrides}, Command::study).setup;
 }
 
 /// The names of the keys that an override changes.

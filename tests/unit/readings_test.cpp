@@ -30,7 +30,7 @@ class Readings : public testing::Test {
   }
 
   void load(std::string_view keys, bool with_values = true) {
-    setup = parse_case(std::string(rod).append(keys), folder / "case.toml", {}, Command::run).setup;
+    setup = parse_case({folder / "case.toml", std::string(rod).append(keys)}, Command::run).setup;
     log.clear_warnings();
     data =
         read_measurements({setup->data, true, {}, {}, setup->origin}, 1, with_values, world(), log);

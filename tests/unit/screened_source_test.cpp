@@ -106,7 +106,7 @@ class NewPhysics : public testing::Test {
  protected:
   NewPhysics() {
     world().on_root([&] {
-      write_table(folder / "readings.csv", {{"x", positions}, {"value", values}});
+      write_table(folder / "readings.csv", Sheet({{"x", positions}, {"value", values}}));
       write_file(file, case_text);
     });
   }
@@ -118,7 +118,7 @@ class NewPhysics : public testing::Test {
 
   void expect_closed_form(const PriorCase& prior, const std::vector<std::string>& overrides) {
     const Summary found =
-        solve(*parse_case(case_text, file, overrides, Command::run).setup, context).summary;
+        solve(*parse_case({file, case_text, overrides}, Command::run).setup, context).summary;
     EXPECT_EQ(found.problem.model, "screened_source");
     if (const auto& sampler = found.posterior.sampler) {
       EXPECT_TRUE(sampler->converged);
@@ -131,7 +131,8 @@ class NewPhysics : public testing::Test {
   /// The columns of a study's table, for two values of the screening.
   std::map<std::string, Vector> study(const std::vector<std::string>& overrides, int replicates) {
     const StudyResults found = run_study(
-        read_study(file, overrides, "model.screening=4,25", replicates, world()).study, context);
+        read_study({file, {}, overrides}, "model.screening=4,25", replicates, world()).study,
+        context);
     EXPECT_TRUE(found.converged);
     return {found.columns.begin(), found.columns.end()};
   }
@@ -193,7 +194,7 @@ TEST_F(NewPhysics, StudyFindsTheRadiusAndTheCoverage) {
 
 TEST_F(NewPhysics, HasItsKeysCheckedLikeAnyOther) {
   const auto parse_with = [&](const std::string& change) {
-    return [&, change] { parse_case(case_text, file, {"prior.alpha=1", change}, Command::run); };
+    return [&, change] { parse_case({file, case_text, {"prior.alpha=1", change}}, Command::run); };
   };
   EXPECT_TRUE(is_refused(parse_with("model.screening=0"), {"model.screening = 0", "above 0"}));
   EXPECT_TRUE(is_refused(parse_with("model.screning=1"), {"Did you mean model.screening?"}));

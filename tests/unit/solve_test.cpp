@@ -56,11 +56,11 @@ Case rod_case() {
                  {{{"left", BoundaryKind::dirichlet, Field(1)}, {"right"}}}};
   setup.unknowns.fields = {
       {std::make_shared<SeriesCovariance>(SeriesOptions{.alpha = 1, .modes = modes})}};
-  std::map<std::string, Vector> columns{{"x", positions}, {"t", times}, {"value", values}};
+  Columns columns{{"x", positions}, {"t", times}, {"value", values}};
   for (auto& [name, column] : columns) column.push_back(name == "value" ? NAN : 0.5);
-  setup.data = {TableSource("readings", columns), sigma};
+  setup.data = {TableSource("readings", Sheet(columns)), sigma};
   setup.functionals = {{"later", Field(1), Subject::state}, {"initial", Field(1)}};
-  setup.output.probes = TableSource("probes", {{"x", {probe}}});
+  setup.output.probes = TableSource("probes", Sheet(Columns{{"x", {probe}}}));
   return setup;
 }
 
@@ -141,10 +141,13 @@ TEST_F(Solve, StopsOnEveryRankWhenOneIsAsked) {
 }
 
 TEST_F(Solve, RefusesABadTableByItsNameAndRow) {
-  const auto refuses = [&](std::map<std::string, Vector> columns,
-                           const std::vector<std::string>& message) {
-    setup.data.table = TableSource("readings", std::move(columns));
-    return is_refused([&] { solve(setup, context); }, message);
+  const auto refuses = [&](const Columns& columns, const std::vector<std::string>& message) {
+    return is_refused(
+        [&] {
+          setup.data.table = TableSource("readings", Sheet(columns));
+          solve(setup, context);
+        },
+        message);
   };
   EXPECT_TRUE(refuses({{"x", {0.5}}}, {"readings", "no column value"}));
   EXPECT_TRUE(refuses({{"x", {0.5, 0.6}}, {"value", {1}}}, {"readings", "one length"}));

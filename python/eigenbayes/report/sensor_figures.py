@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from drawing import (BLUE, GREY, RED, SIGNED_MAP, WIDTH, Plot, legend_below, outline, panels,
-                     panels_with_strips, shortened)
-from results import Array, Arrays, spread
-from words import Table, number, point_label
+from .drawing import (BLUE, GREY, RED, SIGNED_MAP, WIDTH, Plot, legend_below, outline, panels,
+                      panels_with_strips, shortened)
+from .results import Array, Arrays, spread
+from .words import Table, number, point_label
 
 MOST_PANELS = 12
 MOST_TABLE_ROWS = 100

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from chain_figures import chain_plots, stored_traces
-from data_figures import Readings, data_plot, residual_plot
-from drawing import (BLUE, RED, SIGNED_MAP, SPREAD_MAP, Plot, faint_curves, legend_below, panels,
-                     shortened)
-from fields import Fields, Group
-from number_figures import numbers_plot
-from results import Array, Arrays, Summary, Unknowns, spread
-from sensor_figures import Sensors, sensor_plots
-from time_figures import histories_plot, states_plot
-from words import percent, point_label
+from .chain_figures import chain_plots, stored_traces
+from .data_figures import Readings, data_plot, residual_plot
+from .drawing import (BLUE, RED, SIGNED_MAP, SPREAD_MAP, Plot, faint_curves, legend_below, panels,
+                      shortened)
+from .fields import Fields, Group
+from .number_figures import numbers_plot
+from .results import Array, Arrays, Summary, Unknowns, spread
+from .sensor_figures import Sensors, sensor_plots
+from .time_figures import histories_plot, states_plot
+from .words import percent, point_label
 
 MOST_SECTIONS = 6
 MOST_STATE_CURVES = 6

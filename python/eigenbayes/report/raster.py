@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from results import Array
+from .results import Array
 
 PIXELS = 480
 CELLS_AT_ONCE = 100_000

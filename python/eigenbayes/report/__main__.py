@@ -1,7 +1,7 @@
 """Writes FOLDER/report.html and FOLDER/figures/ from the results stored in FOLDER."""
 
 import argparse
-import importlib
+import importlib.util
 import logging
 import sys
 import warnings
@@ -34,8 +34,8 @@ def main() -> int:
         return stop(1, f"the report needs {' and '.join(missing)} in {sys.executable}. Install "
                        f"{packages}, or name another Python in EIGENBAYES_PYTHON.")
 
-    from publish import WriteError, publish
-    from results import BadFolder
+    from .publish import WriteError, publish
+    from .results import BadFolder
     try:
         page = publish(folder)
     except BadFolder as problem:
@@ -46,5 +46,17 @@ def main() -> int:
     return 0
 
 
+def become_a_package() -> str:
+    """For a folder that is run by its path. Its parent must stay off the path, since that may be the
+    system's folder of packages while this is another Python."""
+    spec = importlib.util.spec_from_file_location("eigenbayes_report",
+                                                  Path(sys.path.pop(0), "__init__.py"))
+    assert spec is not None
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    return spec.name
+
+
 if __name__ == "__main__":
+    __package__ = __package__ or become_a_package()
+    __spec__ = None
     sys.exit(main())

@@ -2,39 +2,63 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-import record
-from drawing import render
-from page import figure_html, page_html
-from results import BadFolder, read_study, read_summary, read_unknowns, reading
-from run_figures import run_plots
-from study_figures import study_plots
-from words import basis_answer, details, run_answer, study_answer
+from . import record
+from .drawing import Plot, own_style, render
+from .page import answer_html, figure_html, page_html
+from .results import BadFolder, Summary, read_study, read_summary, read_unknowns, reading
+from .run_figures import run_plots
+from .study_figures import study_plots
+from .words import Answer, basis_answer, details, run_answer, study_answer
 
 
 class WriteError(Exception):
     """The report cannot be stored."""
 
 
-def compose(folder: Path) -> tuple[str, dict[str, bytes]]:
-    """The page, and the contents of the figures' files by name."""
+def contents(folder: Path) -> tuple[Summary, Answer, Iterable[Plot]]:
     summary = read_summary(folder)
     if summary["command"] == "study":
         study = read_study(folder / "study.csv")
-        answer, plots = study_answer(study, summary["level"]), study_plots(study, summary["level"])
-    else:
-        unknowns = read_unknowns(folder, summary)
-        is_basis = summary["command"] == "basis"
-        answer = basis_answer(summary) if is_basis else run_answer(summary, unknowns)
-        plots = run_plots(folder, summary, unknowns)
-    figures, files = [], {}
-    for plot in plots:
-        rendered = render(plot)
-        figures.append(figure_html(plot, rendered["png"]))
-        files.update({f"{plot.name}.{suffix}": content for suffix, content in rendered.items()})
-    name = folder.resolve().name
-    return page_html(name, summary["warnings"], answer, figures, details(summary)), files
+        return summary, study_answer(study, summary["level"]), study_plots(study, summary["level"])
+    unknowns = read_unknowns(folder, summary)
+    is_basis = summary["command"] == "basis"
+    answer = basis_answer(summary) if is_basis else run_answer(summary, unknowns)
+    return summary, answer, run_plots(folder, summary, unknowns)
+
+
+def compose(folder: Path, name: str, with_files: bool = True) -> tuple[str, dict[str, bytes]]:
+    """The page, and the contents of the figures' files by name."""
+    shown, files = [], {}
+    with own_style():
+        summary, answer, plots = contents(folder)
+        for plot in plots:
+            rendered = render(plot, with_files)
+            shown.append(figure_html(plot, rendered["png"]))
+            files.update({f"{plot.name}.{suffix}": content for suffix, content in rendered.items()})
+    return page_html(name, summary["warnings"], answer, shown, details(summary), with_files), files
+
+
+def single_page(folder: Path, name: str) -> str:
+    with reading(folder):
+        return compose(folder, name, False)[0]
+
+
+def figures(folder: Path) -> dict[str, Any]:
+    with reading(folder), own_style():
+        return {plot.name: plot.figure for plot in contents(folder)[2]}
+
+
+def glance(folder: Path) -> str:
+    """The answer and its first figure, for a notebook."""
+    with reading(folder), own_style():
+        summary, answer, plots = contents(folder)
+        first = next((plot for plot in plots if plot.name != "data"), None)
+        shown = figure_html(first, render(first, False)["png"]) if first else ""
+    return f"<div>{answer_html(summary['warnings'], answer)}{shown}</div>"
 
 
 def replace_report(folder: Path, files: dict[str, bytes]) -> None:
@@ -71,8 +95,8 @@ def publish(folder: Path) -> Path:
         if being_replaced.exists():
             raise replaced
         summary = record.content_of(folder / "summary.json")
-        page, figures = compose(folder)
-    files = {f"figures/{name}": content for name, content in figures.items()}
+        page, drawn = compose(folder, folder.resolve().name)
+    files = {f"figures/{name}": content for name, content in drawn.items()}
     files["report.html"] = page.encode(errors="replace")
     try:
         with record.locked(folder):

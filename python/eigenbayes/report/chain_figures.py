@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from drawing import COLOURS, GREY, Axes, Plot, panels, shortened
-from results import Array, Arrays, Summary
+from .drawing import COLOURS, GREY, Axes, Plot, panels, shortened
+from .results import Array, Arrays, Summary
 
 MOST_QUANTITIES = 6
 TRACE_POINTS = 1000

@@ -4,18 +4,21 @@
 
 import io
 import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib import ticker
+from matplotlib import style, ticker
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from results import Array
-from words import Table
+from .results import Array
+from .words import Table
 
 Axes = Any
 
@@ -28,8 +31,7 @@ BLUE, RED = COLOURS[:2]
 GREY = "#666666"
 VALUE_MAP, SPREAD_MAP, SIGNED_MAP = "viridis", "magma", "coolwarm"
 
-matplotlib.rcdefaults()
-matplotlib.rcParams.update({
+STYLE = {
     "text.parse_math": False,  # Users' names may hold dollar signs.
     "figure.constrained_layout.h_pad": 0.07,
     "figure.constrained_layout.w_pad": 0.07,
@@ -45,7 +47,16 @@ matplotlib.rcParams.update({
     "legend.edgecolor": "none",
     "lines.linewidth": 1.3,
     "lines.markersize": 4,
-})
+}
+
+
+@contextmanager
+def own_style() -> Iterator[None]:
+    """Puts the user's settings aside while figures are made or rendered. The libraries' remarks, as
+    on missing glyphs, are nothing that a user could act on."""
+    with style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
 
 
 @dataclass
@@ -139,13 +150,13 @@ def faint_curves(axes: Axes, x: Array, curves: Array, label: str) -> None:
     axes.plot([], [], color=GREY, linewidth=0.5, label=label)
 
 
-def render(plot: Plot) -> dict[str, bytes]:
+def render(plot: Plot, with_pdf: bool = True) -> dict[str, bytes]:
     """The contents of the figure's files, by suffix."""
     # Laying out once, and not for each format, saves a third of the time.
     plot.figure.get_layout_engine().execute(plot.figure)
     plot.figure.set_layout_engine(None)
     files = {}
-    for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+    for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None}))[:1 + with_pdf]:
         buffer = io.BytesIO()
         plot.figure.savefig(buffer, format=suffix, dpi=DPI, metadata=metadata)
         files[suffix] = buffer.getvalue()

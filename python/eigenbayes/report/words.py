@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from results import Study, Summary, Unknowns
+from .results import Study, Summary, Unknowns
 
 MOST_SENTENCES = 3
 MOST_NAMED = 6

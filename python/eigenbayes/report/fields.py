@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from drawing import VALUE_MAP, Axes, finite_range, panels
-from raster import Raster
-from results import Array, Arrays
+from .drawing import VALUE_MAP, Axes, finite_range, panels
+from .raster import Raster
+from .results import Array, Arrays
 
 
 @dataclass

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from drawing import BLUE, GREY, Axes, Plot, legend_below, logarithmic, panels, shortened
-from results import Array, Arrays, Summary
-from words import SCALES, estimates_of
+from .drawing import BLUE, GREY, Axes, Plot, legend_below, logarithmic, panels, shortened
+from .results import Array, Arrays, Summary
+from .words import SCALES, estimates_of
 
 MOST_NUMBERS = 12
 MOST_DRAWS = 20_000

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from drawing import COLOURS, GREY, Axes, Plot, logarithmic, panels, shortened
-from results import Array, Study
-from words import percent
+from .drawing import COLOURS, GREY, Axes, Plot, logarithmic, panels, shortened
+from .results import Array, Study
+from .words import percent
 
 MOST_TICKS = 12
 BARS = " Bars reach one Monte Carlo standard error each way."

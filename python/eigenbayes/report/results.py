@@ -62,8 +62,11 @@ class Arrays:
     def __init__(self, path: Path, group: Any = None) -> None:
         self._path = path
         with reading(path):
-            # Finished files never change, and NFS and DVS may have no locks.
-            self._group = h5py.File(path, "r", locking=False) if group is None else group
+            if group is None:
+                path.open("rb").close()  # This tells the cause, if there is one.
+            # Finished files never change, and NFS and DVS may have no locks. With the usual driver
+            # that would clash with a user who has the file open.
+            self._group = h5py.File(path, "r", "stdio", locking=False) if group is None else group
 
     def __contains__(self, name: str) -> bool:
         with reading(self._path):
@@ -89,6 +92,13 @@ class Arrays:
     def names(self) -> list[str]:
         with reading(self._path):
             return list(self._group)
+
+    def datasets(self) -> list[str]:
+        """The paths of all that lie within it."""
+        with reading(self._path):
+            paths: list[str] = []
+            self._group.visit(paths.append)
+            return [path for path in paths if isinstance(self._group[path], h5py.Dataset)]
 
     def group(self, name: str) -> "Arrays":
         with reading(self._path):

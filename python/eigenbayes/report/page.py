@@ -4,8 +4,8 @@ import base64
 import struct
 from html import escape
 
-from drawing import Plot
-from words import Answer, Table
+from .drawing import Plot
+from .words import Answer, Table
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff;
@@ -50,8 +50,17 @@ def notice_html(name: str, title: str, sentences: list[str]) -> str:
     return f'<section id="{name}"><h2>{title}</h2><ul>\n{items}</ul></section>' if items else ""
 
 
+def answer_html(warnings: list[str], answer: Answer) -> str:
+    return f"""{notice_html("warnings", "Warnings", warnings)}
+<section id="answer"><h2>Answer</h2>
+<p>{escape(" ".join(answer.sentences))}</p>
+{"".join(map(table_html, answer.tables))}</section>
+{notice_html("ambiguities", "What the data leave open", answer.ambiguities)}"""
+
+
 def page_html(name: str, warnings: list[str], answer: Answer, figures: list[str],
-              details: Table) -> str:
+              details: Table, has_files: bool) -> str:
+    footer = "<footer>Each figure is also in the folder figures, as PDF and PNG.</footer>"
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -63,14 +72,10 @@ def page_html(name: str, warnings: list[str], answer: Answer, figures: list[str]
 </head>
 <body>
 <header><h1>{escape(answer.title)}</h1><p>eigenbayes report on {escape(name)}</p></header>
-{notice_html("warnings", "Warnings", warnings)}
-<section id="answer"><h2>Answer</h2>
-<p>{escape(" ".join(answer.sentences))}</p>
-{"".join(map(table_html, answer.tables))}</section>
-{notice_html("ambiguities", "What the data leave open", answer.ambiguities)}
+{answer_html(warnings, answer)}
 {"".join(figures)}<section id="details"><h2>Details</h2>
 {table_html(details)}</section>
-<footer>Each figure is also in the folder figures, as PDF and PNG.</footer>
+{footer * has_files}
 </body>
 </html>
 """

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from drawing import BLUE, GREY, RED, SIGNED_MAP, VALUE_MAP, Axes, Plot, finite_range, panels
-from fields import keep_shape
-from results import Array, Arrays
+from .drawing import BLUE, GREY, RED, SIGNED_MAP, VALUE_MAP, Axes, Plot, finite_range, panels
+from .fields import keep_shape
+from .results import Array, Arrays
 
 MOST_POINTS = 10_000
 WORST_KEPT = 100

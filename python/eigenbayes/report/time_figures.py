@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from drawing import (BLUE, RED, WIDTH, Axes, Plot, legend_below, outline, panels,
-                     panels_with_strips, shortened)
-from results import Array, Arrays, read_states
-from words import estimate_table, percent, point_label
+from .drawing import (BLUE, RED, WIDTH, Axes, Plot, legend_below, outline, panels,
+                      panels_with_strips, shortened)
+from .results import Array, Arrays, read_states
+from .words import estimate_table, percent, point_label
 
 MOST_HISTORIES = 8
 MOST_PLACES = 9
