@@ -56,8 +56,9 @@ def measure() -> dict[str, Any]:
 
 
 def python_package(bench: Bench) -> None:
-    path = os.pathsep.join(map(str, [bench.program.parents[1] / "python", ROOT / "examples/python"]))
-    found = json.loads(bench.execute(["env", f"PYTHONPATH={path}", sys.executable, "-B", __file__])[2])
+    path = f"{bench.program.parents[1] / 'python'}{os.pathsep}{ROOT / 'examples/python'}"
+    command = ["env", f"PYTHONPATH={path}", sys.executable, "-B", __file__]
+    found = json.loads(bench.execute(command)[2])
     run, update = found.pop("run"), found.pop("update")
     print(f"the paper's example: run {1e3 * run:.0f} ms, update {1e3 * update:.2f} ms, "
           f"ratio {run / update:.0f}")

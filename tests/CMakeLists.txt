@@ -54,7 +54,8 @@ set_tests_properties(cli_restarts PROPERTIES COST 100)
 set_tests_properties(unit_on_2_ranks unit_on_3_ranks cli_docs PROPERTIES COST 50)
 set_tests_properties(unit_on_1_ranks cli_closed_forms cli_eigenvalues cli_ellipse cli_meshes
                      PROPERTIES COST 40)
-set_tests_properties(cli_chains cli_formats cli_informed cli_modes cli_posteriors cli_slurm PROPERTIES COST 30)
+set_tests_properties(cli_chains cli_formats cli_informed cli_modes cli_posteriors cli_slurm
+                     cli_python cli_python_guest PROPERTIES COST 30)
 set_tests_properties(cli_drawings PROPERTIES COST 20)
 set_tests_properties(cli_experiments cli_narrow_features cli_own_files cli_replacing cli_unknowns
                      cli_whole_series PROPERTIES COST 40)

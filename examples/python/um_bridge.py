@@ -107,4 +107,4 @@ if __name__ == "__main__":
     model = Remote(*(sys.argv[1:] or (serve(), "cooling")))
     print(eb.sample(eb.GaussianPrior.independent(np.zeros(model.size), 1), forward=model.forward,
                     gradient=model.gradient if model.has_gradient else None, data=READINGS,
-                    sigma=0.02, quantities={"rate": lambda u: np.exp(u[1])}))
+                    sigma=0.02, quantities={"rate": lambda u: float(np.exp(u[1]))}))

@@ -26,8 +26,9 @@ def numbers(values: ArrayLike, name: str) -> Array:
     try:
         if np.iscomplexobj(values):
             raise ValueError("they are complex")
-        return np.asarray(np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
-                          if np.ma.isMaskedArray(values) else values, dtype=float)
+        if isinstance(values, np.ma.MaskedArray):
+            return np.where(values.mask, np.nan, np.asarray(values.data, dtype=float))
+        return np.asarray(values, dtype=float)
     except (TypeError, ValueError) as cause:
         raise InputError(f"{name} must be an array of real numbers: {cause}") from None
 
@@ -62,7 +63,7 @@ def points(given: Any, dimension: int | None, name: str = "points") -> Array:
 
 
 def _cells(column: Any, name: str) -> Array | list[str]:
-    array = column if np.ma.isMaskedArray(column) else np.asarray(column)
+    array = column if isinstance(column, np.ma.MaskedArray) else np.asarray(column)
     if array.ndim != 1:
         raise InputError(f"{name} has the shape {array.shape}. Give one value for each row.")
     if array.dtype.kind == "m":

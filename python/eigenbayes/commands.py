@@ -79,7 +79,7 @@ def study(case: Case, *, vary: Mapping[str, Iterable[Any]] | None = None, replic
     if vary and not (isinstance(vary, Mapping) and len(vary) == 1
                      and all(isinstance(values, Iterable) and not isinstance(values, str)
                              for values in vary.values())):
-        raise InputError("vary must have one key and its values, as in {\"truth.points\": [9, 36]}.")
+        raise InputError('vary must have one key and its values, as in {"truth.points": [9, 36]}.')
     if not hasattr(replicates, "__index__") or abs(replicates) >= 2 ** 31:
         raise InputError(f"replicates = {replicates!r} must be a whole number, up to 10000000.")
     varied = "".join(f"{key}=" + ",".join(_as_typed(key, value) for value in values)

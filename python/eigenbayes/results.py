@@ -133,7 +133,8 @@ class OnMesh(Output):
 
     @cached_property
     def _maps(self) -> tuple[Array, Array, Table, Table]:
-        points, cells, on_points, on_cells = self._source.maps() or (np.zeros(0), np.zeros(0), [], [])
+        none = np.zeros(0)
+        points, cells, on_points, on_cells = self._source.maps() or (none, none, [], [])
         return points, cells, as_table(on_points), as_table(on_cells)
 
     @property

@@ -84,8 +84,8 @@ def _choice(name: str, word: str | None) -> int | None:
 
 def _count(name: str, value: Any, limit: int = 2 ** 31) -> int | None:
     """1e4 is a common way to write one."""
-    if value is not None and not (isinstance(value, Real) and value >= 0 and value < limit
-                                  and value % 1 == 0):
+    if value is not None and not (isinstance(value, Real) and 0 <= float(value) < limit
+                                  and float(value).is_integer()):
         raise InputError(f"{name} = {value!r} must be a whole number from 0 to {limit - 1}.")
     return None if value is None else int(value)
 

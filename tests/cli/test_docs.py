@@ -7,6 +7,7 @@ import tomllib
 
 import pytest
 
+from package import run_script
 from support import (MPIEXEC, PROGRAM, ROOT, execute, require_gmsh, small_case, toml_text)
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -17,6 +18,7 @@ NOT_RUN = {
     "sudo ": "changes the system; test_install.py unpacks the package instead",
     "cmake ": "builds or installs; test_install.py installs into a temporary folder",
     "cpack ": "test_install.py runs it",
+    "pip install ": "compiles the solver again; CONTRIBUTING.md says how to try it",
     "module ": "needs a cluster",
     "export PKG_CONFIG_PATH=": "belongs to a cluster's modules",
     "sbatch ": "needs a scheduler; test_slurm.py starts one",
@@ -99,6 +101,10 @@ def test_the_tutorial_shows_its_cases_and_their_answers(work, file, kind, name):
     found = work.run(case).summary[kind][name]
     mean, sd = map(float, re.search(rf"^{name} (\S+) ± (\S+),", page.read_text(), re.M).groups())
     assert (found["mean"], found["sd"]) == pytest.approx((mean, sd), abs=0.002)
+
+
+def test_the_python_page(work):
+    run_script(work, "".join(blocks(ROOT / "docs/python.md", "python")), prelude="")
 
 
 def test_every_exception_is_needed():

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 
@@ -46,11 +47,19 @@ def prefix(request, tmp_path_factory):
 
 def test_init_run_and_report(prefix, tmp_path):
     program = prefix / "bin/eigenbayes"
-    assert not any(path.is_symlink() for path in (prefix / "share").rglob("*"))
+    assert not any(path.is_symlink() for path in [*(prefix / "share").rglob("*"),
+                                                  *(prefix / "lib/python3").rglob("*")])
     succeed(tmp_path, program, "init", "heat", "mine")
     succeed(tmp_path, program, "run", "mine/case.toml", "-o", "out")
     succeed(tmp_path, program, "report", "out")
     assert "<img" in (tmp_path / "out/report.html").read_text()
+
+
+@pytest.mark.parametrize("example, shown", [("paper", "paper.html"), ("conductivity", "log a(1")])
+def test_python_examples(prefix, tmp_path, example, shown):
+    assert shown in succeed(tmp_path, "env", f"PYTHONPATH={prefix}/lib/python3/dist-packages",
+                            sys.executable,
+                            prefix / f"share/eigenbayes/examples/python/{example}.py")
 
 
 def test_user_model(prefix, tmp_path):

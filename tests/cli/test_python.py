@@ -141,7 +141,8 @@ def test_an_update_is_a_run_on_the_new_readings(case):
     assert later.summary["misfit"] == pytest.approx(fresh.summary["misfit"], rel=slack)
     # Each keeps its own posterior, in whatever order they are asked.
     np.testing.assert_allclose(result.at(POINTS), before, rtol=1e-3)
-    assert np.abs(later.fields["mean"] - fresh.fields["mean"]).max() < slack * fresh.fields["sd"].max()
+    apart = np.abs(later.fields["mean"] - fresh.fields["mean"]).max()
+    assert apart < slack * fresh.fields["sd"].max()
 
 
 def test_an_update_checks_its_values_and_forgets_the_truth():

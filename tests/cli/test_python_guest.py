@@ -84,7 +84,8 @@ def test_a_thousand_runs_and_failures_leak_nothing(work):
 
         def use(count):
             for k in range(count):
-                result = eb.run(rod, quiet=True, **{"output": "out", "overwrite": True} if k % 20 == 0 else {})
+                saved = {"output": "out", "overwrite": True} if k % 20 == 0 else {}
+                result = eb.run(rod, quiet=True, **saved)
                 result.update(result.arrays["data/value"], quiet=True).at(0.5)
                 raises(eb.InputError, lambda: eb.run(rod, set={"output.probes": [7]}))
                 raises(eb.InputError, lambda: result.at(7))
@@ -148,7 +149,8 @@ PETSc.Options()["eps_type"] = "no_such_type"
 @pytest.mark.parametrize("ranks", [1, 2])
 @pytest.mark.parametrize("ours_first", [True, False])
 def test_it_works_beside_mpi4py_and_petsc4py(work, ranks, ours_first):
-    ours = PRELUDE + "CASE = small_case({'mesh.cells': 10, 'mesh.degree': 3})\nkept = eb.run(CASE)\n"
+    ours = (PRELUDE + "CASE = small_case({'mesh.cells': 10, 'mesh.degree': 3})\n"
+            "kept = eb.run(CASE)\n")
     run_script(work, """
         world = MPI.COMM_WORLD
         vector = PETSc.Vec().createMPI(10)
