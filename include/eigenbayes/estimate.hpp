@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace eigenbayes {
 
@@ -32,6 +33,10 @@ struct Estimate {
   std::optional<Diagnostics> diagnostics;  ///< if it comes from chains
   double median = 0;
   Tail tail;
+  std::optional<double> mcse;  ///< Monte Carlo standard error of the mean, if it comes from draws
+  /// That of lying above or below the limit that a case gives, and its Monte Carlo error.
+  std::optional<double> probability, probability_mcse;
+  std::vector<double> place;  ///< where an extreme is likeliest; for a history, when
 };
 
 }  // namespace eigenbayes

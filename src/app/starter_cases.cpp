@@ -39,9 +39,19 @@ sigma = 0.05               # the noise's standard deviation
 field = "20 + 5*exp(-12*((x - 0.3)^2 + (y - 0.1)^2))"
 points = 500
 
-[[functional]]             # the integral of weight times the unknown, with its interval
+[[functional]]             # a number that you want, with its interval
 name = "mean_temperature"
-weight = "1 / (pi * 0.75)"
+average = true
+
+[[functional]]
+name = "peak"
+take = "max"               # how hot it was, and where
+above = 25                 # and the probability that it passed this
+
+[units]                    # labels only
+length = "m"
+time = "s"
+value = "°C"
 
 [output]
 # probes = "points.csv"    # where to report the field, in the columns x and y

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "config/data_section.hpp"
+#include "config/functional_section.hpp"
 #include "config/history_section.hpp"
 #include "config/overrides.hpp"
 #include "config/sections.hpp"
@@ -12,8 +13,8 @@
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/sorted.hpp"
+#include "core/text.hpp"
 #include "core/version.hpp"
-#include "io/arviz.hpp"
 #include "io/own_files.hpp"
 #include "io/table.hpp"
 #include "linalg/petsc_options.hpp"
@@ -22,27 +23,21 @@ namespace eigenbayes::detail {
 namespace {
 
 constexpr std::uintmax_t most_case_bytes = 10'000'000;
-constexpr std::size_t most_functionals = 1000;
 constexpr std::size_t most_sections = 100;
 constexpr double most_times = 1e6;
 
-std::vector<FunctionalOptions> read_functionals(Section& root, std::set<std::string> taken,
-                                                bool has_field) {
-  std::vector<FunctionalOptions> functionals;
-  for (Section& entry : root.children("functional", {"name", "weight", "of"})) {
-    const std::string name = entry.require("name", "Give each functional a name.").text("name");
-    if (const char* fault = variable_name_fault(name, taken)) entry.reject("name", fault);
-    entry.require("weight", "Give the field to integrate the unknown against; 1 gives its total.");
-    functionals.push_back({name, entry.field_or("weight", 1),
-                           entry.choice_or("of", {"unknown", "latent", "state"},
-                                           has_field ? Subject::unknown : Subject::state)});
-    if (!has_field && functionals.back().subject != Subject::state)
-      entry.reject("of", "needs an unknown field, and this case has none. Give \"state\".");
-    if (functionals.size() > most_functionals) {
-      entry.reject("name", fmt::format("is past the limit of {} functionals.", most_functionals));
-    }
+std::map<std::string, std::string> read_units(Section& root) {
+  constexpr int longest = 40;
+  std::map<std::string, std::string> labels;
+  if (!root.has("units")) return labels;
+  Section units = root.child("units", {"length", "time", "value"});
+  for (const std::string& key : units.keys()) {
+    const std::string& label = labels[key] = units.text(key);
+    if (label != excerpt(label, longest))
+      units.reject(
+          key, fmt::format("must have at most {} characters, and no control character.", longest));
   }
-  return functionals;
+  return labels;
 }
 
 OutputOptions read_output(Section& root, Command command, bool has_time,
@@ -132,7 +127,7 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   Case setup;
   Section root(table, "", file, inputs,
                {"seed", "mesh", "model", "prior", "data", "truth", "inference", "functional",
-                "output", "parallel", "history", "unknown"});
+                "output", "parallel", "history", "unknown", "units"});
   setup.inference.seed = root.integer_or("seed", 0, 0, INT64_MAX / 2);
   setup.mesh = read_mesh(root);
   setup.histories = read_history_options(root);
@@ -164,12 +159,11 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   setup.data = read_data(root, command == Command::simulate || command == Command::check);
   setup.data.has_histories = std::ranges::any_of(setup.histories, &HistoryOptions::is_in_data_file);
   read_inference(root, setup);
-  const std::vector<std::string> names = declared.variables({});
-  setup.functionals = read_functionals(root, {names.begin() + 1, names.end()},
-                                       !fields.empty() || equation == nullptr);
+  setup.functionals = read_functionals(root, declared, setup);
   setup.output =
       read_output(root, command, !setup.model.physics || setup.model.physics->traits().has_time,
                   setup.inference);
+  setup.output.units = read_units(root);
   setup.parallel = read_parallel(root);
   require_observations(root, setup, command);
   // A whole series is resolved for the answer, unless the case asks for its eigenvalues too.

@@ -1,66 +1,59 @@
 #include "core/log.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "core/memory.hpp"
+#include "core/voice.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
 constexpr double seconds_between_redraws = 0.2;
-// Lines thin out as the run goes on, so that a day's log stays readable: their spacing is a
+// Lines thin out as the run goes on: their spacing is a
 // twentieth of the time so far, within these limits.
 constexpr double spacings_per_run = 20;
 constexpr double least_seconds_between_lines = 2;
-constexpr double most_seconds_between_lines = 60;
-constexpr std::string_view erase_line = "\r\033[K";
+constexpr double most_seconds_between_lines = 4;
 
-// A closed pipe or a full disk must not end a run over a progress line.
-void put(std::FILE* stream, std::string_view text) {
+}  // namespace
+
+void put_text(std::FILE* stream, std::string_view text) {
   (void)std::fwrite(text.data(), 1, text.size(), stream);
   (void)std::fflush(stream);
 }
 
-}  // namespace
-
-// mpirun gives its ranks a terminal even when its own output goes to a file.
-Log::Log(bool speaks)
-    : speaks_(speaks),
-      terminal_(isatty(STDOUT_FILENO) != 0 && std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) {}
+Log::Log(bool speaks) : voice_(speaks ? std::make_shared<Voice>() : nullptr) {}
 
 void Log::copy_to(const std::filesystem::path& file) {
   file_ = {std::fopen(file.c_str(), "ae"), [](std::FILE* open) { return std::fclose(open); }};
-  if (file_) put(file_.get(), std::exchange(backlog_, {}));
+  if (file_) put_text(file_.get(), std::exchange(backlog_, {}));
 }
 
 void Log::record(std::string_view line) {
   backlog_ += fmt::format("[{:8.2f} s] {}\n", seconds(), line);
-  if (file_) put(file_.get(), std::exchange(backlog_, {}));
+  if (file_) put_text(file_.get(), std::exchange(backlog_, {}));
 }
 
 void Log::say(std::string_view line) {
   record(line);
-  if (!speaks_) return;
-  put(stdout, fmt::format("{}{}\n", std::exchange(line_open_, false) ? erase_line : "", line));
+  if (voice_) voice_->say(line);
 }
 
 void Log::progress(std::string_view line) {
   const double now = seconds();
+  const bool is_in_place = voice_ && voice_->is_terminal();
   if (now - last_recorded_ >=
       std::clamp(now / spacings_per_run, least_seconds_between_lines, most_seconds_between_lines)) {
     last_recorded_ = now;
-    terminal_ ? record(line) : say(line);
+    is_in_place ? record(line) : say(line);
     if (progress_listener_) progress_listener_(line);
   }
-  if (speaks_ && terminal_ && now - last_shown_ >= seconds_between_redraws) {
+  if (is_in_place && now - last_shown_ >= seconds_between_redraws) {
     last_shown_ = now;
-    line_open_ = true;
-    put(stdout, fmt::format("{}{}", erase_line, line));
+    voice_->show(line);
   }
 }
 
@@ -79,6 +72,7 @@ void Log::switch_stage(std::string name) {
   }
   stage_ = std::move(name);
   stage_start_ = now;
+  if (voice_) voice_->set_stage(stage_);
   if (stage_listener_) stage_listener_(stage_);
 }
 

@@ -23,6 +23,8 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
+class Voice;
+
 /// What a run tells its user: progress, notes, warnings and the cost of each stage. Every rank
 /// keeps one; only the root's is given a voice. Only a stopping point communicates.
 class Log {
@@ -86,9 +88,7 @@ class Log {
   std::function<void()> stopping_point_;
   std::function<void(std::string_view)> progress_listener_;
   std::function<void(const std::string&)> stage_listener_;
-  bool speaks_;
-  bool terminal_;
-  bool line_open_ = false;
+  std::shared_ptr<Voice> voice_;  ///< null unless it speaks
   Stopwatch clock_;
   double last_shown_ = 0;
   double last_recorded_ = 0;
@@ -99,6 +99,9 @@ class Log {
   std::string stage_;
   double stage_start_ = 0;
 };
+
+/// Writes and flushes. A closed pipe or a full disk must not end a run over a progress line.
+void put_text(std::FILE* stream, std::string_view text);
 
 /// "42 s", "3.5 min" or "1.2 h".
 std::string format_duration(double seconds);

@@ -41,6 +41,7 @@ Matrix ChainPosterior::draws(const Quantity& quantity, int count) const {
       std::ranges::copy(quantity.entries.select(snapshots.row(k)), mine.row(k).begin());
     return mine;
   }
+  if (quantity.reduction) return stored_draws(quantity, count);
   const std::vector<PlainState>& states = chains_.last_states;
   Matrix z(std::min(count, static_cast<int>(states.size())), static_cast<int>(states[0].z.size()));
   RemainderDraws remainders{seed_, Purpose::posterior_draw, 0, {}};
@@ -84,7 +85,7 @@ Marginals ChainPosterior::recorded(const Quantity& quantity, std::optional<doubl
   return first ? from_fields(quantity, *first, level) : from_draws(quantity, level);
 }
 
-Marginals ChainPosterior::from_draws(const Quantity& quantity, std::optional<double> level) const {
+std::vector<int> ChainPosterior::columns_of(const Quantity& quantity) const {
   std::vector<int> columns(quantity.entries.total, -1);
   const std::vector<Recording::Stored>& stored = recorder_.recording().stored;
   for (std::size_t k = 0; k < stored.size(); ++k) {
@@ -93,21 +94,46 @@ Marginals ChainPosterior::from_draws(const Quantity& quantity, std::optional<dou
   }
   if (std::ranges::count(columns, -1) > 0)
     throw std::logic_error("the chains did not record this quantity");
+  return columns;
+}
 
+/// Evenly spaced, chain after chain.
+Matrix ChainPosterior::stored_draws(const Quantity& quantity, int count) const {
+  const std::int64_t all = chains_.draws.per_chain() * chains_.draws.chains;
+  const auto wanted = static_cast<int>(std::min<std::int64_t>(count, all));
+  return transposed(reduce_columns(chains_.draws, columns_of(quantity), wanted, world_,
+                                   [&](int /*column*/, ConstView chains, std::span<double> picked) {
+                                     for (int k = 0; k < wanted; ++k) {
+                                       const std::int64_t at = k * all / wanted;
+                                       picked[k] = chains.row(
+                                           static_cast<int>(at / chains.cols))[at % chains.cols];
+                                     }
+                                   }));
+}
+
+Marginals ChainPosterior::from_draws(const Quantity& quantity, std::optional<double> level) const {
+  const std::vector<int> columns = columns_of(quantity);
   const std::vector<Estimate> linked = summarise_columns(
       columns, level, [&](std::span<double> draws) { quantity.apply_link(draws); });
   const std::vector<Estimate> latent = quantity.link.value_or(Link::identity) == Link::identity
                                            ? linked
                                            : summarise_columns(columns, std::nullopt);
-  const bool is_monitored = std::ranges::all_of(
-      linked, [](const Estimate& entry) { return entry.diagnostics.has_value(); });
   Marginals mine;
   for (const int position : quantity.entries.positions) {
     mine.append(linked[position], level.has_value());
     mine.latent_mean.push_back(latent[position].mean);
     mine.latent_sd.push_back(latent[position].sd);
-    if (is_monitored) mine.checks.push_back(*linked[position].diagnostics);
+    if (linked[0].diagnostics)
+      mine.checks.push_back(linked[position].diagnostics.value_or(Diagnostics{NAN, NAN, NAN, NAN}));
   }
+  if (quantity.limits.empty()) return mine;
+  const Vector limits = quantity.entries.gather(quantity.limits);
+  const auto count = [&](int column, ConstView chains, std::span<double> share) {
+    share[0] = share_above(Matrix(chains).values(),
+                           limits[std::ranges::find(columns, column) - columns.begin()]);
+  };
+  mine.above =
+      quantity.entries.select(reduce_columns(chains_.draws, columns, 1, world_, count).values());
   return mine;
 }
 
@@ -134,6 +160,7 @@ Marginals ChainPosterior::from_fields(const Quantity& quantity, int first,
       found.tail = assess_lognormal_tail(mine.latent_sd.back(), found.sd / found.mean, ess);
     mine.append(found, has_interval);
   }
+  if (!quantity.limits.empty()) mine.above = mine.mean;
   return mine;
 }
 

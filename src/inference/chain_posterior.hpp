@@ -7,7 +7,7 @@
 namespace eigenbayes::detail {
 
 /// Answers for the quantities that chains recorded, and gives their last states as the draws of
-/// those without snapshots.
+/// those without snapshots. A reduction's draws are the stored ones.
 class ChainPosterior final : public Posterior {
  public:
   ChainPosterior(ChainResults chains, FarStates far_states, const Recorder& recorder,
@@ -24,6 +24,8 @@ class ChainPosterior final : public Posterior {
   std::vector<Estimate> summarise_columns(
       const std::vector<int>& columns, std::optional<double> level,
       const std::function<void(std::span<double>)>& transform = {}) const;
+  std::vector<int> columns_of(const Quantity& quantity) const;
+  Matrix stored_draws(const Quantity& quantity, int count) const;
   Marginals recorded(const Quantity& quantity, std::optional<double> level) const;
   Marginals from_draws(const Quantity& quantity, std::optional<double> level) const;
   Marginals from_fields(const Quantity& quantity, int first, std::optional<double> level) const;

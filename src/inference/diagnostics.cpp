@@ -195,6 +195,12 @@ Estimate summarise(Vector draws, double level) {
   return estimate;
 }
 
+double share_above(std::span<const double> draws, double limit) {
+  const auto above = std::ranges::count_if(draws, [&](double draw) { return draw > limit; });
+  const auto below = std::ranges::count_if(draws, [&](double draw) { return draw <= limit; });
+  return static_cast<double>(above) / static_cast<double>(above + below);
+}
+
 Estimate summarise_finite(Vector draws, double level) {
   std::erase_if(draws, [](double draw) { return !std::isfinite(draw); });
   Estimate estimate = summarise(draws, level);

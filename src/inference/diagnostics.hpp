@@ -31,8 +31,10 @@ class DiagnosticsCalculator {
 Estimate summarise(Vector draws, double level);
 /// The same with only the mean and the sd.
 Estimate moments_of(const Vector& draws);
-/// The same with their tail, for independent draws, of which those that are not finite are left
-/// out.
+/// The share of the draws that exceed a limit, among those that are numbers.
+double share_above(std::span<const double> draws, double limit);
+/// The same as summarise() with their tail, for independent draws, of which those that are not
+/// finite are left out.
 Estimate summarise_finite(Vector draws, double level);
 
 }  // namespace eigenbayes::detail

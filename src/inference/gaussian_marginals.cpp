@@ -16,7 +16,9 @@ constexpr int draws_for_marginals = 2000;
 Marginals linked_marginals(const Quantity& quantity, Intervals found, const Vector& offset) {
   add_scaled(1, offset, found.mean);
 
-  Marginals result{.latent_mean = std::move(found.mean), .latent_sd = std::move(found.sd)};
+  Marginals result{.latent_mean = std::move(found.mean),
+                   .latent_sd = std::move(found.sd),
+                   .above = std::move(found.above)};
   for (int k = 0; k < std::ssize(offset); ++k) {
     const auto [mean, sd] = linked_moments(quantity.link.value_or(Link::identity),
                                            result.latent_mean[k], result.latent_sd[k]);
@@ -36,9 +38,10 @@ Marginals marginals_from_draws(const Posterior& posterior, const Quantity& quant
   Quantity latent = quantity;
   latent.link.reset();
   const Matrix all = posterior.draws(latent, draws_for_marginals);
-  Marginals result;
+  Marginals result{.independent_draws = draws_for_marginals};
   for (int k = 0; k < all.cols(); ++k) {
     Vector values = all.column(k);
+    if (!quantity.limits.empty()) result.above.push_back(share_above(values, quantity.limits[k]));
     if (quantity.link) {
       const Estimate before = summarise_finite(values, 0);
       result.latent_mean.push_back(before.mean);

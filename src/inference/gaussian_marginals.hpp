@@ -12,6 +12,11 @@ constexpr int draws_for_variances = 1000;
 /// The marginals behind a quantity's link, from those of its latent entries less `offset`.
 Marginals linked_marginals(const Quantity& quantity, Intervals found, const Vector& offset);
 
+/// Its limits less that offset.
+inline Vector limits_beyond(const Quantity& quantity, const Vector& offset) {
+  return quantity.limits.empty() ? Vector() : combine(quantity.limits, -1, offset);
+}
+
 /// For a quantity that is not affine.
 Marginals marginals_from_draws(const Posterior& posterior, const Quantity& quantity,
                                std::optional<double> level);

@@ -92,18 +92,20 @@ Vector GaussianPosterior::mean(const Quantity& quantity) const {
 
 /// The posterior of A z, less the part that the mean outside the subspace adds.
 Intervals GaussianPosterior::of_dense(const DenseMap& map, std::span<const double> remainder,
-                                      std::optional<double> level) const {
+                                      std::optional<double> level,
+                                      std::span<const double> limits) const {
   Intervals all;
   Matrix work(std::min(rows_at_once, map.rows_here()), dimension());
   for (int done = 0; sharing_.any(done < map.rows_here()); done += rows_at_once) {
     const int first = std::min(done, map.rows_here());
     const View rows = work.view().row_range(0, std::min(rows_at_once, map.rows_here() - first));
     map.copy_rows(first, rows);
+    const auto of_rows = [&](std::span<const double> whole) {
+      const std::int64_t begin = map.ensemble().share(map.size()).begin + first;
+      return whole.empty() ? whole : whole.subspan(begin, rows.rows);
+    };
     Vector outside(rows.rows);
-    if (!remainder.empty())
-      std::ranges::copy(
-          remainder.subspan(map.ensemble().share(map.size()).begin + first, rows.rows),
-          outside.begin());
+    std::ranges::copy(of_rows(remainder), outside.begin());
     Matrix loadings;
     if (directions_) {
       loadings = Matrix(rows.rows, directions_->rows());
@@ -111,7 +113,8 @@ Intervals GaussianPosterior::of_dense(const DenseMap& map, std::span<const doubl
       directions_->multiply_own(loadings, Op::plain, rows, -1, 1);
       add_scaled(1, row_squares(rows), outside);
     }
-    const Intervals part = inside_.marginals(directions_ ? loadings.view() : rows, outside, level);
+    const Intervals part =
+        inside_.marginals(directions_ ? loadings.view() : rows, outside, level, of_rows(limits));
     for (const auto member : Intervals::members) append(all.*member, part.*member);
   }
   for (const auto member : Intervals::members)
@@ -120,7 +123,8 @@ Intervals GaussianPosterior::of_dense(const DenseMap& map, std::span<const doubl
 }
 
 Intervals GaussianPosterior::of_operator(const AffineMap& map, std::span<const double> remainder,
-                                         std::optional<double> level) const {
+                                         std::optional<double> level,
+                                         std::span<const double> limits) const {
   const int rank = directions_ ? directions_->rows() : dimension();
   Matrix loadings(map.size(), rank);
   const auto add_images = [&](int at, int count, const std::function<void(int, View)>& fill) {
@@ -138,7 +142,7 @@ Intervals GaussianPosterior::of_operator(const AffineMap& map, std::span<const d
   }
   Vector outside = rank < dimension() ? outside_variances(map, loadings) : Vector(map.size());
   add_scaled(1, remainder, outside);
-  return inside_.marginals(loadings, outside, level);
+  return inside_.marginals(loadings, outside, level, limits);
 }
 
 /// The prior's variance of each entry that lies outside the subspace: |row of A|^2 - |loadings|^2.
@@ -184,10 +188,12 @@ Marginals GaussianPosterior::marginals(const Quantity& quantity,
   const DenseMap* dense = map.as_dense();
   const std::span<const double> remainder =
       quantity.remainder ? quantity.remainder->variances : std::span<const double>();
-  Intervals found =
-      dense != nullptr ? of_dense(*dense, remainder, level) : of_operator(map, remainder, level);
-  return linked_marginals(quantity, std::move(found),
-                          directions_ ? map(outside_mean_) : map.offset());
+  const Vector offset = directions_ ? map(outside_mean_) : map.offset();
+  const Vector limits = limits_beyond(quantity, offset);
+  return linked_marginals(quantity,
+                          dense != nullptr ? of_dense(*dense, remainder, level, limits)
+                                           : of_operator(map, remainder, level, limits),
+                          offset);
 }
 
 // With V the directions and T'T the covariance inside, it is s^2 (I - V'V) + V'T'T V.

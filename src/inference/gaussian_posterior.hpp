@@ -31,9 +31,9 @@ class GaussianPosterior final : public Posterior {
   Mixture::Draws coordinate_draws(int first, int count) const;
   CyclicMatrix covariance_over(const Comm& comm, int count) const;
   Intervals of_dense(const DenseMap& map, std::span<const double> remainder,
-                     std::optional<double> level) const;
+                     std::optional<double> level, std::span<const double> limits) const;
   Intervals of_operator(const AffineMap& map, std::span<const double> remainder,
-                        std::optional<double> level) const;
+                        std::optional<double> level, std::span<const double> limits) const;
   Vector outside_variances(const AffineMap& map, const Matrix& loadings) const;
 
   Mixture inside_;

@@ -70,8 +70,25 @@ Mixture::Mixture(const DiagonalProblem& problem, const ScaleQuadrature& quadratu
       CovarianceRoot{product(covariance, *rotation_, Op::transposed)});
 }
 
-Intervals normal_intervals(Vector means, Vector variances, std::optional<double> level) {
+double mixture_exceedance(std::span<const double> weights, std::span<const double> means,
+                          std::span<const double> variances, double limit) {
+  double sum = 0;
+  for (std::size_t c = 0; c < weights.size(); ++c) {
+    const double gap = means[c] - limit;
+    sum += weights[c] * (variances[c] > 0 ? normal_cdf(gap / std::sqrt(variances[c]))
+                         : gap > 0        ? 1
+                                          : 0);
+  }
+  return std::min(sum, 1.0);
+}
+
+Intervals normal_intervals(Vector means, Vector variances, std::optional<double> level,
+                           std::span<const double> limits) {
   Intervals result{std::move(means), std::move(variances)};
+  for (std::size_t k = 0; k < limits.size(); ++k) {
+    result.above.push_back(
+        mixture_exceedance(std::array{1.0}, {&result.mean[k], 1}, {&result.sd[k], 1}, limits[k]));
+  }
   for (double& value : result.sd) value = std::sqrt(value);
   if (!level) return result;
   const double radius = normal_quantile((1 + *level) / 2);
@@ -82,11 +99,11 @@ Intervals normal_intervals(Vector means, Vector variances, std::optional<double>
 }
 
 Intervals Mixture::marginals(ConstView rows, std::span<const double> outside,
-                             std::optional<double> level) const {
+                             std::optional<double> level, std::span<const double> limits) const {
   Vector totals = covariance_->variances(rows);
   add_scaled(outside_variance(), outside, totals);
-  Intervals result = normal_intervals(product(rows, mean_), std::move(totals), level);
-  if (!level || weights_.size() == 1) return result;
+  Intervals result = normal_intervals(product(rows, mean_), std::move(totals), level, limits);
+  if ((!level && limits.empty()) || weights_.size() == 1) return result;
   Matrix rotated(rows.rows, rows.cols);
   rotation_->multiply_own(rows, Op::transposed, rotated);
   for (int i = 0; i < rows.rows; ++i) {
@@ -95,6 +112,9 @@ Intervals Mixture::marginals(ConstView rows, std::span<const double> outside,
     for (double& value : loadings) value *= value;
     Vector variances = product(variances_, loadings);
     if (!outside.empty()) add_scaled(outside[i], outside_variances_, variances);
+    if (!limits.empty())
+      result.above[i] = mixture_exceedance(weights_, means, variances, limits[i]);
+    if (!level) continue;
     result.lower[i] = mixture_quantile(weights_, means, variances, (1 - *level) / 2,
                                        result.lower[i], result.sd[i]);
     result.upper[i] = mixture_quantile(weights_, means, variances, (1 + *level) / 2,

@@ -10,10 +10,15 @@ namespace eigenbayes::detail {
 /// The posteriors of several numbers.
 struct Intervals {
   Vector mean, sd, lower, upper, median;
+  Vector above;  ///< the probabilities of exceeding some limits
 
-  static constexpr std::array members{&Intervals::mean, &Intervals::sd, &Intervals::lower,
-                                      &Intervals::upper, &Intervals::median};
+  static constexpr std::array members{&Intervals::mean,  &Intervals::sd,     &Intervals::lower,
+                                      &Intervals::upper, &Intervals::median, &Intervals::above};
 };
+
+/// The probability that a mixture of Gaussians exceeds a limit.
+double mixture_exceedance(std::span<const double> weights, std::span<const double> means,
+                          std::span<const double> variances, double limit);
 
 /// A quantile of a mixture of Gaussians with the standard deviation `sd`, by Newton's method on the
 /// distribution function from `start`. The variances must be positive unless `sd` is zero.
@@ -39,8 +44,9 @@ class Mixture {
 
   /// For the products of `rows` with x, each plus an outside part whose variance at the prior's
   /// unit scale is in `outside`, if that is not empty. Without a level, no intervals are computed.
-  Intervals marginals(ConstView rows, std::span<const double> outside,
-                      std::optional<double> level) const;
+  /// `limits` has one for each row, or is empty.
+  Intervals marginals(ConstView rows, std::span<const double> outside, std::optional<double> level,
+                      std::span<const double> limits = {}) const;
 
   struct Draws {
     Matrix inside;
@@ -61,6 +67,7 @@ class Mixture {
 };
 
 /// For normal distributions. Without a level, no intervals are computed.
-Intervals normal_intervals(Vector means, Vector variances, std::optional<double> level);
+Intervals normal_intervals(Vector means, Vector variances, std::optional<double> level,
+                           std::span<const double> limits = {});
 
 }  // namespace eigenbayes::detail

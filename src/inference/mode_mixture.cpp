@@ -95,7 +95,10 @@ Marginals ModeMixture::marginals(const Quantity& quantity, std::optional<double>
   };
   const Matrix drawn = level && !quantity.affine ? draws(quantity, draws_for_quantiles) : Matrix();
 
-  Marginals mixed;
+  Marginals mixed{.above = Vector(quantity.limits.size()),
+                  .independent_draws = found[0].independent_draws};
+  for (std::size_t c = 0; c < parts_.size(); ++c)
+    add_scaled(weights_[c], found[c].above, mixed.above);
   for (int k = 0; k < quantity.entries.size(); ++k) {
     if (!quantity.affine) {
       Estimate estimate = level ? summarise_finite(drawn.column(k), *level) : Estimate();

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/statistics.hpp"
+#include "inference/diagnostics.hpp"
 #include "inference/mixture.hpp"
 
 namespace eigenbayes::detail {
@@ -15,6 +16,8 @@ namespace {
 constexpr double overlapping = 0.2;
 /// Otherwise the values between are gathered into so many Gaussians for each mode.
 constexpr int bins = 64;
+/// This many standard deviations from the mean, the gaps between the nodes make no difference.
+constexpr double out_of_reach = 6;
 
 /// One entry's distribution, as weighted Gaussians.
 struct Gaussians {
@@ -112,8 +115,8 @@ Gaussians filled(const Gaussians& nodes, std::span<const Matrix> spreads) {
   return result;
 }
 
-/// A component's marginals travel as the rows of a table, and then whether it has latent moments,
-/// and its link.
+/// A component's marginals travel as the rows of a table, and then the draws behind them,
+/// whether it has latent moments, and its link.
 enum Row : std::uint8_t {
   mean_row,
   sd_row,
@@ -121,22 +124,37 @@ enum Row : std::uint8_t {
   upper_row,
   median_row,
   latent_mean_row,
-  latent_sd_row
+  latent_sd_row,
+  above_row
 };
 
 Vector pack(const Marginals& found, Link link) {
   const bool is_latent = !found.latent_mean.empty();
   Vector all;
-  for (const Vector* row :
-       {&found.mean, &found.sd, &found.lower, &found.upper, &found.median,
-        is_latent ? &found.latent_mean : &found.mean, is_latent ? &found.latent_sd : &found.sd}) {
+  for (const Vector* row : {&found.mean, &found.sd, &found.lower, &found.upper, &found.median,
+                            is_latent ? &found.latent_mean : &found.mean,
+                            is_latent ? &found.latent_sd : &found.sd, &found.above}) {
     const std::size_t end = all.size() + found.mean.size();
     all.insert(all.end(), row->begin(), row->end());
     all.resize(end);
   }
+  all.push_back(found.independent_draws);
   all.push_back(is_latent ? 1 : 0);
   all.push_back(static_cast<double>(link));
   return all;
+}
+
+/// The probability that a number exceeds a limit, by bisection on its quantiles.
+double number_above(const NumberQuadrature& quadrature, int number, double limit) {
+  constexpr int bisections = 30;
+  double low = 0;
+  double high = 1;
+  for (int k = 0; k < bisections; ++k) {
+    const double below = std::midpoint(low, high);
+    const Estimate ends = quadrature.estimate(number, std::abs(2 * below - 1));
+    ((k == 0 ? ends.median : below < 0.5 ? ends.lower : ends.upper) <= limit ? low : high) = below;
+  }
+  return high == 1 ? 0 : 1 - low;
 }
 
 }  // namespace
@@ -149,8 +167,8 @@ std::vector<Vector> NumberMixture::at_nodes(const Quantity& quantity,
                                             const std::function<Vector(int, const Quantity&)>& work,
                                             const std::function<bool(int)>& is_wanted) const {
   // The groups must go through a map together if they share its rows.
-  const DenseMap* dense =
-      !quantity.given && quantity.affine ? quantity.affine->as_dense() : nullptr;
+  const auto& map = quantity.reduction ? quantity.reduction->inner.affine : quantity.affine;
+  const DenseMap* dense = !quantity.given && map ? map->as_dense() : nullptr;
   const Comm groups = dense != nullptr && dense->ensemble().size() > 1 ? Comm() : parts_.ensemble;
   std::vector<Vector> results(nodes());
   groups.together([&] {
@@ -159,7 +177,8 @@ std::vector<Vector> NumberMixture::at_nodes(const Quantity& quantity,
       Vector values;
       for (std::size_t k = 0; k < parts_.numbers.size(); ++k)
         values.push_back(parts_.numbers[k].prior.value(parts_.nodes.z.row(node)[k]));
-      results[node] = quantity.given ? work(node, quantity.given(values)) : work(node, quantity);
+      results[node] =
+          quantity.given ? work(node, quantity.for_numbers(values)) : work(node, quantity);
     }
   });
   for (int node = 0; node < nodes(); ++node) groups.broadcast(results[node], node % groups.size());
@@ -173,13 +192,15 @@ Marginals NumberMixture::marginals(const Quantity& quantity, std::optional<doubl
     Marginals result{.mean = Vector(size, found.mean), .sd = Vector(size, found.sd)};
     result.latent_mean = result.mean;
     result.latent_sd = result.sd;
+    for (const double limit : quantity.limits)
+      result.above.push_back(number_above(*parts_.quadrature, *quantity.number, limit));
     if (level) result.lower.assign(size, found.lower);
     if (level) result.upper.assign(size, found.upper);
     if (level) result.median.assign(size, found.median);
     return result;
   }
   if (parts_.numbers.empty())
-    return parts_.components[0]->marginals(quantity.given ? quantity.given({}) : quantity, level);
+    return parts_.components[0]->marginals(quantity.for_numbers({}), level);
 
   const std::vector<Vector> tables = at_nodes(quantity, [&](int node, const Quantity& fixed) {
     return pack(parts_.components[node]->marginals(fixed, level),
@@ -188,7 +209,7 @@ Marginals NumberMixture::marginals(const Quantity& quantity, std::optional<doubl
   const bool is_latent = tables[0].end()[-2] > 0;
   const auto link = static_cast<Link>(static_cast<int>(tables[0].back()));
   const Vector& weights = parts_.nodes.weights;
-  Marginals result;
+  Marginals result{.independent_draws = static_cast<int>(tables[0].end()[-3])};
   for (int k = 0; k < size; ++k) {
     const auto across = [&](Row row) {
       Vector values;
@@ -207,9 +228,18 @@ Marginals NumberMixture::marginals(const Quantity& quantity, std::optional<doubl
     result.sd.push_back(linked.sd());
     if (is_latent) result.latent_mean.push_back(latent.mean());
     if (is_latent) result.latent_sd.push_back(latent.sd());
+    const bool varies = latent.sd() > 0 && std::isfinite(latent.sd());
+    if (!quantity.limits.empty()) {
+      double& above = result.above.emplace_back(std::min(dot(weights, across(above_row)), 1.0));
+      if (varies && latent.between() > overlapping * latent.within() &&
+          std::abs(latent.mean() - quantity.limits[k]) < out_of_reach * latent.sd()) {
+        const Gaussians smooth = filled(latent, parts_.nodes.spreads);
+        above =
+            mixture_exceedance(smooth.weights, smooth.means, smooth.variances, quantity.limits[k]);
+      }
+    }
     if (!level) continue;
 
-    const bool varies = latent.sd() > 0 && std::isfinite(latent.sd());
     const Gaussians smooth = varies ? filled(latent, parts_.nodes.spreads) : latent;
     for (const Row row : {lower_row, upper_row, median_row}) {
       const double probability = (1 + (row == lower_row   ? -*level
@@ -269,7 +299,32 @@ Matrix NumberMixture::draws(const Quantity& quantity, int count) const {
       from += size;
     }
   }
+  if (quantity.reduction && nodes() > 1) fill_gaps(quantity, rows, result);
   return result;
+}
+
+// Where the numbers all but decide a value, its draws gather in a lump for each node. The lumps'
+// centres are replaced, in their order, by the quantiles of the values between the nodes.
+void NumberMixture::fill_gaps(const Quantity& quantity, const std::vector<std::vector<int>>& rows,
+                              Matrix& draws) const {
+  Gaussians centres{parts_.nodes.weights, {}, Vector(nodes())};
+  const auto centre = [&](int node, const Quantity& fixed) {
+    return parts_.components[node]->mean(fixed);
+  };
+  for (const Vector& found : at_nodes(quantity, centre)) centres.means.push_back(found[0]);
+  const double total = std::pow(moments_of(draws.column(0)).sd, 2);
+  if (!(centres.between() > overlapping * (total - centres.between()) && centres.between() > 0))
+    return;
+
+  const Gaussians smooth = filled(centres, parts_.nodes.spreads);
+  std::vector<int> order(nodes());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int node) { return centres.means[node]; });
+  int rank = 0;
+  for (const int node : order) {
+    for (const int row : rows[node])
+      draws(row, 0) += smooth.quantile((rank++ + 0.5) / draws.rows()) - centres.means[node];
+  }
 }
 
 Vector NumberMixture::mean(const Quantity& quantity) const {

@@ -33,6 +33,9 @@ class NumberMixture final : public Posterior {
   std::vector<Vector> at_nodes(const Quantity& quantity,
                                const std::function<Vector(int node, const Quantity&)>& work,
                                const std::function<bool(int node)>& is_wanted = {}) const;
+  /// Smooths the first entry of a reduction's draws, whose rows at each node are listed.
+  void fill_gaps(const Quantity& quantity, const std::vector<std::vector<int>>& rows,
+                 Matrix& draws) const;
 
   Parts parts_;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 
@@ -15,9 +16,11 @@ struct Marginals {
   Vector mean, sd;
   Vector lower, upper;              ///< empty where no intervals were asked for
   Vector latent_mean, latent_sd;    ///< before the link
-  std::vector<Diagnostics> checks;  ///< where chains monitored every entry
+  std::vector<Diagnostics> checks;  ///< where chains monitored the first entry
   Vector median;                    ///< with the intervals
   std::vector<Tail> tails;          ///< where the moments come from draws
+  Vector above;                     ///< the probabilities, if the quantity has limits
+  int independent_draws = 0;        ///< behind all these; 0 if they are exact or from chains
 
   /// Adds an entry from its draws' summary.
   void append(const Estimate& found, bool with_interval) {
@@ -33,6 +36,8 @@ struct Marginals {
   Estimate estimate(int entry, std::string name) const {
     Estimate result{std::move(name), mean[entry], sd[entry], lower[entry], upper[entry]};
     if (!checks.empty()) result.diagnostics = checks[entry];
+    if (!checks.empty()) result.mcse = checks[entry].mcse;
+    if (independent_draws > 0) result.mcse = sd[entry] / std::sqrt(independent_draws);
     result.median = median[entry];
     if (!tails.empty()) result.tail = tails[entry];
     return result;

@@ -20,6 +20,10 @@ struct Remainder {
   Matrix features;
   /// If given, makes the draws that are shown, a row each. Collective over the posterior's ranks.
   std::function<Matrix(std::uint64_t seed, Purpose purpose, int first, int count)> joint_draws;
+  /// If given, joint draws that are kept, a row each, in units of `pool_scale`. A combination of a
+  /// few, with weights of unit length, is another exact draw, and takes no solve.
+  std::shared_ptr<const Matrix> pool;
+  double pool_scale = 1;
   /// If given, that factor is one of the numbers in z, and this finds it.
   std::function<double(std::span<const double> z)> factor;
 };
@@ -31,6 +35,8 @@ struct RemainderDraws {
   int first;
   Vector factors;  ///< on the prior, one for each row
 };
+
+struct Reduction;
 
 /// A vector function of the coordinates z whose posterior may be asked for: a field at some points,
 /// some functionals, the readings. Evaluating it is collective over the space group.
@@ -54,6 +60,11 @@ struct Quantity {
   /// its link.
   std::optional<Link> link;
   std::shared_ptr<const Remainder> remainder;
+  /// If given, a draw of it is a function of a whole draw of another quantity.
+  std::shared_ptr<const Reduction> reduction;
+  /// If not empty, a limit for each of this rank's latent entries. Marginals then have the
+  /// probabilities of lying above those.
+  Vector limits;
 
   /// Where z ends with numbers on which it depends: the quantity for fixed values of them all. That
   /// may be affine, and is valid until the next call. Collective over the space group.
@@ -61,12 +72,18 @@ struct Quantity {
   /// If it is the value of one of those numbers, its position among them.
   std::optional<int> number;
 
+  /// What `given` makes of it, if anything, with the same limits.
+  Quantity for_numbers(std::span<const double> values) const;
+
   /// This rank's entries, before the remainder and the link.
   void evaluate_latent(std::span<const double> z, std::span<double> values) const {
     affine ? affine->evaluate(as_column(z), as_writable_column(values)) : function(z, values);
   }
   /// Adds a draw of the remainder, if there is one. It does not depend on the partition.
   void add_remainder(Random& random, double factor, std::span<double> values) const;
+  /// This rank's entries with such a draw, before the link. `factor` is the method's on the prior.
+  void draw_latent(std::span<const double> z, Random& random, double factor,
+                   std::span<double> values) const;
   /// What the remainder is multiplied by at z, beyond the method's own factor on the prior.
   double remainder_factor(std::span<const double> z) const {
     return remainder && remainder->factor ? remainder->factor(z) : 1;
@@ -78,5 +95,16 @@ struct Quantity {
   /// This rank's entries, with a row for each row of z.
   Matrix at(ConstView z, const RemainderDraws& draws) const;
 };
+
+struct Reduction {
+  /// From this rank's entries of `inner` to all the values. Collective over the space group.
+  using Function = std::function<void(std::span<const double> entries, std::span<double> values)>;
+
+  Quantity inner;  ///< without a link
+  Function apply;
+};
+
+/// The quantity of `size` entries that such a function makes of another's latent entries.
+Quantity reduced(Quantity inner, int size, const Reduction::Function& apply);
 
 }  // namespace eigenbayes::detail

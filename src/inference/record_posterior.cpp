@@ -51,8 +51,10 @@ class RecordPosterior final : public Posterior {
     if (!quantity.affine) return marginals_from_draws(*this, quantity, level);
     Vector all = variances(quantity);
     if (quantity.remainder) add_scaled(1, quantity.remainder->variances, all);
-    return linked_marginals(quantity, normal_intervals(Vector(all.size()), all, level),
-                            (*quantity.affine)(record_.mean()));
+    const Vector centre = (*quantity.affine)(record_.mean());
+    return linked_marginals(
+        quantity, normal_intervals(Vector(all.size()), all, level, limits_beyond(quantity, centre)),
+        centre);
   }
 
   Matrix draws(const Quantity& quantity, int count) const override {

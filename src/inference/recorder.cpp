@@ -26,19 +26,19 @@ std::vector<Variable> Recorder::variables() const {
   return all;
 }
 
-void Recorder::evaluate(const Quantity& quantity, const ObservedState& state,
+void Recorder::evaluate(const Quantity& quantity, const ObservedState& state, bool as_events,
                         std::span<double> all) {
   if (all.empty()) return;
   const auto count = static_cast<std::size_t>(quantity.entries.size());
   if (mine_.size() < count) mine_.resize(count);
-  quantity.evaluate_latent(state.z, std::span(mine_).first(count));
-  quantity.add_remainder(state.random, state.prior_factor * quantity.remainder_factor(state.z),
-                         std::span(mine_).first(count));
+  quantity.draw_latent(state.z, state.random, state.prior_factor, std::span(mine_).first(count));
+  for (std::size_t k = 0; as_events && k < quantity.limits.size(); ++k)
+    mine_[k] = mine_[k] > quantity.limits[k] ? 1 : 0;
   quantity.entries.gather(mine_, all);
 }
 
 void Recorder::observe(const ObservedState& state, std::span<double> values) {
-  for (Buffer& buffer : buffers_) evaluate(*buffer.quantity, state, buffer.values);
+  for (Buffer& buffer : buffers_) evaluate(*buffer.quantity, state, false, buffer.values);
   auto next = values.begin();
   for (std::size_t k = 0; k < buffer_of_.size(); ++k) {
     const Recording::Stored& stored = recording_.stored[k];
@@ -52,7 +52,7 @@ void Recorder::observe_fields(const ObservedState& state, std::span<double> valu
     const Quantity& quantity = *recording_.averaged[k];
     const int count = quantity.entries.total;
     const std::span<double> field = values.subspan(field_starts_[k], count);
-    evaluate(quantity, state, field);
+    evaluate(quantity, state, true, field);
     if (!quantity.link) continue;
     std::ranges::copy(field, values.begin() + field_starts_[k] + count);
     quantity.apply_link(field);

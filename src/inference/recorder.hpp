@@ -17,7 +17,8 @@ struct Recording {
   };
   /// Kept with every draw, before any link. Each entry of a listed quantity must be in a variable.
   std::vector<Stored> stored;
-  /// Too long for that: only their running means and variances are kept.
+  /// Too long for that: only their running means and variances are kept. For one with
+  /// limits, and then no link, they are those of 1 above a limit and 0 below.
   std::vector<const Quantity*> averaged;
   /// Whether some draws of the first of those are kept as well.
   bool has_snapshots = false;
@@ -42,7 +43,8 @@ class Recorder final : public Observer {
   void observe_fields(const ObservedState& state, std::span<double> values) override;
 
  private:
-  void evaluate(const Quantity& quantity, const ObservedState& state, std::span<double> all);
+  void evaluate(const Quantity& quantity, const ObservedState& state, bool as_events,
+                std::span<double> all);
 
   Recording recording_;
   std::vector<int> field_starts_{0};

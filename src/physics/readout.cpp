@@ -19,10 +19,9 @@ Readout Readout::at_points(std::span<const Site> sites, std::span<const double> 
   return readout;
 }
 
-Readout Readout::of_integrals(std::vector<Coefficient> weights, double time) {
-  Readout readout{.weights = std::move(weights)};
-  for (int form = 0; form < readout.form_count(); ++form) readout.readings.push_back({form, time});
-  return readout;
+void Readout::add_integral(Coefficient weight, double time) {
+  readings.push_back({form_count(), time});
+  weights.push_back(std::move(weight));
 }
 
 SparseRows Readout::forms(const Space& space, std::span<const int> wanted) const {

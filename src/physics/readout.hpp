@@ -20,7 +20,8 @@ struct Readout {
 
   /// One reading for each site. A point that is read many times becomes one form.
   static Readout at_points(std::span<const Site> sites, std::span<const double> times);
-  static Readout of_integrals(std::vector<Coefficient> weights, double time);
+  /// Adds a reading of an integral, once there are all the points.
+  void add_integral(Coefficient weight, double time);
 
   int size() const { return static_cast<int>(readings.size()); }
   int form_count() const { return static_cast<int>(points.size() + weights.size()); }

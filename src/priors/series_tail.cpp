@@ -190,6 +190,7 @@ void SeriesTail::add_points(std::span<const Point> points, const Located& locate
   }
   whitening_ = whitening(std::move(gram), std::max(floor, kernel_accuracy * peak), grid_.world);
   point_functions_ = product(on_mesh, whitening_);
+  located_ = located;
 }
 
 void SeriesTail::copy_functions(View into) const {
@@ -322,7 +323,24 @@ Matrix SeriesTail::remainder_draws(std::uint64_t seed, Purpose purpose, int firs
   Matrix draws = power_.apply(alpha_ / 2, power_.white_noise(seed, purpose, first, count));
   for (double& value : draws.values()) value *= std::sqrt(last_variance_);
   add_scaled(-1, expand(functions_, products(loads_, draws)).values(), draws.values());
+  if (has_points()) remove_points(draws);
   return draws;
+}
+
+// What is left of a draw once it is kriged from its own values at the points.
+void SeriesTail::remove_points(Matrix& draws) {
+  if (completed_functions_.cols() == 0) {
+    const std::vector<Site> nodes = space_.owned_sites();
+    completed_functions_ = point_functions_;
+    complete({nodes, {0, std::ssize(nodes)}}, share_, completed_functions_);
+  }
+  const Matrix mine = space_.values_at(located_.sites, draws);
+  Matrix values(located_.entries.total, draws.cols());
+  for (int k = 0; k < mine.rows(); ++k)
+    std::ranges::copy(mine.row(k), values.row(located_.entries.positions[k]).begin());
+  space_.comm().sum_in_place(values.values());
+  add_scaled(-1, expand(completed_functions_, product(whitening_, values, Op::transposed)).values(),
+             draws.values());
 }
 
 }  // namespace eigenbayes::detail

@@ -45,6 +45,7 @@ class SeriesTail {
   Matrix without_added(Matrix loads) const;
   void keep(const Matrix& loads, const Matrix& functions, const Matrix& gram, double floor);
   Matrix later_times(const Matrix& loads, double time);
+  void remove_points(Matrix& draws);
   bool is_near_a_point(const Point& x) const;
   Vector exact_tails(std::span<const Doubt> chosen, std::span<const Site> sites);
   void settle_doubts(const SiteList& list, const Vector& tails, Vector& remainders);
@@ -65,6 +66,8 @@ class SeriesTail {
   std::vector<LocalBox> point_boxes_;
   Matrix whitening_;  ///< from the points' values to their coordinates, a column for each
   Matrix point_functions_;
+  Located located_;
+  Matrix completed_functions_;  ///< with their finer part at the nodes, once draws need that
 };
 
 }  // namespace eigenbayes::detail

@@ -231,12 +231,13 @@ Vector CaseAdaptation::oversize() const {
       for (std::size_t cell = 0; cell < more.size(); ++cell)
         factors[cell] = std::max(factors[cell], more[cell]);
     }
-    if (&field != plan_.fields.data() || plan_.setup.functionals.empty()) continue;
+    if (plan_.setup.functionals.empty()) continue;
     const SeenDetail seen =
         seen_detail(*field.spectrum, plan_.outlook,
                     std::max(field.modes, std::min(plan_.outlook.sensors, typical_parameters)),
                     *plan_.data, field.role);
-    add_oversize_at_weights(space, *field.spectrum, seen, plan_.setup.functionals, factors);
+    add_oversize_at_weights(space, *field.spectrum, seen, plan_.setup.functionals,
+                            static_cast<int>(&field - plan_.fields.data()), factors);
   }
   return factors;
 }

@@ -11,6 +11,7 @@
 #include "problem/case_outputs.hpp"
 #include "problem/data_outlook.hpp"
 #include "problem/design.hpp"
+#include "problem/functional_weight.hpp"
 #include "problem/informed_tail.hpp"
 #include "problem/matrix_keys.hpp"
 #include "problem/mesh_warnings.hpp"
@@ -133,8 +134,14 @@ void Builder::validate_fields() const {
     }
   }
   for (const FunctionalOptions& functional : setup_.functionals) {
+    if (!functional.is_on_body()) continue;
     const Coefficient weight = bind(functional.weight, mesh.local());
     validate_field(mesh, weight, sites);
+    if (functional.is_average) body_weight(functional, level.space);
+    if (functional.is_extreme()) {
+      require_places(search_space(level.space, weight, 1), level.space.size(), functional);
+      continue;
+    }
     if (!vanishes(level.space, weight)) continue;
     log_.warn(fmt::format(
         "{} is zero throughout the domain, so the functional \"{}\" is 0 whatever the data are. "
@@ -206,6 +213,7 @@ void Builder::add_report(InverseProblem& problem) const {
                                             .cells = level.mesh().total_cells(),
                                             .degree = level.space.degree(),
                                             .unknowns = level.family(fixed).unknowns()};
+  report.units = setup_.output.units;
   if (plan_.data->size() > 0) {
     report.observations = plan_.data->size();
     report.missing_observations = plan_.data->missing;
@@ -336,6 +344,7 @@ std::unique_ptr<const InverseProblem> Builder::build() {
   adaptation_->adapt(*problem);
   problem->discretisation = mesh_->present();
   problem->data = plan_.data;
+  problem->boundary = setup_.model.boundary;
   problem->reach = plan_.domain.reach();
   problem->truth = plan_.truth(present().mesh);
   add_report(*problem);

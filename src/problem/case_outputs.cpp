@@ -1,11 +1,9 @@
 #include "problem/case_outputs.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "core/sorted.hpp"
 #include "fem/integration.hpp"
-#include "inference/history_values.hpp"
 #include "problem/design.hpp"
 #include "problem/sections.hpp"
 #include "problem/state_points.hpp"
@@ -53,7 +51,8 @@ CaseOutputs::CaseOutputs(const CasePlan& plan, InverseProblem& problem)
       problem_(problem),
       use_(plan.samples() ? Use::many : Use::few),
       locator_(problem.discretisation->mesh),
-      functionals_(plan.setup.functionals, *problem.model, plan.state_time(), problem.truth) {
+      functionals_(plan.setup.functionals, *problem.model, plan.state_time(), problem.truth),
+      extremes_(plan, problem) {
   const Vector times = plan.state_times();
   if (times.empty() || plan.command == Command::study) return;
   const std::vector<Point> points = state_points(plan);
@@ -65,11 +64,8 @@ CaseOutputs::CaseOutputs(const CasePlan& plan, InverseProblem& problem)
       at_points_->map->set_tolerance(forecast_tolerance_share * problem.model->step_tolerance());
   }
   const Space& space = problem.discretisation->level.space;
-  const Layout& layout = space.layout();
-  Partition nodes{layout.comm(), std::vector<int>(layout.owned()),
-                  static_cast<int>(layout.total())};
-  std::iota(nodes.positions.begin(), nodes.positions.end(), layout.first());
-  on_nodes_ = states_at(thinned(times, most_mapped_times), space.owned_sites(), nodes);
+  on_nodes_ =
+      states_at(thinned(times, most_mapped_times), space.owned_sites(), node_entries(space));
 }
 
 Located CaseOutputs::locate(std::span<const Point> points) const {
@@ -86,6 +82,7 @@ CaseOutputs::States CaseOutputs::states_at(Vector times, std::span<const Site> s
 
 std::vector<FieldMap*> CaseOutputs::maps() const {
   std::vector<FieldMap*> all = functionals_.maps();
+  std::ranges::copy(extremes_.maps(), std::back_inserter(all));
   for (const auto* states : {&at_points_, &on_nodes_}) {
     if (*states) all.push_back((*states)->map.get());
   }
@@ -143,17 +140,6 @@ PointsOutput CaseOutputs::field_at(int unknown, std::vector<Point> points, bool 
   return output;
 }
 
-Quantity CaseOutputs::history_at(int unknown, const Vector& times,
-                                 const Coordinates& coordinates) const {
-  const Unknown& history = problem_.unknowns[unknown];
-  Quantity values = Quantity::whole(std::make_shared<HistoryValues>(
-      history.history()->process(), coordinates.first(unknown), coordinates.dimension(),
-      history.history()->knots_at(times),
-      values_at(history.space.mesh(), history.mean, sites_in_time(times))));
-  values.link = history.link;
-  return values;
-}
-
 void CaseOutputs::add_numbers(const Coordinates& coordinates) {
   Outputs& outputs = problem_.outputs;
   const auto add = [&](const Number& number, Quantity value, std::optional<double> truth,
@@ -177,6 +163,16 @@ void CaseOutputs::add_numbers(const Coordinates& coordinates) {
     add(numbers.all[n], coordinates.number(n),
         is_stated && problem_.truth ? std::optional(problem_.truth->numbers[n]) : std::nullopt,
         is_stated ? Functionals::Kind::number : Functionals::Kind::scale);
+  }
+  // A functional of a number is that number again, with a limit of its own.
+  Functionals& all = outputs.functionals;
+  for (std::size_t f = 0; f < all.options.size(); ++f) {
+    const FunctionalOptions& asked = all.options[f];
+    if (asked.subject != Subject::number) continue;
+    const Functionals::Entry& number = all.entries[all.options.size() + asked.position];
+    all.entries[f] = {asked.name, static_cast<int>(all.quantities.size()), 0, number.truth};
+    all.quantities.push_back(all.quantities[number.quantity]);
+    if (asked.limit) all.quantities.back().limits = {*asked.limit};
   }
 }
 
@@ -223,7 +219,7 @@ void CaseOutputs::add_histories(const Coordinates& coordinates) {
         unknown.name,
         times,
         {},
-        history_at(k, times, coordinates),
+        coordinates.history(k, unknown, times),
         truth ? values_at(unknown.space.mesh(), *truth, sites_in_time(times)) : Vector()};
     if (outputs.is_brief) {  // A study scores the first history where there is no field.
       if (plan_.fields.empty())
@@ -241,6 +237,10 @@ void CaseOutputs::complete(const Coordinates& coordinates) {
   Outputs& outputs = problem_.outputs;
   outputs.is_brief = plan_.command == Command::study;
   outputs.functionals = functionals_.quantities(coordinates);
+  for (FunctionalOptions& asked : outputs.functionals.options) {
+    if (asked.subject == Subject::state && plan_.traits.has_time)
+      asked.time = asked.time.value_or(plan_.state_time());
+  }
   add_numbers(coordinates);
   if (plan_.fields.empty()) {
     outputs.monitored = std::min(coordinates.dimension(), stand_in_coefficients);
@@ -250,6 +250,7 @@ void CaseOutputs::complete(const Coordinates& coordinates) {
     add_fields(coordinates);
   }
   add_histories(coordinates);
+  extremes_.complete(coordinates);
   if (at_points_) outputs.states = finish(std::move(*at_points_), coordinates);
   if (on_nodes_) outputs.state_maps = finish(std::move(*on_nodes_), coordinates);
 }

@@ -2,6 +2,7 @@
 
 #include "problem/case_plan.hpp"
 #include "problem/coordinate_map.hpp"
+#include "problem/extremes.hpp"
 
 namespace eigenbayes::detail {
 
@@ -34,7 +35,6 @@ class CaseOutputs {
   std::optional<Coefficient> truth_of(int unknown) const;
   PointsOutput field_at(int unknown, std::vector<Point> points, bool with_truth, Use use,
                         const Coordinates& coordinates) const;
-  Quantity history_at(int unknown, const Vector& times, const Coordinates& coordinates) const;
   void add_numbers(const Coordinates& coordinates);
   void add_fields(const Coordinates& coordinates);
   void add_histories(const Coordinates& coordinates);
@@ -44,6 +44,7 @@ class CaseOutputs {
   Use use_;
   Locator locator_;
   FunctionalWeights functionals_;
+  Extremes extremes_;
   std::optional<States> at_points_, on_nodes_;
 };
 

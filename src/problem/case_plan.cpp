@@ -28,9 +28,15 @@ constexpr const char* generation_key = "generation";
 
 /// Keys that may change between a stop and a resume. A study's chains are not continued, so the
 /// length of those is part of its identity.
-constexpr std::array free_keys{"inference.checkpoint_seconds", "output.keep_basis",
-                               "parallel.ranks_per_solve",     "parallel.solver",
-                               "parallel.eigensolver",         "mesh.cracks"};
+constexpr std::array free_keys{"inference.checkpoint_seconds",
+                               "output.keep_basis",
+                               "parallel.ranks_per_solve",
+                               "parallel.solver",
+                               "parallel.eigensolver",
+                               "mesh.cracks",
+                               "units.length",
+                               "units.time",
+                               "units.value"};
 constexpr std::array length_keys{"inference.steps", "inference.max_steps", "inference.ess",
                                  "output.level"};
 
@@ -292,6 +298,9 @@ Vector CasePlan::all_times() const {
   Vector times = data->times;
   if (command != Command::simulate) std::ranges::copy(state_times(), std::back_inserter(times));
   times.push_back(state_time());
+  for (const FunctionalOptions& functional : setup.functionals) {
+    if (functional.time && command != Command::simulate) times.push_back(*functional.time);
+  }
   return times;
 }
 

@@ -52,7 +52,7 @@ class CasePlan {
   bool is_numbered() const;
   /// Whether the posterior comes from G, on a basis that no group holds whole.
   bool uses_matrix() const;
-  /// When functionals take the state.
+  /// When functionals take the state by default, and until when they take a history.
   double state_time() const;
   /// When the state is wanted as an output.
   Vector state_times() const;

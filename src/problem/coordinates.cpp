@@ -1,5 +1,7 @@
 #include "problem/coordinates.hpp"
 
+#include "fem/integration.hpp"
+#include "inference/history_values.hpp"
 #include "linalg/dense.hpp"
 
 namespace eigenbayes::detail {
@@ -51,6 +53,7 @@ std::shared_ptr<const Remainder> Coordinates::scaled(
   auto result = std::make_shared<Remainder>(*remainder);
   for (double& variance : result->variances) variance *= factor * factor;
   for (double& feature : result->features.values()) feature *= factor;
+  result->pool_scale *= factor;
   if (remainder->joint_draws) {
     result->joint_draws = [remainder, factor](std::uint64_t seed, Purpose purpose, int first,
                                               int count) {
@@ -101,6 +104,14 @@ Quantity Coordinates::embed(int unknown, Quantity own) const {
     return fixed;
   };
   return result;
+}
+
+Quantity Coordinates::history(int unknown, const Unknown& history, const Vector& times) const {
+  Quantity values = Quantity::whole(std::make_shared<HistoryValues>(
+      history.history()->process(), first(unknown), dimension(), history.history()->knots_at(times),
+      values_at(history.space.mesh(), history.mean, sites_in_time(times))));
+  values.link = history.link;
+  return values;
 }
 
 Quantity Coordinates::number(int position) const {

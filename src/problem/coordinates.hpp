@@ -36,6 +36,8 @@ class Coordinates {
 
   /// A quantity of one unknown's own coordinates, as one of z.
   Quantity embed(int unknown, Quantity own) const;
+  /// An unknown history at some of its knots. Collective.
+  Quantity history(int unknown, const Unknown& history, const Vector& times) const;
   /// One of the numbers' values.
   Quantity number(int position) const;
   /// `remainder` for fixed values of the numbers, if the prior's scale is among them.

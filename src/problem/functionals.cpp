@@ -1,7 +1,10 @@
+#include <map>
+
 #include "problem/functionals.hpp"
 
 #include "fem/integration.hpp"
 #include "problem/coordinate_map.hpp"
+#include "problem/functional_weight.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -11,42 +14,72 @@ constexpr std::size_t most_together = 128;
 
 }  // namespace
 
-FunctionalWeights::Group FunctionalWeights::of_field(Link link,
-                                                     const std::vector<Coefficient>& weights,
+FunctionalWeights::Group FunctionalWeights::of_field(const Members& members,
                                                      const std::optional<Truth>& truth) const {
   const Space& space = model_.discretisation.level.space;
-  const FieldRule rule(space, unknown().is_continuous);
-  const bool is_latent = link != unknown().link;
-  const Coefficient centre = is_latent ? unknown().mean : unknown().centre();
-  const auto to_latent = [&](double value) { return invert_link(unknown().link, value); };
+  const int position = members[0]->position;
+  const Unknown& unknown = model_.unknowns[position];
+  const FieldRule rule(space, unknown.is_continuous);
+  const Link link = members[0]->subject == Subject::latent ? Link::identity : unknown.link;
+  const bool is_latent = link != unknown.link;
+  const Coefficient centre = is_latent ? unknown.mean : unknown.centre();
+  const auto to_latent = [&](double value) { return invert_link(unknown.link, value); };
   const Coefficient true_field = !truth      ? Coefficient()
-                                 : is_latent ? compose(to_latent, truth->unknowns[0])
-                                             : truth->unknowns[0];
+                                 : is_latent ? compose(to_latent, truth->unknowns[position])
+                                             : truth->unknowns[position];
   Group group{
       link, rule.sites(),
-      Matrix(static_cast<int>(rule.sites().size()), block_width(static_cast<int>(weights.size())))};
-  for (int k = 0; k < std::ssize(weights); ++k) {
-    group.weights.set_column(k, rule.weights_for(weights[k]));
-    group.offsets.push_back(centre.is_zero ? 0 : integral(space, weights[k] * centre));
-    if (truth) group.truths.push_back(integral(space, weights[k] * true_field));
+      Matrix(static_cast<int>(rule.sites().size()), block_width(static_cast<int>(members.size())))};
+  for (int k = 0; k < std::ssize(members); ++k) {
+    const Coefficient weight = body_weight(*members[k], space);
+    group.weights.set_column(k, rule.weights_for(weight));
+    group.offsets.push_back(centre.is_zero ? 0 : integral(space, weight * centre));
+    if (truth) group.truths.push_back(integral(space, weight * true_field));
+  }
+  return group;
+}
+
+FunctionalWeights::Group FunctionalWeights::of_history(const Members& members,
+                                                       const std::optional<Truth>& truth) const {
+  const int position = members[0]->position;
+  const Unknown& unknown = model_.unknowns[position];
+  const Vector& knots = unknown.history()->process()->knots();
+  Group group{
+      unknown.link, sites_in_time(knots),
+      Matrix(static_cast<int>(knots.size()), block_width(static_cast<int>(members.size())))};
+  const auto at_knots = [&](const Coefficient& history) {
+    return values_at(unknown.space.mesh(), history, group.sites);
+  };
+  const Vector centre = at_knots(unknown.centre());
+  const Vector true_values = truth ? at_knots(truth->unknowns[position]) : Vector();
+  for (int k = 0; k < std::ssize(members); ++k) {
+    const Vector weights = knot_weights(*members[k], knots, time_);
+    // Every rank has all the knots, and the ranks' sums are added.
+    if (unknown.space.comm().is_root()) group.weights.set_column(k, weights);
+    group.offsets.push_back(dot(weights, centre));
+    if (truth) group.truths.push_back(dot(weights, true_values));
   }
   return group;
 }
 
 // The adjoint turns each into a functional of the unknown, exactly if the physics is linear.
-FunctionalWeights::Group FunctionalWeights::of_state(std::vector<Coefficient> weights, double time,
+FunctionalWeights::Group FunctionalWeights::of_state(const Members& members,
                                                      const std::optional<Truth>& truth) const {
-  const Comm& comm = model_.discretisation.level.space.comm();
-  const auto count = static_cast<int>(weights.size());
-  std::shared_ptr<FieldMap> map =
-      model_.bind(model_.discretisation.level, Readout::of_integrals(std::move(weights), time));
+  const Level& level = model_.discretisation.level;
+  const Comm& comm = level.space.comm();
+  const auto count = static_cast<int>(members.size());
+  Readout readout;
+  for (const FunctionalOptions* member : members)
+    readout.add_integral(body_weight(*member, level.space), member->time.value_or(time_));
+  std::shared_ptr<FieldMap> map = model_.bind(level, std::move(readout));
   Vector truths;
   if (truth) comm.sum_in_place(truths = model_.predict_truth(*map, *truth));
   if (model_.physics.traits().states_its_unknowns) return {.truths = truths, .map = std::move(map)};
-  Group group{unknown().link, map->sites(0), Matrix(map->inputs(), block_width(count)), {}, truths};
+  const Unknown& unknown = model_.unknowns[0];
+  Group group{unknown.link, map->sites(0), Matrix(map->inputs(), block_width(count)), {}, truths};
   const bool is_linear = model_.physics.traits().is_linear;
-  if (is_linear || unknown().spectrum) {
-    const Coefficient centre = unknown().centre();
+  if (is_linear || unknown.spectrum) {
+    const Coefficient centre = unknown.centre();
     comm.sum_in_place(group.offsets = map->predict({&centre, 1}));
     Matrix units(count, group.weights.cols());
     set_unit_rows(0, units);
@@ -56,40 +89,47 @@ FunctionalWeights::Group FunctionalWeights::of_state(std::vector<Coefficient> we
   return group;
 }
 
-FunctionalWeights::FunctionalWeights(std::span<const FunctionalOptions> options,
-                                     const ForwardModel& model, double time,
-                                     const std::optional<Truth>& truth)
-    : model_(model), entries_(options.size()) {
-  for (const Subject subject : {Subject::unknown, Subject::latent, Subject::state}) {
-    for (std::size_t next = 0; next < options.size();) {
-      std::vector<std::size_t> members;
-      std::vector<Coefficient> weights;
-      for (; next < options.size() && members.size() < most_together; ++next) {
-        if (options[next].subject != subject) continue;
-        members.push_back(next);
-        weights.push_back(
-            bind(options[next].weight, model_.discretisation.level.space.mesh().local()));
-      }
-      if (members.empty()) break;
-      const auto number = static_cast<int>(groups_.size());
-      const Group& group = groups_.emplace_back(
-          subject == Subject::state
-              ? of_state(std::move(weights), time, truth)
-              : of_field(subject == Subject::latent ? Link::identity : unknown().link, weights,
-                         truth));
-      for (int k = 0; k < std::ssize(members); ++k) {
-        entries_[members[k]] = {options[members[k]].name, number, k,
-                                truth ? std::optional(group.truths[k]) : std::nullopt};
-      }
-    }
+void FunctionalWeights::add_group(const Members& members, const std::optional<Truth>& truth) {
+  const auto number = static_cast<int>(groups_.size());
+  const Subject subject = members[0]->subject;
+  Group& group = groups_.emplace_back(subject == Subject::state     ? of_state(members, truth)
+                                      : subject == Subject::history ? of_history(members, truth)
+                                                                    : of_field(members, truth));
+  group.unknown = members[0]->position;
+  for (int k = 0; k < std::ssize(members); ++k) {
+    entries_[members[k] - options_.data()] = {
+        members[k]->name, number, k, truth ? std::optional(group.truths[k]) : std::nullopt};
+    if (!members[k]->limit) continue;
+    group.limits.resize(members.size(), infinity);
+    group.limits[k] = *members[k]->limit;
   }
 }
 
-void FunctionalWeights::for_each_block(const std::function<void(Matrix)>& visit) const {
+FunctionalWeights::FunctionalWeights(std::span<const FunctionalOptions> options,
+                                     const ForwardModel& model, double time,
+                                     const std::optional<Truth>& truth)
+    : model_(model),
+      time_(time),
+      options_(options.begin(), options.end()),
+      entries_(options.size()) {
+  std::map<std::pair<Subject, int>, std::vector<Members>> alike;
+  for (const FunctionalOptions& functional : options_) {
+    if (functional.is_extreme() || functional.subject == Subject::number) continue;
+    std::vector<Members>& groups = alike[{functional.subject, functional.position}];
+    if (groups.empty() || groups.back().size() == most_together) groups.emplace_back();
+    groups.back().push_back(&functional);
+  }
+  for (const auto& [subject, groups] : alike) {
+    for (const Members& members : groups) add_group(members, truth);
+  }
+}
+
+void FunctionalWeights::for_each_block(int unknown,
+                                       const std::function<void(Matrix)>& visit) const {
   const Space& space = model_.discretisation.level.space;
   for (const Group& group : groups_) {
-    if (group.weights.cols() == 0) continue;
-    Vector slopes = values_at(space.mesh(), unknown().mean, group.sites);
+    if (group.weights.cols() == 0 || group.unknown != unknown) continue;
+    Vector slopes = values_at(space.mesh(), model_.unknowns[unknown].mean, group.sites);
     apply_link(group.link, slopes);
     link_slopes(group.link, slopes, slopes);
     Matrix weights(group.weights.rows(), padded_width(group.weights.cols()));
@@ -105,7 +145,8 @@ void FunctionalWeights::for_each_block(const std::function<void(Matrix)>& visit)
 Quantity FunctionalWeights::weighted_sums(const Group& group) const {
   const Comm& comm = model_.discretisation.level.space.comm();
   const auto count = static_cast<int>(group.offsets.size());
-  const std::vector<int> classes = unknown().classes(group.sites);
+  const Unknown& unknown = model_.unknowns[group.unknown];
+  const std::vector<int> classes = unknown.classes(group.sites);
   std::vector<Site> distinct;
   for (std::size_t s = 0; s < classes.size(); ++s) {
     if (classes[s] == std::ssize(distinct)) distinct.push_back(group.sites[s]);
@@ -116,7 +157,7 @@ Quantity FunctionalWeights::weighted_sums(const Group& group) const {
 
   SiteList list = SiteList::integrated(distinct);
   if (group.link != Link::identity) list.remainder = SiteList::Remainder::estimated;
-  const LatentValues latent = unknown().latent_at(list, Use::few);
+  const LatentValues latent = unknown.latent_at(list, Use::few);
   if (group.link == Link::identity) {
     Matrix slopes(latent.map->dimension(), merged.cols());
     latent.map->apply_transposed(merged, slopes);
@@ -151,18 +192,19 @@ std::vector<FieldMap*> FunctionalWeights::maps() const {
 }
 
 Functionals FunctionalWeights::quantities(const Coordinates& coordinates) const {
-  Functionals all{.entries = entries_};
+  Functionals all{.entries = entries_, .options = options_};
   for (const Group& group : groups_) {
-    if (!group.map) {
-      all.quantities.push_back(coordinates.embed(0, weighted_sums(group)));
-      continue;
+    if (group.map) {
+      // Each rank reads its own part of every integral.
+      Partition parts = Partition::whole(group.map->outputs());
+      parts.comm = model_.discretisation.grid.space;
+      all.quantities.push_back(readings_quantity(
+          std::make_shared<CoordinateMap>(model_, coordinates, group.map, Use::many), parts,
+          nullptr, true));
+    } else {
+      all.quantities.push_back(coordinates.embed(group.unknown, weighted_sums(group)));
     }
-    // Each rank reads its own part of every integral.
-    Partition parts = Partition::whole(group.map->outputs());
-    parts.comm = model_.discretisation.grid.space;
-    all.quantities.push_back(readings_quantity(
-        std::make_shared<CoordinateMap>(model_, coordinates, group.map, Use::many), parts, nullptr,
-        true));
+    all.quantities.back().limits = group.limits;
   }
   return all;
 }

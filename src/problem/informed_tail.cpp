@@ -182,9 +182,8 @@ void add_informed_directions(OpenPrior& prior, int unknown, const TailViewers& v
       return output_combinations(model, *map, round, width);
     }).run(log);
   }
-  if (unknown == 0)
-    viewers.functionals.for_each_block(
-        [&](Matrix loads) { prior.add_functionals(std::move(loads)); });
+  viewers.functionals.for_each_block(
+      unknown, [&](Matrix loads) { prior.add_functionals(std::move(loads)); });
   if (with_detail) {
     const DistributedMesh& mesh = model.discretisation.mesh;
     const double reserve = model.has_unknown_scales() ? sharpness_in_reserve : 1;

@@ -25,6 +25,7 @@ struct ProblemReport {
   std::optional<double> time_stepping_error;
   std::optional<int> solves_per_mode;
   std::optional<int> knots;  ///< of each unknown history
+  std::map<std::string, std::string> units;
   /// The settings that were worked out, for the case that repeats the run.
   std::map<std::string, std::int64_t> chosen;
 };
@@ -44,6 +45,7 @@ struct InverseProblem {
   std::optional<Truth> truth;
   std::vector<Unknown> unknowns;
   std::optional<Coordinates> coordinates;
+  BoundaryOptions boundary;
   double reach = 0;  ///< how far outside the mesh a point may lie
   std::shared_ptr<const Physics> physics;
   std::unique_ptr<ForwardModel> model;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "io/table_source.hpp"
@@ -17,6 +18,7 @@ struct OutputOptions {
   std::vector<SectionOptions> sections;
   Vector times;  ///< at which states and histories are wanted, ascending
   bool keep_basis = true;
+  std::map<std::string, std::string> units;  ///< labels for "length", "time" and "value"
 };
 
 }  // namespace eigenbayes::detail

@@ -69,6 +69,14 @@ Recording Outputs::recording() const {
   }
   for (const Functionals::Entry& entry : functionals.entries)
     all.stored.push_back({{entry.name}, &functionals.quantities[entry.quantity], entry.entry});
+  for (const ExtremeOutput& extreme : extremes) {
+    const Functionals::Entry& entry = functionals.entries[extreme.entry];
+    const Quantity& quantity = functionals.quantities[entry.quantity];
+    all.stored.push_back(
+        {{entry.name + "_place", entry.name + "_axis", quantity.entries.total - 1, 0},
+         &quantity,
+         1});
+  }
   const auto store = [&](const std::string& name, const char* axis, const Quantity& quantity) {
     all.stored.push_back(
         {{name, name + axis, quantity.entries.total, quantity.entries.total}, &quantity});
@@ -82,9 +90,20 @@ Recording Outputs::recording() const {
   if (body) all.averaged.push_back(&body->field);
   for (const FurtherField& field : further_fields) all.averaged.push_back(&field.body.field);
   if (state_maps) all.averaged.push_back(&state_maps->state);
+  for (const ExtremeOutput& extreme : extremes) {
+    if (extreme.map) all.averaged.push_back(&*extreme.map);
+  }
   if (list) all.averaged.push_back(&*list);
   if (readings && !is_brief && !mean_readings) all.averaged.push_back(&readings->quantity);
   return all;
+}
+
+Partition node_entries(const Space& space) {
+  const Layout& layout = space.layout();
+  Partition nodes{layout.comm(), std::vector<int>(layout.owned()),
+                  static_cast<int>(layout.total())};
+  std::iota(nodes.positions.begin(), nodes.positions.end(), layout.first());
+  return nodes;
 }
 
 PointsOutput at_points(const Unknown& unknown, std::vector<Point> points, const Located& located,

@@ -48,6 +48,21 @@ struct StateOutput {
   Vector mesh_error;  ///< an estimate for each entry, where there is one
 };
 
+/// A functional that takes an extreme. Its quantity has the value, and then the place.
+struct ExtremeOutput {
+  using AtPlace = std::function<double(const Point& place)>;
+  using Correction = std::function<double(const Point& place, std::span<const double> z)>;
+
+  int entry;  ///< among the functionals
+  int draws;  ///< that a method without chains makes
+  int pool;   ///< the draws of the remainder from which those are mixed, if there is one
+  Link link;
+  // These are collective, and may be absent.
+  AtPlace unresolved_sd;        ///< of the latent detail between the nodes or knots
+  Correction mesh_correction;   ///< what elements of one more degree add to a state
+  std::optional<Quantity> map;  ///< what is searched, with the limit at every entry
+};
+
 struct FieldError {
   double l2 = 0;
   double truth_norm = 0;
@@ -73,6 +88,7 @@ struct Outputs {
   Vector coefficient_scales;
 
   Functionals functionals;
+  std::vector<ExtremeOutput> extremes;
   std::optional<PointsOutput> probes;
   std::optional<PointsOutput> sections;
   std::optional<BodyOutput> body;
@@ -95,6 +111,8 @@ struct Outputs {
 
 // Each is collective over the whole grid, and its result refers to the unknown.
 
+/// A space's owned nodes, in their global order. It does not communicate.
+Partition node_entries(const Space& space);
 PointsOutput at_points(const Unknown& unknown, std::vector<Point> points, const Located& located,
                        const std::optional<Coefficient>& truth, Use use);
 BodyOutput on_body(const Unknown& unknown, Use use, SiteList::Remainder remainder);

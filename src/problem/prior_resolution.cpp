@@ -31,10 +31,6 @@ constexpr double allowed_detail = 0.04;
 constexpr double nodes_between_sensors = 4;
 constexpr double most_scaling = 100;
 
-double node_spacing(const Space& space, int cell) {
-  return cell_width(space.mesh(), cell) / space.degree();
-}
-
 /// The finest wavenumber that a typical sensor sees after t = 0.
 double finest_seen(const Spectrum& spectrum, const DataOutlook& outlook, double diffusivity) {
   const auto information = [&](double k) {
@@ -72,6 +68,10 @@ Matrix random_gradients(const ForwardModel& model, const InputMap& inputs, const
 }
 
 }  // namespace
+
+double node_spacing(const Space& space, int cell) {
+  return cell_width(space.mesh(), cell) / space.degree();
+}
 
 Vector oversize_at_sensors(const Discretisation& on, const Spectrum& spectrum,
                            const DataOutlook& outlook, const Coefficient& diffusivity,
@@ -136,7 +136,8 @@ double SeenDetail::at(const Point& x) const {
 
 // The posterior variance of a narrow weight is at least the prior's above what the data see there.
 void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, const SeenDetail& seen,
-                             std::span<const FunctionalOptions> functionals, Vector& oversize) {
+                             std::span<const FunctionalOptions> functionals, int unknown,
+                             Vector& oversize) {
   const Mesh& mesh = space.mesh().local();
   oversize.resize(mesh.cell_count());
   const auto harmless_spacing = [&](double wavenumber) {
@@ -150,8 +151,11 @@ void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, const
     return;
 
   for (const FunctionalOptions& functional : functionals) {
+    if (!functional.is_on_body() || functional.subject == Subject::state ||
+        functional.position != unknown)
+      continue;
     const Coefficient weight = bind(functional.weight, mesh);
-    if (functional.subject == Subject::state || weight.constant_by_region) continue;
+    if (weight.constant_by_region) continue;
     Vector squares(mesh.cell_count());
     std::vector<Point> moments(mesh.cell_count());
     double sum = 0;

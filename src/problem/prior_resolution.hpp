@@ -30,7 +30,11 @@ SeenDetail seen_detail(const Spectrum& spectrum, const DataOutlook& outlook, int
 /// Raises the factors in `oversize` under weights so narrow that they feel detail which the mesh
 /// lacks.
 void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, const SeenDetail& seen,
-                             std::span<const FunctionalOptions> functionals, Vector& oversize);
+                             std::span<const FunctionalOptions> functionals, int unknown,
+                             Vector& oversize);
+
+/// The usual distance between a cell's nodes.
+double node_spacing(const Space& space, int cell);
 
 /// The variance that one unknown's prior gives the whitened readings, summed over them all. The
 /// data divide no variance of that unknown by more than one plus this.

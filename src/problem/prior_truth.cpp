@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "evolution/known_history.hpp"
 #include "fem/integration.hpp"
+#include "problem/functional_weight.hpp"
 #include "problem/knots.hpp"
 
 namespace eigenbayes::detail {
@@ -49,18 +50,59 @@ PriorTruth::PriorTruth(const ForwardModel& model, std::vector<Number> numbers, c
     if (shown_ < 0 && (part.rule || part.finer)) shown_ = static_cast<int>(parts_.size()) - 1;
   }
   readings_ = model.bind(*finer_, model.sensors(), fields);
-  std::vector<Coefficient> of_states;
+  Readout of_states;
+  if (std::ranges::any_of(wanted.functionals, [](const FunctionalOptions& functional) {
+        return functional.is_extreme() && functional.subject == Subject::state;
+      }))
+    of_states.points = finer_->space.owned_sites();
   for (const FunctionalOptions& functional : wanted.functionals) {
-    const Coefficient weight = bind(functional.weight, finer_->mesh().local());
-    subjects_.push_back(functional.subject);
-    functional.subject == Subject::state
-        ? of_states.push_back(weight)
-        : weights_.push_back(parts_[0].rule.value().weights_for(weight));
+    functionals_.push_back(
+        functional.subject == Subject::state
+            ? of_state(functional, functional.time.value_or(wanted.time), of_states)
+            : of_unknown(functional, wanted.time));
   }
-  if (!of_states.empty())
-    states_ = model.bind(*finer_, Readout::of_integrals(std::move(of_states), wanted.time), fields);
+  if (finer_->space.comm().any(of_states.size() > 0))
+    states_ = model.bind(*finer_, std::move(of_states), fields);
   for (int k = 0; k < std::ssize(parts_); ++k)
     complete(k, k == shown_ ? wanted.sites : std::vector<Site>());
+}
+
+PriorTruth::Functional PriorTruth::of_unknown(const FunctionalOptions& functional,
+                                              double end) const {
+  const int k = functional.position;
+  if (functional.subject == Subject::number)
+    return [k](const Drawn& drawn) { return drawn.numbers[k]; };
+  const Part& part = parts_[k];
+  const Space& space = finer_->space;
+  const auto of = functional.subject == Subject::latent ? &Drawn::latent : &Drawn::values;
+  if (functional.is_extreme()) {
+    return
+        [=, search = part.finer ? search_knots(functional, part.finer->process()->knots(), end)
+                                : search_body(space, part.unknown.is_continuous,
+                                              body_weight(functional, space), functional.sign())](
+            const Drawn& drawn) { return search((drawn.*of)[k]).value; };
+  }
+  return [=, comm = part.finer ? Comm() : space.comm(),
+          weights = part.finer ? knot_weights(functional, part.finer->process()->knots(), end)
+                               : part.rule.value().weights_for(body_weight(functional, space))](
+             const Drawn& drawn) { return comm.sum(dot(weights, (drawn.*of)[k])); };
+}
+
+/// Adds the readings that it needs.
+PriorTruth::Functional PriorTruth::of_state(const FunctionalOptions& functional, double time,
+                                            Readout& readout) const {
+  const Space& space = finer_->space;
+  const Coefficient weight = body_weight(functional, space);
+  const int first = readout.size();
+  if (!functional.is_extreme()) {
+    readout.add_integral(weight, time);
+    return [&space, first](const Drawn& drawn) { return space.comm().sum(drawn.states[first]); };
+  }
+  for (int node = 0; node < std::ssize(readout.points); ++node)
+    readout.readings.push_back({node, time});
+  return [first, search = search_space(space, weight, functional.sign())](const Drawn& drawn) {
+    return search(std::span(drawn.states).subspan(first)).value;
+  };
 }
 
 void PriorTruth::complete(int number, const std::vector<Site>& wanted) {
@@ -104,17 +146,15 @@ Vector PriorTruth::solvable_numbers(int number) const {
 Replicate PriorTruth::draw(int number) const {
   const Vector numbers = solvable_numbers(number);
   Replicate replicate;
-  Vector first_latent;
-  Vector first_values;
-  Vector constants;
+  Drawn drawn;
   std::array<Vector, 2> inputs;
   for (int k = 0; k < std::ssize(parts_); ++k) {
     const Part& part = parts_[k];
     Vector values = combine(part.mean, 1, centred(k, number));
-    if (k == 0) first_latent = values;
+    drawn.latent.emplace_back(values.begin(), values.begin() + part.own);
     apply_link(part.unknown.link, values);
-    if (k == 0) first_values = values;
-    if (!part.rule && !part.finer) constants.push_back(values[0]);
+    drawn.values.emplace_back(values.begin(), values.begin() + part.own);
+    if (!part.rule && !part.finer) drawn.numbers.push_back(values[0]);
     std::span<const double> left = std::span(values).subspan(part.own);
     for (int m = states_ ? 0 : 1; m < 2; ++m) {
       const std::size_t count = (m == 0 ? states_ : readings_)->sites(k).size();
@@ -129,19 +169,12 @@ Replicate PriorTruth::draw(int number) const {
     map.evaluate(as_column(values), as_writable_column(readings));
     return readings;
   };
-  const Vector states = states_ ? read(*states_, inputs[0]) : Vector();
+  if (states_) drawn.states = read(*states_, inputs[0]);
   replicate.values = sensors_.gather(read(*readings_, inputs[1]));
-  auto state = states.begin();
-  auto weights = weights_.begin();
-  for (const Subject subject : subjects_) {
-    replicate.functionals.push_back(
-        subject == Subject::state
-            ? *state++
-            : dot(*weights++, subject == Subject::latent ? first_latent : first_values));
-  }
-  finer_->space.comm().sum_in_place(replicate.functionals);
-  std::ranges::copy(constants, std::back_inserter(replicate.functionals));
-  std::ranges::copy(numbers, std::back_inserter(replicate.functionals));
+  std::ranges::copy(numbers, std::back_inserter(drawn.numbers));
+  for (const Functional& functional : functionals_)
+    replicate.functionals.push_back(functional(drawn));
+  std::ranges::copy(drawn.numbers, std::back_inserter(replicate.functionals));
   return replicate;
 }
 

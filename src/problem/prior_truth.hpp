@@ -16,7 +16,7 @@ class PriorTruth {
  public:
   struct Wanted {
     std::span<const FunctionalOptions> functionals;
-    double time;  ///< at which those take the state
+    double time;  ///< at which those take the state by default, and histories end
     /// Where the first field is also wanted, or else the first history.
     std::vector<Site> sites;
     Partition entries;
@@ -40,6 +40,15 @@ class PriorTruth {
     Vector mean;
     FieldSampler sampler;
   };
+  /// This rank's part of one truth.
+  struct Drawn {
+    std::vector<Vector> latent, values;  ///< of each unknown at its own sites
+    Vector states;
+    Vector numbers;  ///< the constants first
+  };
+  using Functional = std::function<double(const Drawn&)>;
+  Functional of_unknown(const FunctionalOptions& functional, double end) const;
+  Functional of_state(const FunctionalOptions& functional, double time, Readout& readout) const;
   void complete(int number, const std::vector<Site>& wanted);
   Vector centred(int unknown, int number) const;
   Vector solvable_numbers(int number) const;
@@ -54,8 +63,7 @@ class PriorTruth {
   int shown_ = -1;  ///< the unknown that has the wanted sites
   std::unique_ptr<FieldMap> readings_;
   std::unique_ptr<FieldMap> states_;  ///< null without functionals of the state
-  std::vector<Subject> subjects_;
-  std::vector<Vector> weights_;  ///< on the first field's rule, for each other functional
+  std::vector<Functional> functionals_;
 };
 
 }  // namespace eigenbayes::detail

@@ -26,6 +26,10 @@ std::vector<Point> state_points(const CasePlan& plan) {
   return std::ssize(places) <= most_sensors ? places : std::vector<Point>();
 }
 
+std::vector<Site> locate_nearest(const DistributedMesh& mesh, const Point& place) {
+  return Locator(mesh).locate({&place, 1}, {.distance = mesh.bounds().diameter()}).sites;
+}
+
 Located locate_again(const Locator& locator, std::span<const Point> points, const Domain& domain) {
   constexpr double allowance = 1.01;  // for a boundary that has moved a little
   return locator.locate(points, {.distance = allowance * domain.reach()});

@@ -9,6 +9,8 @@
 #include "inference/chain_driver.hpp"
 #include "priors/series.hpp"
 #include "problem/sections.hpp"
+#include "results/boundary_facets.hpp"
+#include "results/collect_extremes.hpp"
 #include "results/collect_inputs.hpp"
 #include "results/fit_check.hpp"
 #include "results/heavy_tails.hpp"
@@ -56,6 +58,7 @@ void finish_fields(const InverseProblem& problem, MeshFields fields, Results& re
   const Space& space = problem.discretisation->level.space;
   if (!problem.grid.ensemble.is_root()) return;
   if (space.mesh().dim() == 3) add_slices(space, fields, results);
+  if (space.mesh().dim() > 1) add_boundary(space, problem.boundary, results);
   results.fields = {linear_grid(space, std::move(fields)), problem.grid.space};
 }
 
@@ -151,6 +154,7 @@ void add_fields(const InverseProblem& problem, const Posterior& posterior,
       results.probes.emplace_back(prefix + column, std::move(values));
   }
   if (outputs.state_maps) add_state_maps(*outputs.state_maps, posterior, space, fields, results);
+  add_probability_maps(outputs, posterior, space, fields);
   finish_fields(problem, std::move(fields), results);
 }
 
@@ -201,6 +205,7 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
       outputs, posterior, options.level,
       data == nullptr || data->has_sigma_column || data->sigma.empty() ? 1 : data->sigma[0],
       summary);
+  add_extremes(problem, posterior, options, log, results);
   const int dim = problem.report.dimension.value_or(0);
   if (outputs.probes) add_probes(*outputs.probes, posterior, options.level, dim, results);
   warn_of_heavy_tails(results, log);
@@ -231,7 +236,7 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
     results.chains = {chains->draws, chains->variables};
     summary.problem.chosen["inference.chains"] = chains->report.chains;
     summary.problem.chosen["inference.warmup"] = chains->report.warmup;
-    if (problem.discretisation) world.on_root([&] { add_chain_plots(*chains, results); });
+    world.on_root([&] { add_chain_plots(*chains, results); });
   }
   return results;
 }

@@ -66,16 +66,33 @@ Columns tabulate(const Quantity& quantity, const Posterior& posterior, double le
   return columns;
 }
 
+void set_probability(Estimate& estimate, const FunctionalOptions& asked, double above,
+                     double draws) {
+  estimate.probability = asked.asks_below ? 1 - above : above;
+  // One more draw on each side keeps the error from vanishing where no draw has crossed the limit.
+  const double share = (above * draws + 1) / (draws + 2);
+  if (draws > 0) estimate.probability_mcse = std::sqrt(share * (1 - share) / draws);
+}
+
 void add_estimates(const Outputs& outputs, const Posterior& posterior, double level,
                    double sigma_unit, Summary& summary) {
   std::vector<Marginals> found;
   found.reserve(outputs.functionals.quantities.size());
   for (const Quantity& quantity : outputs.functionals.quantities)
-    found.push_back(posterior.marginals(quantity, level));
+    found.push_back(quantity.reduction ? Marginals() : posterior.marginals(quantity, level));
+  summary.questions = outputs.functionals.options;
   std::vector<Estimate>& scales = summary.posterior.scales;
   for (const auto& [name, quantity, entry, truth, kind] : outputs.functionals.entries) {
-    Estimate estimate = found[quantity].estimate(entry, name);
+    const Marginals& own = found[quantity];
+    Estimate estimate = own.mean.empty() ? Estimate() : own.estimate(entry, name);
     estimate.truth = truth;
+    if (const std::size_t k = summary.functionals.size();
+        !own.above.empty() && summary.questions[k].limit) {
+      set_probability(estimate, summary.questions[k], own.above[entry],
+                      estimate.diagnostics
+                          ? std::min(estimate.diagnostics->ess, estimate.diagnostics->ess_tail)
+                          : own.independent_draws);
+    }
     if (kind == Functionals::Kind::scale) {
       std::erase_if(scales, [&](const Estimate& other) { return other.name == estimate.name; });
       if (name == "sigma") summary.posterior.noise_factor = estimate.mean / sigma_unit;

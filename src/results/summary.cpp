@@ -23,17 +23,31 @@ Json to_json(const Estimate& estimate) {
             {"upper", estimate.upper},
             {"median", estimate.median}};
   put(json, "truth", estimate.truth);
+  put(json, "probability", estimate.probability);
+  put(json, "probability_mcse", estimate.probability_mcse);
+  if (!estimate.place.empty()) json["place"] = estimate.place;
   if (const auto& checks = estimate.diagnostics) {
     json.update({{"mcse", checks->mcse},
                  {"ess", checks->ess},
                  {"ess_tail", checks->ess_tail},
                  {"rhat", checks->rhat}});
   }
+  put(json, "mcse", estimate.mcse);
   put(json, "pareto_k", estimate.tail.pareto_k);
   if (estimate.diagnostics || estimate.tail.pareto_k) {
     json.update({{"mean_reliable", estimate.tail.mean_reliable},
                  {"sd_reliable", estimate.tail.sd_reliable}});
   }
+  return json;
+}
+
+Json to_json(const FunctionalOptions& asked) {
+  Json json{{"of", asked.of}};
+  if (asked.is_extreme()) json["take"] = asked.take == Taken::max ? "max" : "min";
+  if (asked.is_average) json["average"] = true;
+  put(json, "time", asked.time);
+  put(json, asked.asks_below ? "below" : "above", asked.limit);
+  json["in_value_units"] = asked.in_value_units;
   return json;
 }
 
@@ -95,6 +109,8 @@ std::string summary_json(const Summary& summary) {
   if (!posterior.method.empty()) json["method"] = posterior.method;
   for (const Estimate& estimate : summary.functionals)
     json["functionals"][estimate.name] = to_json(estimate);
+  for (const FunctionalOptions& asked : summary.questions)
+    json["functionals"][asked.name].update(to_json(asked));
   for (const Estimate& estimate : summary.numbers)
     json["numbers"][estimate.name] = to_json(estimate);
   if (posterior.evaluations > 0 && !posterior.numbers.empty())
@@ -110,6 +126,7 @@ std::string summary_json(const Summary& summary) {
   }
   if (!posterior.mode_weights.empty()) json["mode_weights"] = posterior.mode_weights;
   for (const Estimate& estimate : posterior.scales) json[estimate.name] = to_json(estimate);
+  if (!problem.units.empty()) json["units"] = problem.units;
   put(json, "level", summary.level);
   if (const auto& error = summary.error) {
     json["error"] = {{"l2", error->l2},

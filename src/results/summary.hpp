@@ -14,6 +14,7 @@ struct Summary {
   std::optional<double> misfit;
   std::optional<bool> has_residual_pattern;
   std::vector<Estimate> functionals, numbers;
+  std::vector<FunctionalOptions> questions;  ///< what a case asked of each functional
   std::optional<FieldError> error;
 
   int ranks = 1;

@@ -16,7 +16,7 @@ std::string to_precision(double value, double sd) {
                      std::isfinite(digits) ? std::clamp(static_cast<int>(digits), 2, 12) : 6);
 }
 
-std::string describe(const Estimate& estimate, double level) {
+std::string describe(const Estimate& estimate, double level, const std::string& unit = "") {
   const Tail& tail = estimate.tail;
   // A normal distribution's usual interval is four standard deviations wide.
   const double spread = tail.sd_reliable ? estimate.sd : (estimate.upper - estimate.lower) / 4;
@@ -25,10 +25,46 @@ std::string describe(const Estimate& estimate, double level) {
       fmt::format("{:g}% interval [{}, {}]{}", 100 * level, shown(estimate.lower),
                   shown(estimate.upper), estimate.truth ? ", truth " + shown(*estimate.truth) : "");
   if (tail.sd_reliable)
-    return fmt::format("{} ± {:.2g}, {}", shown(estimate.mean), estimate.sd, interval);
-  return fmt::format("median {}, {}; heavy tail: mean {}{}, sd {:.2g} (unreliable)",
-                     shown(estimate.median), interval, shown(estimate.mean),
+    return fmt::format("{} ± {:.2g}{}, {}", shown(estimate.mean), estimate.sd, unit, interval);
+  return fmt::format("median {}{}, {}; heavy tail: mean {}{}, sd {:.2g} (unreliable)",
+                     shown(estimate.median), unit, interval, shown(estimate.mean),
                      tail.mean_reliable ? "" : " (unreliable)", estimate.sd);
+}
+
+/// With its space, if the case has one of this kind.
+std::string unit_of(const ProblemReport& problem, const char* kind) {
+  return problem.units.contains(kind) ? ' ' + problem.units.at(kind) : "";
+}
+
+std::string describe_probability(double probability, std::optional<double> error) {
+  constexpr double errors_past_all_draws = 3;  // the rule of three
+  const double least = errors_past_all_draws * error.value_or(0);
+  if (probability == 0 && error) return fmt::format("under {:.1g}", least);
+  if (probability == 1 && error) return fmt::format("over 1 - {:.1g}", least);
+  const std::string value = probability > 0.999 && probability < 1
+                                ? fmt::format("1 - {:.2g}", 1 - probability)
+                                : fmt::format("{:.3g}", probability);
+  return error ? fmt::format("{} ± {:.1g}", value, *error) : value;
+}
+
+/// Where an extreme lies, and how likely the limit is to be passed. It is empty if neither applies.
+std::string describe_answer(const Estimate& estimate, const FunctionalOptions& asked,
+                            const ProblemReport& problem) {
+  std::vector<std::string> parts;
+  if (!estimate.place.empty()) {
+    parts.push_back(asked.is_on_body()
+                        ? fmt::format("likeliest at ({:.3g}){}", fmt::join(estimate.place, ", "),
+                                      unit_of(problem, "length"))
+                        : fmt::format("likeliest at t = {:.4g}{}", estimate.place[0],
+                                      unit_of(problem, "time")));
+  }
+  if (estimate.probability && asked.limit) {
+    parts.push_back(
+        fmt::format("{} {:g}{} with probability {}", asked.asks_below ? "below" : "above",
+                    *asked.limit, asked.in_value_units ? unit_of(problem, "value") : "",
+                    describe_probability(*estimate.probability, estimate.probability_mcse)));
+  }
+  return fmt::to_string(fmt::join(parts, "; "));
 }
 
 std::string describe_modes(std::span<const double> weights) {
@@ -87,8 +123,14 @@ std::string describe(const Summary& summary) {
   for (const Estimate& estimate : summary.numbers)
     line(estimate.name, describe(estimate, summary.level.value_or(NAN)));
   for (const std::string& sentence : posterior.ambiguities) line("left open", sentence);
-  for (const Estimate& estimate : summary.functionals) {
-    line(estimate.name, describe(estimate, summary.level.value_or(NAN)));
+  for (std::size_t k = 0; k < summary.functionals.size(); ++k) {
+    const Estimate& estimate = summary.functionals[k];
+    const FunctionalOptions asked =
+        k < summary.questions.size() ? summary.questions[k] : FunctionalOptions();
+    line(estimate.name, describe(estimate, summary.level.value_or(NAN),
+                                 asked.in_value_units ? unit_of(problem, "value") : ""));
+    if (const std::string answer = describe_answer(estimate, asked, problem); !answer.empty())
+      line("", answer);
   }
   if (const auto& error = summary.error) {
     line("error", fmt::format("{:.4g} in L2, {:.1f}% of the truth", error->l2,

@@ -1,0 +1,78 @@
+#include "core/voice.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <utility>
+
+#include "core/log.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+constexpr std::chrono::seconds longest_silence{5};
+constexpr std::chrono::seconds longest_on_a_terminal{2};
+constexpr std::string_view erase_line = "\r\033[K";
+
+}  // namespace
+
+// mpirun gives its ranks a terminal even when its own output goes to a file.
+Voice::Voice()
+    : is_terminal_(isatty(STDOUT_FILENO) != 0 && std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) {
+  // The thread inherits this mask, which leaves every signal to the thread that computes.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  watcher_ = std::thread([this] { break_silences(); });
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+Voice::~Voice() {
+  {
+    const std::scoped_lock lock(mutex_);
+    is_ending_ = true;
+    if (is_line_open_) write("", true);
+  }
+  ending_.notify_one();
+  watcher_.join();
+}
+
+void Voice::write(std::string_view line, bool stays_open) {
+  put_text(stdout, fmt::format("{}{}{}", std::exchange(is_line_open_, stays_open) ? erase_line : "",
+                               line, stays_open ? "" : "\n"));
+  last_heard_ = Clock::now();
+}
+
+void Voice::say(std::string_view line) {
+  const std::scoped_lock lock(mutex_);
+  write(line, false);
+}
+
+void Voice::show(std::string_view line) {
+  const std::scoped_lock lock(mutex_);
+  write(line, true);
+}
+
+void Voice::set_stage(std::string name) {
+  std::ranges::replace(name, '_', ' ');
+  const std::scoped_lock lock(mutex_);
+  stage_ = std::move(name);
+}
+
+void Voice::break_silences() {
+  const auto longest = is_terminal_ ? longest_on_a_terminal : longest_silence;
+  std::unique_lock lock(mutex_);
+  while (!ending_.wait_until(lock, last_heard_ + longest, [&] { return is_ending_; })) {
+    if (Clock::now() < last_heard_ + longest) continue;
+    const std::chrono::duration<double> so_far = Clock::now() - start_;
+    write(fmt::format("{}{}working, {} into the run", stage_, stage_.empty() ? "" : ": ",
+                      format_duration(so_far.count())),
+          is_terminal_);
+  }
+}
+
+}  // namespace eigenbayes::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "fem/field.hpp"
+
+namespace eigenbayes::detail {
+
+enum class Subject { field, latent, state, history, number };
+enum class Taken { integral, max, min };
+
+/// One number that a case asks for.
+struct FunctionalOptions {
+  std::string name;
+  Field weight;  ///< for a history an expression in t
+  Subject subject = Subject::field;
+  /// The subject's position among the unknowns. Numbers count among themselves, constants first.
+  int position = 0;
+  std::string of;  ///< the subject's name
+  Taken take = Taken::integral;
+  bool is_average = false;
+  std::optional<double> time;  ///< at which a state or a history is taken
+  std::optional<double> limit;
+  bool asks_below = false;      ///< whether the probability is that of staying under the limit
+  bool in_value_units = false;  ///< whether it is a value of what the sensors read
+
+  bool is_extreme() const { return take != Taken::integral; }
+  bool is_on_body() const { return subject != Subject::history && subject != Subject::number; }
+  double sign() const { return take == Taken::min ? -1 : 1; }
+};
+
+}  // namespace eigenbayes::detail
