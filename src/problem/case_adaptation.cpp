@@ -236,8 +236,13 @@ Vector CaseAdaptation::oversize() const {
         seen_detail(*field.spectrum, plan_.outlook,
                     std::max(field.modes, std::min(plan_.outlook.sensors, typical_parameters)),
                     *plan_.data, field.role);
-    add_oversize_at_weights(space, *field.spectrum, seen, plan_.setup.functionals,
-                            static_cast<int>(&field - plan_.fields.data()), factors);
+    const auto unknown = static_cast<int>(&field - plan_.fields.data());
+    add_oversize_at_weights(space, *field.spectrum, seen, plan_.setup.functionals, unknown,
+                            factors);
+    // A nonlinear model would pay for the finer mesh in every solve.
+    if (plan_.domain.can_adapt() && plan_.traits.is_linear)
+      add_oversize_for_extremes(space, *field.spectrum, seen, plan_.setup.functionals, unknown,
+                                factors);
   }
   return factors;
 }

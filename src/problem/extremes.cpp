@@ -1,7 +1,5 @@
 #include "problem/extremes.hpp"
 
-#include <numbers>
-
 #include "core/error.hpp"
 #include "fem/integration.hpp"
 #include "priors/matern.hpp"
@@ -162,10 +160,7 @@ PeakSearch Extremes::search_for(const FunctionalOptions& functional) const {
       body_weight(functional, space_), functional.sign());
 }
 
-ExtremeOutput::AtPlace Extremes::unresolved_sd(const FunctionalOptions& functional) const {
-  const auto finer_than = [](const Spectrum& spectrum, double spacing) {
-    return std::sqrt(spectrum.variance_above(std::numbers::pi / spacing));
-  };
+ExtremeOutput::AtPlace Extremes::unresolved_rise(const FunctionalOptions& functional) const {
   if (functional.subject == Subject::state) return {};
   const Unknown& unknown = problem_.unknowns[functional.position];
   if (const HistoryPrior* history = unknown.history()) {
@@ -175,7 +170,7 @@ ExtremeOutput::AtPlace Extremes::unresolved_sd(const FunctionalOptions& function
       const Vector& knots = history->process()->knots();
       if (knots.size() < 2) return 0.0;
       const auto after = std::lower_bound(knots.begin() + 1, knots.end() - 1, place[0]);
-      return finer_than(spectrum, after[0] - after[-1]);
+      return rise_by_detail(spectrum, after[0] - after[-1]);
     };
   }
   if (!unknown.spectrum) return {};
@@ -183,7 +178,7 @@ ExtremeOutput::AtPlace Extremes::unresolved_sd(const FunctionalOptions& function
     double spacing = 0;
     for (const Site& site : locate_nearest(space.mesh(), place))
       spacing = node_spacing(space, site.cell);
-    return finer_than(*unknown.spectrum, space.comm().max(spacing));
+    return rise_by_detail(*unknown.spectrum, space.comm().max(spacing));
   };
 }
 
@@ -233,7 +228,7 @@ void Extremes::add(int entry, const FunctionalOptions& functional, const Subject
   }
 
   ExtremeOutput& output = problem_.outputs.extremes.emplace_back(
-      ExtremeOutput{entry, subject.draws, subject.pool, link, unresolved_sd(functional)});
+      ExtremeOutput{entry, subject.draws, subject.pool, link, unresolved_rise(functional)});
   if (problem_.outputs.is_brief) {
     output.draws = std::min(output.draws, least_draws);
     return;

@@ -34,7 +34,7 @@ class Extremes {
   Subjected state(double time, const Coordinates& coordinates) const;
   Subjected history(int unknown, const Coordinates& coordinates) const;
   PeakSearch search_for(const FunctionalOptions& functional) const;
-  ExtremeOutput::AtPlace unresolved_sd(const FunctionalOptions& functional) const;
+  ExtremeOutput::AtPlace unresolved_rise(const FunctionalOptions& functional) const;
   ExtremeOutput::Correction mesh_correction(double time, const Coordinates& coordinates) const;
   void add(int entry, const FunctionalOptions& functional, const Subjected& subject,
            const Coordinates& coordinates);

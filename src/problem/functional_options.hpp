@@ -26,6 +26,9 @@ struct FunctionalOptions {
 
   bool is_extreme() const { return take != Taken::integral; }
   bool is_on_body() const { return subject != Subject::history && subject != Subject::number; }
+  bool is_of_field(int unknown) const {
+    return is_on_body() && subject != Subject::state && position == unknown;
+  }
   double sign() const { return take == Taken::min ? -1 : 1; }
 };
 

@@ -58,7 +58,7 @@ struct ExtremeOutput {
   int pool;   ///< the draws of the remainder from which those are mixed, if there is one
   Link link;
   // These are collective, and may be absent.
-  AtPlace unresolved_sd;        ///< of the latent detail between the nodes or knots
+  AtPlace unresolved_rise;      ///< of the latent value, by the detail between nodes or knots
   Correction mesh_correction;   ///< what elements of one more degree add to a state
   std::optional<Quantity> map;  ///< what is searched, with the limit at every entry
 };

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <numbers>
 #include <numeric>
 
 #include "fem/integration.hpp"
@@ -134,6 +135,37 @@ double SeenDetail::at(const Point& x) const {
   return std::clamp(1 / nearest, anywhere, at_sensors);
 }
 
+// It is a multiple of that detail's standard deviation: 1.8 for a Brownian path (Asmussen, Glynn
+// and Pitman 1995), and as measured on ever finer meshes about 1.5 for a field with one derivative.
+double rise_by_detail(const Spectrum& spectrum, double spacing) {
+  const double factor = spectrum.alpha - spectrum.dim / 2.0 < 1 ? 2 : 1.5;
+  return factor * std::sqrt(spectrum.variance_above(std::numbers::pi / spacing));
+}
+
+void add_oversize_for_extremes(const Space& space, const Spectrum& spectrum, const SeenDetail& seen,
+                               std::span<const FunctionalOptions> functionals, int unknown,
+                               Vector& oversize) {
+  // With this share of the variance that the readings leave, the rise is a fifth of a peak's sd.
+  constexpr double unresolved_share = 0.01;
+  constexpr std::array affordable_nodes{2000.0, 6000.0, 6000.0};  // by dimension
+  const Mesh& mesh = space.mesh().local();
+  const double wanted = std::max(
+      std::numbers::pi /
+          spectrum.wavenumber_with(unresolved_share * spectrum.variance_above(seen.anywhere)),
+      std::pow(space.mesh().measure() / affordable_nodes[mesh.dim() - 1], 1.0 / mesh.dim()));
+  oversize.resize(mesh.cell_count());
+  for (const FunctionalOptions& functional : functionals) {
+    if (!functional.is_extreme() || !functional.is_of_field(unknown)) continue;
+    sample_field(space, bind(functional.weight, mesh), [&](const FieldSamples& samples) {
+      for (std::size_t q = 0; q < samples.values.size(); ++q) {
+        const int cell = samples.sites[q].cell;
+        if (samples.values[q] > 0)
+          oversize[cell] = std::max(oversize[cell], node_spacing(space, cell) / wanted);
+      }
+    });
+  }
+}
+
 // The posterior variance of a narrow weight is at least the prior's above what the data see there.
 void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, const SeenDetail& seen,
                              std::span<const FunctionalOptions> functionals, int unknown,
@@ -151,9 +183,7 @@ void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, const
     return;
 
   for (const FunctionalOptions& functional : functionals) {
-    if (!functional.is_on_body() || functional.subject == Subject::state ||
-        functional.position != unknown)
-      continue;
+    if (!functional.is_of_field(unknown)) continue;
     const Coefficient weight = bind(functional.weight, mesh);
     if (weight.constant_by_region) continue;
     Vector squares(mesh.cell_count());

@@ -33,6 +33,15 @@ void add_oversize_at_weights(const Space& space, const Spectrum& spectrum, const
                              std::span<const FunctionalOptions> functionals, int unknown,
                              Vector& oversize);
 
+/// Raises `oversize` where an extreme of this unknown is sought, as far as a small mesh can keep
+/// the detail between its nodes from mattering. Collective.
+void add_oversize_for_extremes(const Space& space, const Spectrum& spectrum, const SeenDetail& seen,
+                               std::span<const FunctionalOptions> functionals, int unknown,
+                               Vector& oversize);
+
+/// How much the detail between nodes of this spacing raises a peak of the latent field.
+double rise_by_detail(const Spectrum& spectrum, double spacing);
+
 /// The usual distance between a cell's nodes.
 double node_spacing(const Space& space, int cell);
 

@@ -16,9 +16,6 @@ constexpr std::size_t kept_draws = 4000;
 /// The likeliest place is found among so many draws, as the middle of their densest fifth.
 constexpr int compared_places = 1000;
 constexpr int parts_of_the_places = 5;
-/// Detail between the nodes raises a peak by about this many times its standard deviation. It is
-/// 1.8 for a Brownian path (Asmussen, Glynn and Pitman 1995).
-constexpr double rise_by_detail = 2;
 /// A shift of this many standard deviations takes a 95% interval's coverage to 93%.
 constexpr double notable_shift = 0.4;
 /// A correction leaves perhaps a quarter of itself, which matters past this many.
@@ -63,16 +60,15 @@ double correction_at(const Point& place, const ExtremeOutput& extreme,
 
 void warn_of_roughness(const Estimate& estimate, const Point& place, const ExtremeOutput& extreme,
                        const InverseProblem& problem, const Summary& summary, Log& log) {
-  if (!extreme.unresolved_sd || std::isnan(place[0])) return;
+  if (!extreme.unresolved_rise || std::isnan(place[0])) return;
   const FunctionalOptions& asked = problem.outputs.functionals.options[extreme.entry];
-  double detail = extreme.unresolved_sd(place);
+  double rise = extreme.unresolved_rise(place);
   const auto scale = std::ranges::find(summary.posterior.scales, "scale", &Estimate::name);
   if (asked.position == 0 && scale != summary.posterior.scales.end())
-    detail *= scale->median / problem.unknowns[0].prior->properties().scale;
-  const double shift =
-      std::abs(apply_link(extreme.link, invert_link(extreme.link, estimate.median) +
-                                            asked.sign() * rise_by_detail * detail) -
-               estimate.median);
+    rise *= scale->median / problem.unknowns[0].prior->properties().scale;
+  const double shift = std::abs(
+      apply_link(extreme.link, invert_link(extreme.link, estimate.median) + asked.sign() * rise) -
+      estimate.median);
   if (!(shift > notable_shift * estimate.sd)) return;
   log.warn(
       fmt::format("The prior is so rough that \"{}\" depends on the resolution. With all the "

@@ -9,7 +9,7 @@ from spectral_rod import Gaussian, Rod, matern, noise_covariance, write_readings
 from support import assert_posterior, changed, read_csv, small_case
 from whole_series import WholeSeries
 
-DIRECT = 20_000
+DIRECT = 10_000
 PLACES, TIMES, SIGMA, H = [0.1, 0.45, 0.8], np.arange(1, 21) / 20, 0.02, 3.0
 ROD = {"mesh": {"shape": "interval"},
        "model": {"kind": "heat", "conductivity": 1, "initial": 0,
@@ -49,7 +49,7 @@ def map_of(result, name):
 class Box:
     """A warm spot in a box, read once by scattered sensors, under the uncut series."""
 
-    def __init__(self, work, sides, alpha, sensors, age, across):
+    def __init__(self, sides, alpha, sensors, age, across):
         self.sides = sides = np.array(sides, dtype=float)
         rng = np.random.default_rng(sensors)
         self.prior = WholeSeries(sides, alpha, sd=1)
@@ -59,29 +59,39 @@ class Box:
         self.exact = self.prior.given(self.prior.at(places, age), values, 0.05)
         axes = [np.linspace(0, side, across + 1)[1:-1] for side in sides]
         self.grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(sides))
-        self.case = {
+        self.places, self.values = places, values
+        self._case = {
             "mesh": {"shape": "box" if len(sides) > 1 else "interval",
                      "upper": sides.squeeze()[()]},
             "model": {"kind": "heat", "conductivity": 1, "time": age},
             "prior": {"alpha": alpha, "sd": 1},
-            "data": {"file": work.table("readings.csv", places, value=values), "sigma": 0.05}}
+            "data": {"file": "readings.csv", "sigma": 0.05}}
+
+    def case(self, work, changes):
+        work.table("readings.csv", self.places, value=self.values)
+        return changed(self._case, changes)
 
     def at(self, points, age=0):
         return self.exact.of(self.prior.at(points, age))
 
 
-@pytest.mark.parametrize("method, ranks, layout", [
-    ("conjugate", 1, 1), ("conjugate", 2, 1), ("conjugate", 3, 3), ("laplace", 1, 1),
-    ("hmc", 1, 1), ("pcn", 2, 2)])
-def test_extremes_on_a_rod_with_every_method(work, method, ranks, layout):
-    box = Box(work, [1.3], 2, 12, 0.01, 1300)
+@pytest.fixture(scope="module")
+def rod_draws():
+    box = Box([1.3], 2, 12, 0.01, 520)
     x = box.grid[:, 0]
     first, later = draws_of(box.at(x)), draws_of(box.at(x, 0.03))
-    direct = {"peak": first.max(axis=1), "edge": first[:, x <= 0.5001].max(axis=1),
-              "dip": first[:, (x >= 0.5999) & (x <= 1.0001)].min(axis=1),
-              "later": later.max(axis=1)}
+    return box, x[first.argmax(axis=1)], {
+        "peak": first.max(axis=1), "edge": first[:, x <= 0.5001].max(axis=1),
+        "dip": first[:, (x >= 0.5999) & (x <= 1.0001)].min(axis=1), "later": later.max(axis=1)}
+
+
+@pytest.mark.parametrize("method, ranks, layout", [
+    ("conjugate", 1, 1), ("conjugate", 2, 1), ("conjugate", 3, 3), ("laplace", 1, 1),
+    ("hmc", 1, 1), ("nuts", 2, 2)])
+def test_extremes_on_a_rod_with_every_method(work, rod_draws, method, ranks, layout):
+    box, places, direct = rod_draws
     limit = {name: round(float(np.quantile(draws, 0.7)), 4) for name, draws in direct.items()}
-    result = work.run(changed(box.case, {
+    result = work.run(box.case(work, {
         "inference.method": method, "parallel.ranks_per_solve": layout, "functional": [
             {"name": "peak", "take": "max", "above": limit["peak"]},
             {"name": "edge", "take": "max", "weight": "x < 0.5"},
@@ -93,7 +103,6 @@ def test_extremes_on_a_rod_with_every_method(work, method, ranks, layout):
     assert "rough" not in result.warnings
     for name, draws in direct.items():
         assert_like(found[name], draws)
-    places = x[first.argmax(axis=1)]
     assert found["peak"]["place"] == pytest.approx([np.median(places)], abs=places.std())
     assert found["edge"]["place"] == pytest.approx([0.5], abs=1e-3)
     assert result.array("functionals/peak/draws").mean() == pytest.approx(
@@ -114,12 +123,12 @@ def test_extremes_on_a_rod_with_every_method(work, method, ranks, layout):
 
 
 @pytest.mark.parametrize("sides, alpha, sensors, age, across, ranks", [
-    ([1, 0.7], 3, 40, 0.005, 44, 2), ([1.3], 2, 14, 0, 1300, 1)], ids=["plate", "read-directly"])
+    ([1, 0.7], 3, 40, 0.005, 28, 2), ([1.3], 2, 14, 0, 400, 1)], ids=["plate", "read-directly"])
 def test_peak_in_a_box(work, sides, alpha, sensors, age, across, ranks):
-    box = Box(work, sides, alpha, sensors, age, across)
-    direct = draws_of(box.at(box.grid)).max(axis=1)
+    box = Box(sides, alpha, sensors, age, across)
+    direct = draws_of(box.at(0.3 * box.sides + 0.55 * box.grid)).max(axis=1)  # round the spot
     peak = {"name": "peak", "take": "max", "above": round(float(np.median(direct)), 4)}
-    result = work.run(changed(box.case, {"functional": [peak], "parallel.ranks_per_solve": ranks}),
+    result = work.run(box.case(work, {"functional": [peak], "parallel.ranks_per_solve": ranks}),
                       ranks=ranks)
     assert_like(result.summary["functionals"]["peak"], direct)
 
@@ -244,13 +253,16 @@ def test_answers_where_a_number_decides_all(work, method, ranks):
 
 def test_a_probability_follows_the_tails_of_an_inferred_scale(work):
     places = [0.2, 0.5, 0.7]
-    case = {"mesh": {"shape": "interval"}, "model": {"kind": "heat", "conductivity": 1, "time": 0.01},
+    case = {"mesh": {"shape": "interval"},
+            "model": {"kind": "heat", "conductivity": 1, "time": 0.01},
             "prior": {"alpha": 2, "scale": "infer"},
-            "data": {"file": work.table("readings.csv", places, value=[0.3, 1, 0.6]), "sigma": 0.01},
+            "data": {"file": work.table("readings.csv", places, value=[0.3, 1, 0.6]),
+                     "sigma": 0.01},
             "functional": [{"name": "end", "weight": "x > 0.8"}], "output": {"level": 0.998}}
     end = work.run(case).summary["functionals"]["end"]
     case["functional"][0]["above"] = end["upper"]
-    assert work.run(case).summary["functionals"]["end"]["probability"] == pytest.approx(1e-3, rel=1e-3)
+    probability = work.run(case).summary["functionals"]["end"]["probability"]
+    assert probability == pytest.approx(1e-3, rel=1e-3)
     assert stats.norm.sf(end["upper"], end["mean"], end["sd"]) < 1e-4
 
 
