@@ -42,7 +42,7 @@ TEST(CaseFile, FillsInTheDefaults) {
   EXPECT_EQ(setup.inference.method, MethodKind::conjugate);
   EXPECT_EQ(setup.inference.level, 0.95);
   EXPECT_EQ(setup.inference.seed, 0);
-  EXPECT_EQ(setup.functionals.at(0).subject, Subject::unknown);
+  EXPECT_EQ(setup.functionals.at(0).subject, Subject::field);
   const Identity some{{"model.capacity", "1"},    {"model.source", "0"},
                       {"prior.kind", "series"},   {"prior.scale", "1"},
                       {"truth.design", "grid"},   {"output.draws", "1000"},
