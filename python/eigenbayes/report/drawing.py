@@ -5,7 +5,7 @@
 import io
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -29,7 +29,7 @@ MOST_CURVE_POINTS = 1200
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 BLUE, RED = COLOURS[:2]
 GREY = "#666666"
-VALUE_MAP, SPREAD_MAP, SIGNED_MAP = "viridis", "magma", "coolwarm"
+VALUE_MAP, SPREAD_MAP, SIGNED_MAP, RISK_MAP = "viridis", "magma", "coolwarm", "YlOrRd"
 
 STYLE = {
     "text.parse_math": False,  # Users' names may hold dollar signs.
@@ -66,6 +66,7 @@ class Plot:
     caption: str
     figure: Any
     table: Table | None = None  # to go under it
+    scene: Callable[[], dict[str, Any]] | None = None  # for a 3D view in its place, on a screen
 
 
 def panels(count: int, columns: int = 3, height: float = 2.9) -> tuple[Any, list[Axes]]:
@@ -78,7 +79,7 @@ def panels(count: int, columns: int = 3, height: float = 2.9) -> tuple[Any, list
     return figure, [figure.add_subplot(grid[divmod(k, columns)]) for k in range(count)]
 
 
-def panels_with_strips(count: int) -> tuple[Any, list[tuple[Axes, Axes]]]:
+def panels_with_strips(count: int, time_axis: str) -> tuple[Any, list[tuple[Axes, Axes]]]:
     """A figure with `count` axes, each over a low one that shares its time."""
     columns = 2 if count == 4 else min(3, count)
     rows = math.ceil(count / columns)
@@ -94,15 +95,17 @@ def panels_with_strips(count: int) -> tuple[Any, list[tuple[Axes, Axes]]]:
         main.locator_params(nbins=4)
         strip.locator_params(axis="y", nbins=3)
         if row * columns + column + columns >= count:
-            strip.set_xlabel("time t")
+            strip.set_xlabel(time_axis)
         pairs.append((main, strip))
     return figure, pairs
 
 
 def legend_below(figure: Any, axes: Axes) -> None:
     """One legend for all panels, with the entries of these axes."""
-    figure.legend(*axes.get_legend_handles_labels(), loc="lower center", ncol=4)
-    margin = 0.3 / figure.get_figheight()
+    handles, labels = axes.get_legend_handles_labels()
+    columns = max(1, int(15 * figure.get_figwidth()) // (max(map(len, labels)) + 8))
+    figure.legend(handles, labels, loc="lower center", ncol=columns)
+    margin = min((0.12 + 0.18 * math.ceil(len(labels) / columns)) / figure.get_figheight(), 0.6)
     figure.get_layout_engine().set(rect=(0, margin, 1, 1 - margin))
 
 
@@ -128,15 +131,18 @@ def finite_range(*arrays: Array) -> tuple[float, float]:
     return (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
 
 
+def log_locator(low: float, high: float, most: int = 5) -> Any:
+    """Ticks for a logarithmic scale. Powers of ten alone would leave a short one bare."""
+    if high < 5 * low:
+        return ticker.MaxNLocator(most, steps=[1, 2, 5, 10])
+    return ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=12)
+
+
 def logarithmic(axes: Axes, which: str) -> None:
     """Gives a drawn axis, "x" or "y", a logarithmic scale whose labels need no mathtext."""
     axes.set(**{f"{which}scale": "log"})
     axis = getattr(axes, f"{which}axis")
-    low, high = axis.get_view_interval()
-    if high < 5 * low:
-        axis.set_major_locator(ticker.MaxNLocator(5))
-    elif high < 300 * low:
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    axis.set_major_locator(log_locator(*axis.get_view_interval()))
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     axis.set_minor_locator(ticker.NullLocator())
 
@@ -148,6 +154,11 @@ def faint_curves(axes: Axes, x: Array, curves: Array, label: str) -> None:
         lines, colors=GREY, linewidths=0.4, alpha=min(0.6, max(0.04, 20 / len(curves))),
         rasterized=True, zorder=1))
     axes.plot([], [], color=GREY, linewidth=0.5, label=label)
+
+
+def segments(axes: Axes, ends: Array, **style: Any) -> None:
+    """Straight lines, each a pair of points."""
+    axes.add_collection(LineCollection(ends, rasterized=len(ends) > MOST_CURVE_POINTS, **style))
 
 
 def render(plot: Plot, with_pdf: bool = True) -> dict[str, bytes]:

@@ -2,145 +2,180 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .drawing import VALUE_MAP, Axes, finite_range, panels
+from .drawing import GREY, RED, Axes, logarithmic, panels, segments, shortened
+from .marks import Mark, draw_marks, legend_of
+from .mesh import Map, Mesh
 from .raster import Raster
-from .results import Array, Arrays
+from .results import Array
+from .scales import Group, Scale
+from .slices import Slice, slices_through
+from .units import Units, with_unit
+from .words import coordinate, rounded
 
-
-@dataclass
-class Group:
-    """Fields that share a scale."""
-
-    titles: dict[str, str]  # by the field's name
-    label: str
-    colours: str = VALUE_MAP
-    signed: bool = False
-
-    def limits(self, arrays: list[Array]) -> tuple[float, float]:
-        low, high = finite_range(*arrays)
-        if self.signed:
-            return -max(-low, high), max(-low, high)
-        # Rounding errors in a constant field are not to fill the colour scale.
-        margin = 0.05 * abs(high) if high - low <= 1e-9 * abs(high) else 0
-        return low - margin, high + margin
+IN_PLANE = 0.01  # of the body's size: how near to a slice a mark must be to show on it
+MOST_ON_A_LINE = 30
 
 
 @dataclass
 class Plane:
-    image: Callable[[str], Array]
-    extent: tuple[float, float, float, float]
-    labels: tuple[str, str]
+    raster: Raster
+    sample: Callable[[Map], Array]
+    outline: Array  # segments
+    axes: list[int]
+    holds: Callable[[Array], bool]
+    title: str = ""
+
+    def image(self, field: Map) -> Array:
+        values = self.sample(field)
+        return self.raster.of_cells(values) if field.on_cells else self.raster.of_nodes(values)
 
 
-def keep_shape(axes: Axes, width: float, height: float) -> None:
+def keep_shape(axes: Axes, width: float, height: float) -> bool:
     """Equal units on both axes, unless that would leave a sliver."""
-    axes.set_aspect("equal" if width < 6 * height and height < 6 * width else "auto")
-
-
-def direction_label(axis: Array) -> str:
-    return "along ({:.2g}, {:.2g}, {:.2g})".format(*(np.round(axis, 2) + 0.0))
-
-
-def slice_plane(stored: Arrays) -> Plane:
-    limits, labels = [], []
-    for name in "uv":
-        along, axis = stored[name], stored[f"{name}_axis"]
-        nearest = int(np.argmax(axis))
-        aligned = axis[nearest] > 1 - 1e-6
-        along = along + (stored["origin"][nearest] if aligned else 0)
-        half = (along[1] - along[0]) / 2
-        limits += [along[0] - half, along[-1] + half]
-        labels.append("xyz"[nearest] if aligned else direction_label(axis))
-    return Plane(stored.__getitem__, (limits[0], limits[1], limits[2], limits[3]),
-                 (labels[0], labels[1]))
+    is_kept = width < 6 * height and height < 6 * width
+    axes.set_aspect("equal" if is_kept else "auto")
+    return is_kept
 
 
 class Fields:
-    """The fields of one result."""
+    """The fields of one result. In 3D the slices meet at `origin`, which `origin_name` explains."""
 
-    def __init__(self, folder: Path, arrays: Arrays, dimension: int) -> None:
-        self._grid = Arrays(folder / "fields.hdf").group("VTKHDF")
-        self.dimension = dimension
-        self.names = self._grid.group("PointData").names()
-        self.note = ""
-        self._planes: list[Plane] = []
-        if dimension == 3:
-            self._planes = [slice_plane(stored) for stored in arrays.numbered("slices")]
-            self.names = self.names if self._planes else []
-            self.note = (" Each row is a slice through the domain's centroid, along two of its "
-                         "principal axes.")
-            return
-        self._points = self._grid["Points"][:, :dimension]
-        self._cells = self._grid["Connectivity"].reshape(self._grid.shape("Types")[0], -1)
-        if dimension == 2:
-            self._raster = Raster(self._points, self._cells)
-            self._planes = [Plane(self._image, self._raster.extent, ("x", "y"))]
+    def __init__(self, mesh: Mesh, units: Units, sensors: list[Mark], origin: Array,
+                 origin_name: str) -> None:
+        self.mesh, self.units, self.sensors, self.origin = mesh, units, sensors, origin
+        self._origin_name = origin_name
 
-    def marks_any(self, name: str) -> bool:
-        """Whether a field of ones and zeros has a zero."""
-        return name in self.names and any(
-            (self._grid[f"{part}/{name}"] < 1).any() for part in ("PointData", "CellData")
-            if f"{part}/{name}" in self._grid)
+    def note(self, marks: list[Mark] | None = None) -> str:
+        """What a caption must say of a figure with these marks."""
+        marks = marks or []
+        if self.mesh.dimension == 1:
+            kinds = {mark.kind for mark in self._on_a_line(marks)}
+            return (" Triangles are sensors." * bool(kinds - {"peak"})
+                    + " A dotted line is the likeliest place of an extreme." * ("peak" in kinds))
+        seen = [mark for mark in marks if any(plane.holds(mark.place) for plane in self._planes)]
+        return (f" The slices go through {self._origin_name}." * (self.mesh.dimension == 3)
+                + legend_of(seen))
 
-    def draw(self, groups: list[Group]) -> Any:
-        return self._curves(groups) if self.dimension == 1 else self._maps(groups)
+    def draw(self, groups: list[Group], marks: list[Mark] | None = None) -> Any:
+        return (self._curves if self.mesh.dimension == 1 else self._maps)(groups, marks or [])
 
-    def _image(self, name: str) -> Array:
-        if f"CellData/{name}" in self._grid:
-            return self._raster.of_cells(self._grid[f"CellData/{name}"])
-        return self._raster.of_nodes(self._grid[f"PointData/{name}"])
+    @cached_property
+    def _planes(self) -> list[Plane]:
+        mesh = self.mesh
+        if mesh.dimension == 3:
+            return [self._plane_of(each) for each in slices_through(mesh, self.origin)]
+        return [Plane(Raster(mesh.points, mesh.cells), lambda field: field.values,
+                      mesh.points[mesh.boundary.facets], [0, 1], lambda place: True)]
+
+    def _plane_of(self, cut: Slice) -> Plane:
+        corners, size = cut.corners.reshape(-1, 2), self.mesh.size
+        level = with_unit(coordinate(rounded(cut.level, size), size), self.units.length)
+        return Plane(Raster(corners, np.arange(len(corners)).reshape(-1, 3)), cut.sample,
+                     cut.outline, cut.axes,
+                     lambda place: bool(abs(place[cut.normal] - cut.level) < IN_PLANE * size),
+                     f"{'xyz'[cut.normal]} = {level}")
 
     def _curve(self, name: str) -> tuple[Array, Array]:
-        x = self._points[:, 0]
-        if f"CellData/{name}" in self._grid:
-            ends = np.sort(x[self._cells], axis=1)
+        x, field = self.mesh.points[:, 0], self.mesh[name]
+        if field.on_cells:
+            ends = np.sort(x[self.mesh.cells], axis=1)
             order = np.argsort(ends[:, 0])
-            return ends[order].ravel(), np.repeat(self._grid[f"CellData/{name}"][order], 2)
+            return ends[order].ravel(), np.repeat(field.values[order], 2)
         order = np.argsort(x)
-        return x[order], self._grid[f"PointData/{name}"][order]
+        return x[order], field.values[order]
 
-    def _curves(self, groups: list[Group]) -> Any:
+    @staticmethod
+    def _on_a_line(marks: list[Mark]) -> list[Mark]:
+        return [mark for mark in marks if mark.kind == "peak" or len(marks) <= MOST_ON_A_LINE]
+
+    def _curves(self, groups: list[Group], marks: list[Mark]) -> Any:
         figure, all_axes = panels(len(groups))
         for axes, group in zip(all_axes, groups):
+            curves = {name: self._curve(name) for name in group.titles}
             for name, title in group.titles.items():
                 style = {"color": "black", "linestyle": "--"} if name.endswith("truth") else {}
-                axes.plot(*self._curve(name), label=title, **style)
-            axes.set(xlabel="x", ylabel=group.label)
+                # A legend leaves out labels that begin with an underscore.
+                axes.plot(*curves[name], label=f" {title}", **style)
+            scale = Scale(group, [values for _, values in curves.values()])
+            axes.set(xlabel=self.units.space_axis("x"), ylabel=scale.label)
+            axes.locator_params(axis="x", nbins=6)
+            if scale.logarithmic:
+                logarithmic(axes, "y")
+            if group.limits:
+                axes.set_ylim(scale.low - 0.03 * scale.high, 1.03 * scale.high)
             if len(group.titles) > 1:
                 axes.legend()
             else:
                 axes.set_title(*group.titles.values())
+            self.mark_line(axes, self._on_a_line(marks), axes is all_axes[0])
         return figure
 
-    def _maps(self, groups: list[Group]) -> Any:
-        columns, rows = sum(len(group.titles) for group in groups), len(self._planes)
-        sizes = [(p.extent[1] - p.extent[0], p.extent[3] - p.extent[2]) for p in self._planes]
-        shapes = np.clip([height / width for width, height in sizes], 0.3, 1.2)
-        figure, all_axes = panels(columns * rows, columns,
-                                  (2.3 if columns == 3 else 3.0) * shapes.mean() + 0.6 + 0.8 / rows)
-        all_axes[0].get_gridspec().set_height_ratios(shapes)
-        column = 0
+    @staticmethod
+    def mark_line(axes: Axes, marks: list[Mark], with_names: bool) -> None:
+        along = axes.get_xaxis_transform()
+        for mark in marks:
+            if mark.kind == "peak":
+                axes.axvline(mark.place[0], color=RED, linestyle=":", linewidth=1.2)
+                continue
+            axes.plot(mark.place, [0.015], "^", color="black" if mark.kind == "sensor" else GREY,
+                      transform=along, clip_on=False)
+            if with_names:
+                axes.text(mark.place[0], 0.05, shortened(mark.name, 12), transform=along,
+                          fontsize=7, rotation=90, ha="center", va="bottom")
+
+    def _layout(self, maps: int) -> tuple[Any, list[list[Axes]], list[Array]]:
+        """The axes by map and plane, and about how large each plane's are, in points."""
+        # Slices span the whole body, so that a small cut is seen as one.
+        sizes = np.array([(self.mesh.high - self.mesh.low)[plane.axes] for plane in self._planes])
+        shapes, planes = np.clip(sizes[:, 1] / sizes[:, 0], 0.3, 1.2), len(sizes)
+        columns, rows = (planes, 1) if maps == 1 else (maps, planes)
+        inches = {1: 4.0, 2: 3.4 if rows == 1 else 3.0}.get(columns, 2.3)
+        height = inches * (shapes.max() if rows == 1 else shapes.mean()) + 0.7 + 0.8 / rows
+        figure, all_axes = panels(columns * rows, columns, height)
+        if rows > 1:
+            all_axes[0].get_gridspec().set_height_ratios(shapes)
+        return (figure, [all_axes[k::maps] for k in range(maps)],
+                [72 * inches * np.array([1, shape]) for shape in shapes])
+
+    def _maps(self, groups: list[Group], marks: list[Mark]) -> Any:
+        planes, count = self._planes, sum(len(group.titles) for group in groups)
+        figure, columns, rooms = self._layout(count)
+        named, free = columns[len(groups[0].titles) - 1], iter(columns)
         for group in groups:
-            images = {name: [plane.image(name) for plane in self._planes] for name in group.titles}
-            low, high = group.limits([image for each in images.values() for image in each])
+            fields = {name: self.mesh[name] for name in group.titles}
+            images = {name: [plane.image(field) for plane in planes]
+                      for name, field in fields.items()}
+            scale = Scale(group, [image for each in images.values() for image in each])
             sharing = []
-            for name, title in group.titles.items():
-                all_axes[column].set_title(title)
-                for row, plane in enumerate(self._planes):
-                    axes = all_axes[row * columns + column]
-                    shown = axes.imshow(images[name][row], group.colours, vmin=low, vmax=high,
-                                        origin="lower", extent=plane.extent, interpolation="none")
-                    axes.set(xlabel=plane.labels[0], ylabel=plane.labels[1])
-                    axes.locator_params(nbins=4)
-                    keep_shape(axes, *sizes[row])
-                    sharing.append(axes)
-                column += 1
-            figure.colorbar(shown, ax=sharing, label=group.label, location="bottom", shrink=0.85,
-                            aspect=18 * len(group.titles), pad=0.04 / rows).ax.locator_params(
-                                nbins=4 * len(group.titles))
+            for (name, title), column in zip(group.titles.items(), free):
+                for axes, plane, image, room in zip(column, planes, images[name], rooms):
+                    axes.imshow(image.clip(scale.low, scale.high), scale.colours, scale.norm,
+                                origin="lower", extent=plane.raster.extent, interpolation="none")
+                    lines = [title * (axes is column[0] or count == 1), plane.title]
+                    axes.set_title("\n".join(filter(None, lines)), fontsize=9 if plane.title else 10)
+                    self._frame(axes, plane, marks, room if column is named else None)
+                sharing += column
+            scale.add_bar(figure, sharing, 4 * len(group.titles), shrink=0.85 if count > 1 else 0.5,
+                          aspect=18 * len(group.titles) + 8 * (count == 1),
+                          pad=0.04 / (len(planes) if count > 1 else 1))
         return figure
+
+    def _frame(self, axes: Axes, plane: Plane, marks: list[Mark], room: Array | None) -> None:
+        """Marks are named if the axes' `room` is given, in points."""
+        low, high = self.mesh.low[plane.axes], self.mesh.high[plane.axes]
+        segments(axes, plane.outline, colors="black", linewidths=0.6, clip_on=False)
+        u, v = (self.units.space_axis("xyz"[axis]) for axis in plane.axes)
+        axes.set(xlabel=u, ylabel=v, xlim=(low[0], high[0]), ylim=(low[1], high[1]))
+        axes.locator_params(nbins=4)
+        for side in ("left", "bottom"):
+            axes.spines[side].set_position(("outward", 4))
+        is_true = keep_shape(axes, *(high - low))
+        scale = None if room is None else room / (high - low)
+        seen = [mark for mark in marks if plane.holds(mark.place)]
+        draw_marks(axes, seen, np.array([mark.place[plane.axes] for mark in seen]),
+                   scale.min() if scale is not None and is_true else scale)

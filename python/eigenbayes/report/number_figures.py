@@ -6,7 +6,8 @@ import numpy as np
 
 from .drawing import BLUE, GREY, Axes, Plot, legend_below, logarithmic, panels, shortened
 from .results import Array, Arrays, Summary
-from .words import SCALES, estimates_of
+from .units import Units, labelled
+from .words import SCALES, estimates_of, unit_of_scale
 
 MOST_NUMBERS = 12
 MOST_DRAWS = 20_000
@@ -47,11 +48,11 @@ def draw_densities(axes: Axes, stored: Arrays, draws: Array, is_close: bool) -> 
     axes.set_xticks(ticks[::(len(ticks) + 2) // 3])
 
 
-def draws_of(name: str, stored: Arrays, chains: Arrays | None) -> Array:
+def draws_of(name: str, stored: Arrays | None, chains: Arrays | None) -> Array:
     """Of a sampler's draws, result.h5 has only each chain's last."""
     path = f"posterior/{name}"
     if chains is None or path not in chains:
-        return stored["draws"]
+        return np.zeros(0) if stored is None else stored["draws"]
     stride = (math.prod(chains.shape(path)) - 1) // MOST_DRAWS + 1
     return chains.part(path, np.s_[:, ::stride]).ravel()
 
@@ -61,9 +62,10 @@ def numbers_plot(numbers: dict[str, Arrays], chains: Arrays | None, summary: Sum
     names = list(estimates)[:MOST_NUMBERS]
     figure, all_axes = panels(2 * len(names), 4, 2.1 if len(names) > 2 else 2.5)
     for name, whole, close in zip(names, all_axes[::2], all_axes[1::2]):
-        label = name if name in summary.get("numbers", {}) else SCALES[name]
+        label = (name if name in summary.get("numbers", {})
+                 else labelled(SCALES[name], unit_of_scale(name, Units.of(summary))))
         draws = draws_of(name, numbers[name], chains)
-        for axes, title in ((whole, shortened(label, 30)), (close, "close up")):
+        for axes, title in ((whole, shortened(label, 34)), (close, "close up")):
             draw_densities(axes, numbers[name], draws, axes is close)
             axes.set_title(title, color=GREY if axes is close else "black")
         if (truth := estimates[name].get("truth")) is not None:

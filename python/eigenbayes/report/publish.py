@@ -2,44 +2,48 @@
 
 import os
 import shutil
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from . import record
-from .drawing import Plot, own_style, render
-from .page import answer_html, figure_html, page_html
-from .results import BadFolder, Summary, read_study, read_summary, read_unknowns, reading
-from .run_figures import run_plots
+from .answers import details, study_answer
+from .contents import Contents
+from .drawing import own_style, render
+from .model_page import model_contents
+from .page import Page, answer_html, figure_html
+from .placement_page import placement_contents
+from .results import BadFolder, Summary, read_study, read_summary, reading
+from .run_page import Run, basis_contents
 from .study_figures import study_plots
-from .words import Answer, basis_answer, details, run_answer, study_answer
 
 
 class WriteError(Exception):
     """The report cannot be stored."""
 
 
-def contents(folder: Path) -> tuple[Summary, Answer, Iterable[Plot]]:
-    summary = read_summary(folder)
+def contents_of(folder: Path, summary: Summary) -> Contents:
     if summary["command"] == "study":
-        study = read_study(folder / "study.csv")
-        return summary, study_answer(study, summary["level"]), study_plots(study, summary["level"])
-    unknowns = read_unknowns(folder, summary)
-    is_basis = summary["command"] == "basis"
-    answer = basis_answer(summary) if is_basis else run_answer(summary, unknowns)
-    return summary, answer, run_plots(folder, summary, unknowns)
+        study, level = read_study(folder / "study.csv"), summary["level"]
+        return Contents(study_answer(study, level), study_plots(study, level))
+    if summary["command"] == "basis":
+        return basis_contents(folder, summary)
+    if summary["command"] == "place":
+        return placement_contents(folder, summary)
+    if "dimension" in summary:
+        return Run(folder, summary).contents()
+    return model_contents(folder, summary)
 
 
 def compose(folder: Path, name: str, with_files: bool = True) -> tuple[str, dict[str, bytes]]:
     """The page, and the contents of the figures' files by name."""
-    shown, files = [], {}
+    page, files, summary = Page(with_files), {}, read_summary(folder)
     with own_style():
-        summary, answer, plots = contents(folder)
-        for plot in plots:
+        contents = contents_of(folder, summary)
+        for section, plot in contents.plots():
             rendered = render(plot, with_files)
-            shown.append(figure_html(plot, rendered["png"]))
+            page.add(section, plot, rendered["png"])
             files.update({f"{plot.name}.{suffix}": content for suffix, content in rendered.items()})
-    return page_html(name, summary["warnings"], answer, shown, details(summary), with_files), files
+    return page.html(name, summary["warnings"], contents.answer, details(summary)), files
 
 
 def single_page(folder: Path, name: str) -> str:
@@ -49,16 +53,18 @@ def single_page(folder: Path, name: str) -> str:
 
 def figures(folder: Path) -> dict[str, Any]:
     with reading(folder), own_style():
-        return {plot.name: plot.figure for plot in contents(folder)[2]}
+        contents = contents_of(folder, read_summary(folder))
+        return {plot.name: plot.figure for _, plot in contents.plots()}
 
 
 def glance(folder: Path) -> str:
     """The answer and its first figure, for a notebook."""
     with reading(folder), own_style():
-        summary, answer, plots = contents(folder)
-        first = next((plot for plot in plots if plot.name != "data"), None)
+        summary = read_summary(folder)
+        contents = contents_of(folder, summary)
+        first = next(iter(contents.answer_plots), None)
         shown = figure_html(first, render(first, False)["png"]) if first else ""
-    return f"<div>{answer_html(summary['warnings'], answer)}{shown}</div>"
+    return f"<div>{answer_html(summary['warnings'], contents.answer, shown)}</div>"
 
 
 def replace_report(folder: Path, files: dict[str, bytes]) -> None:

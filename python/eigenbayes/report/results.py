@@ -44,14 +44,14 @@ def read_summary(folder: Path) -> Summary:
     path = folder / "summary.json"
     with reading(path):
         if not folder.is_dir():
-            raise BadFolder(f"{folder} is not a folder. Name one that run, basis or study wrote.")
+            raise BadFolder(f"{folder} is not a folder. Name one that a command wrote.")
         if not path.exists():
             raise BadFolder(f"{folder} holds no finished result: it has no summary.json.")
         summary: Summary = json.loads(path.read_bytes())
         if summary["format_version"] > FORMAT_VERSION:
             raise BadFolder(f"{folder} was written by a newer eigenbayes, in format "
                             f"{summary['format_version']}. Use that version for its report.")
-        if summary["command"] not in ("run", "basis", "study"):
+        if summary["command"] not in ("run", "basis", "study", "place"):
             raise ValueError("its command is unknown")
     return summary
 
@@ -120,19 +120,24 @@ class Unknowns:
     """What a run on a mesh inferred, besides numbers."""
 
     field: str | None  # the first, in words
+    field_name: str  # as a functional's `of` has it
     further_fields: list[str]
     histories: list[str]
 
 
 def read_unknowns(folder: Path, summary: Summary) -> Unknowns:
     if "dimension" not in summary:
-        return Unknowns(None, [], [])
+        return Unknowns(None, "", [], [])
     arrays = Arrays(folder / "result.h5")
-    maps = Arrays(folder / "fields.hdf").group("VTKHDF/PointData").names()
+    grid = Arrays(folder / "fields.hdf").group("VTKHDF")
+    chances = {f"probability_{name}" for name in summary.get("functionals", {})}
+    maps = [name for name in (grid.group("PointData").names() if "PointData" in grid else [])
+            if name not in chances]
     name = arrays.text("field_name") if "field_name" in arrays else "field"
     of_prior = {"heat": "initial state", "poisson": "conductivity"}
     field = of_prior.get(summary.get("model", ""), name) if name == "field" else f"field {name}"
-    return Unknowns(field if "mean" in maps or summary["command"] == "basis" else None,
+    return Unknowns(field if {"mean", "sd"} & set(maps) or summary["command"] == "basis" else None,
+                    name,
                     [each.removesuffix(".mean") for each in maps if each.endswith(".mean")],
                     list(arrays.named("histories")))
 

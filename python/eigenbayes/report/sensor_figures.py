@@ -7,6 +7,7 @@ import numpy as np
 from .drawing import (BLUE, GREY, RED, SIGNED_MAP, WIDTH, Plot, legend_below, outline, panels,
                       panels_with_strips, shortened)
 from .results import Array, Arrays, spread
+from .units import Units, labelled, with_unit
 from .words import Table, number, point_label
 
 MOST_PANELS = 12
@@ -21,7 +22,8 @@ MAP_REACH = 4
 class Sensors:
     """The readings, by sensor."""
 
-    def __init__(self, data: Arrays) -> None:
+    def __init__(self, data: Arrays, units: Units) -> None:
+        self.units = units
         self.of_row = data["sensor"]
         self.counts = np.bincount(self.of_row)
         self.present = np.flatnonzero(self.counts)
@@ -50,7 +52,15 @@ class Sensors:
         return point_label(self._points[self.rows(sensor)[0]], self._length)
 
     def name(self, sensor: int) -> str:
-        return self._names[sensor] if self._names else f"at {self.place(sensor)}"
+        return (self._names[sensor] if self._names
+                else with_unit(f"at {self.place(sensor)}", self.units.length))
+
+    def name_at(self, point: Array) -> str:
+        """That of a named sensor at this place, if there is one."""
+        firsts = self._order[(self._ends - self.counts)[self.present]]
+        gaps = np.abs(self._points[firsts] - point).max(axis=1)
+        is_there = self._names and gaps.min() <= 1e-6 * self._length
+        return self._names[self.present[np.argmin(gaps)]] if is_there else ""
 
     def worst(self, most: int) -> Array:
         """Those that fit worst, in their own order."""
@@ -64,18 +74,19 @@ class Sensors:
         gaps = self._root_mean_squares(self.values - self.fit)
         columns = {title: [self.name(k) for k in shown]}
         if self._names:
-            columns["place"] = [self.place(k) for k in shown]
+            columns[self.units.space_axis("place")] = [self.place(k) for k in shown]
         columns["readings"] = [number(int(self.counts[k])) for k in shown]
         if self._offsets is not None:
-            columns["offset"] = [number(self._offsets[self.rows(k)[0]], 2) for k in shown]
-        columns["rms residual"] = [number(gaps[k], 2) for k in shown]
+            columns[labelled("offset", self.units.value)] = [
+                number(self._offsets[self.rows(k)[0]], 2) for k in shown]
+        columns[self.units.value_axis("rms residual")] = [number(gaps[k], 2) for k in shown]
         columns["rms residual / σ"] = [f"{self._misfits[k]:.2f}" for k in shown]
         return Table(list(columns), [list(row) for row in zip(*columns.values())])
 
 
 def fit_plot(sensors: Sensors) -> Plot:
     shown = sensors.worst(MOST_PANELS)
-    figure, pairs = panels_with_strips(len(shown))
+    figure, pairs = panels_with_strips(len(shown), sensors.units.time_axis)
     is_thinned = False
     for (main, strip), sensor in zip(pairs, shown):
         rows = sensors.rows(sensor)
@@ -89,7 +100,7 @@ def fit_plot(sensors: Sensors) -> Plot:
         main.set_title(shortened(sensors.name(sensor)))
         strip.axhline(0, color=GREY, linewidth=0.8)
         strip.plot(t[kept], (values - fit)[kept], "o", **dots)
-    pairs[0][0].set_ylabel("reading")
+    pairs[0][0].set_ylabel(sensors.units.value_axis("reading"))
     pairs[0][1].set_ylabel("residual")
     legend_below(figure, pairs[0][0])
     caption = ("Each sensor's readings and the fit, which includes its offset if it has one. The "
@@ -110,15 +121,15 @@ def residual_map(sensors: Sensors) -> Plot:
     image = np.array([np.bincount(column[rows], sensors.residuals[rows], columns)
                       / np.sqrt(np.bincount(column[rows], minlength=columns))
                       for rows in map(sensors.rows, shown)])
-    labelled = spread(len(shown), MOST_MAP_LABELS)
-    figure, (axes,) = panels(1, height=1.2 + 0.14 * len(labelled))
+    named = spread(len(shown), MOST_MAP_LABELS)
+    figure, (axes,) = panels(1, height=1.2 + 0.14 * len(named))
     figure.set_figwidth(WIDTH)
     half = (last - first) / (columns - 1) / 2
     cells = axes.imshow(image, SIGNED_MAP, vmin=-MAP_REACH, vmax=MAP_REACH, aspect="auto",
                         extent=(first - half, last + half, len(shown) - 0.5, -0.5),
                         interpolation="none")
-    axes.set_yticks(labelled, [shortened(sensors.name(shown[k])) for k in labelled], fontsize=7)
-    axes.set_xlabel("time t")
+    axes.set_yticks(named, [shortened(sensors.name(shown[k])) for k in named], fontsize=7)
+    axes.set_xlabel(sensors.units.time_axis)
     figure.colorbar(cells, ax=axes, label="residual / σ", extend="both")
     caption = ("One row a sensor. Readings that share a cell are pooled so that pure noise still "
                "has an sd of 1. A streak along a row points to that sensor, and one across the "

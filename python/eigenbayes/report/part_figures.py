@@ -1,0 +1,131 @@
+"""The body as a whole: a 3D part's shaded surface, and the named parts of a boundary."""
+
+# mypy: disable-error-code="import"
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_rgba_array
+
+from .drawing import (SPREAD_MAP, VALUE_MAP, WIDTH, Axes, Plot, legend_below, panels, segments,
+                      shortened)
+from .fields import Fields, keep_shape
+from .marks import Mark, draw_marks, legend_of
+from .mesh import Map
+from .scales import Group, Scale
+from .shading import View, eye_towards
+from .surface import Surface
+from .viewer import Layer, scene
+
+PLAIN = "#c8ccd0"
+PART_COLOURS = ("#e69f00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#f0e442", "#d55e00",
+                "#6a51a3", "#8c510a", "#555555")
+BOUNDARY_TITLE = "Boundary conditions"
+# Shading cannot be seen on the dark ends of the flat maps' colours.
+LIGHTER = {VALUE_MAP: "RdYlBu_r", SPREAD_MAP: "GnBu"}
+
+
+def lightened(group: Group) -> Group:
+    return replace(group, colours=LIGHTER.get(group.colours, group.colours))
+
+
+def part_colours(labels: list[str]) -> list[str]:
+    return [PLAIN if label.startswith("rest (") else PART_COLOURS[k % len(PART_COLOURS)]
+            for k, label in enumerate(labels)] or [PLAIN]
+
+
+def name_parts(figure: Any, axes: Axes, labels: list[str]) -> None:
+    for label, colour in zip(labels, part_colours(labels)):
+        axes.fill([], [], color=colour, label=" " + shortened(label))
+    legend_below(figure, axes)
+
+
+class Part:
+    """A 3D body, seen from the side of the slices' origin and from the opposite one."""
+
+    def __init__(self, fields: Fields, marks: list[Mark]) -> None:
+        self._mesh, self._units, self._marks = fields.mesh, fields.units, marks
+        self._surface = Surface.of(fields.mesh)
+        self._eye = eye_towards(self._surface, fields.origin)
+        self._legend = legend_of(marks)
+
+    @cached_property
+    def _views(self) -> list[View]:
+        return [View(self._surface, eye) for eye in (self._eye, -self._eye)]
+
+    def _panels(self) -> tuple[Any, list[Axes], float]:
+        """Also the width of a picture, in inches."""
+        width, height = self._views[0].spans
+        inches = min(WIDTH / 2 - 0.2, 4 * width / height)
+        figure, all_axes = panels(2, height=inches * height / width + 1.1)
+        return figure, all_axes, inches
+
+    def _hollow(self) -> str:
+        return " Hollow marks lie inside or behind." * bool(self._marks)
+
+    def paint(self, axes: Axes, group: Group, inches: float | None, side: int = 0) -> Scale:
+        """With the group's first map."""
+        field = self._surface.sample(self._mesh[next(iter(group.titles))])
+        scale, view = Scale(lightened(group), [field.values]), self._views[side]
+        colours = scale.colours.with_extremes(bad=PLAIN)(scale.shares(view.image(field)))
+        view.draw(axes, colours, self._marks, inches)
+        return scale
+
+    def _parts_figure(self) -> Any:
+        figure, all_axes, inches = self._panels()
+        labels = self._mesh.boundary.labels
+        palette = to_rgba_array(part_colours(labels))
+        for axes, view in zip(all_axes, self._views):
+            parts = np.nan_to_num(view.image(Map(self._surface.parts, True))).astype(int)
+            view.draw(axes, palette[parts], self._marks, inches if axes is all_axes[0] else None)
+        if labels:
+            name_parts(figure, all_axes[0], labels)
+        return figure
+
+    def boundary_plot(self) -> Plot:
+        return Plot("boundary", BOUNDARY_TITLE, "The parts of the surface that the case names, "
+                    f"from two opposite sides.{self._legend}{self._hollow()}", self._parts_figure())
+
+    def plot(self, groups: list[Group], title: str = "The part") -> Plot:
+        """Each group has one map. The figure has the first, and the view on a screen has all."""
+        layers = [Layer(text, self._mesh[name], lightened(group))
+                  for group in groups for name, text in group.titles.items()]
+        labels = self._mesh.boundary.labels
+        if groups:
+            figure, all_axes, inches = self._panels()
+            scale = self.paint(all_axes[0], groups[0], inches)
+            self.paint(all_axes[1], groups[0], None, 1)
+            scale.add_bar(figure, all_axes, 7, shrink=0.5, aspect=30, pad=0.02)
+            figure.suptitle(layers[0].title, fontsize=10)
+        else:
+            figure = self._parts_figure()
+        parts = dict(zip(labels, part_colours(labels)))
+        return Plot("part", title, f"The surface from two opposite sides.{self._legend}"
+                    f"{self._hollow()}", figure,
+                    scene=lambda: scene(self._surface, layers, (BOUNDARY_TITLE, parts), PLAIN,
+                                        self._marks, self._eye, self._units))
+
+
+def outline_plot(fields: Fields, marks: list[Mark], name: str = "boundary",
+                 title: str = BOUNDARY_TITLE) -> Plot:
+    """A 2D body's boundary, coloured by its parts."""
+    mesh, boundary = fields.mesh, fields.mesh.boundary
+    width, height = mesh.high - mesh.low
+    tall = float(np.clip(5 * height / width, 1.2, 3.6))
+    figure, (axes,) = panels(1, height=tall + 1.0)
+    colours = to_rgba_array(part_colours(boundary.labels))
+    segments(axes, mesh.points[boundary.facets], colors=colours[boundary.parts], linewidths=3,
+             capstyle="round")
+    axes.autoscale_view()
+    axes.set(xlabel=fields.units.space_axis("x"), ylabel=fields.units.space_axis("y"))
+    axes.locator_params(nbins=6)
+    scale = 65 * np.array([5 / width, tall / height])
+    draw_marks(axes, marks, np.array([mark.place for mark in marks]),
+               scale.min() if keep_shape(axes, width, height) else scale)
+    if boundary.labels:
+        name_parts(figure, axes, boundary.labels)
+    return Plot(name, title, "The body's outline"
+                + ", in the parts that the case names" * boundary.has_parts
+                + f".{legend_of(marks)}", figure)

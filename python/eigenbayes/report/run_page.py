@@ -1,0 +1,149 @@
+"""The page of a run on a mesh, or of a basis."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+
+from . import maps
+from .answers import basis_answer, run_answer
+from .contents import Contents
+from .cost_figures import cost_plots
+from .data_figures import Readings, data_plot, residual_plot
+from .draw_figures import draws_plot
+from .drawing import Plot
+from .fields import Fields
+from .map_figures import (eigenfunction_groups, exceedance_plots, posterior_plot, prior_draw_group,
+                          prior_plots, sections_plot, state_plot, state_profiles)
+from .marks import peaks_of, sensors_of
+from .mesh import Mesh
+from .number_figures import numbers_plot
+from .part_figures import Part, outline_plot
+from .results import Arrays, Summary, read_unknowns
+from .scales import Group
+from .sensor_figures import Sensors, sensor_plots
+from .time_figures import Timeline, histories_plot, states_plot
+from .units import Units
+
+
+class Run:
+    def __init__(self, folder: Path, summary: Summary) -> None:
+        self._folder, self._summary = folder, summary
+        self._arrays = arrays = Arrays(folder / "result.h5")
+        self._unknowns = read_unknowns(folder, summary)
+        self._units = units = Units.of(summary)
+        self._mesh = mesh = Mesh(folder, arrays, summary["dimension"])
+        self._data = data = arrays.group("data")
+        self._sensors = Sensors(data, units) if "sensor" in data else None
+        self.timeline = Timeline(summary["level"], units,
+                                 float(data["t"].max()) if "t" in data else None)
+        self._peaks = peaks = peaks_of(summary, self._unknowns.histories)
+        self._unknown_fields = maps.unknown_fields(mesh, summary, self._unknowns)
+        self._states = maps.all_states(mesh, arrays, units)
+        self._few_states = maps.few_states(mesh, self._states, peaks)
+        self._chances = maps.exceedances(mesh, summary)
+        # What the first peak is of comes first.
+        self._mapped = sorted([*self._unknown_fields, *self._few_states],
+                              key=lambda each: not (peaks and each.has(peaks[0])))
+        if peaks:
+            origin, words = peaks[0].place, f"the likeliest place of “{peaks[0].name}”"
+        elif self._mapped:
+            first = self._mapped[0]
+            origin = mesh.place_of_largest(f"{first.prefix}mean")
+            words = f"the place where the mean of the {first.words} is largest"
+            words += "" if first.time is None else f" at {units.moment(first.time)}"
+        else:
+            origin, words = mesh.place_of_largest(None), "the middle"
+        self._fields = Fields(mesh, units, sensors_of(data), origin, words)
+
+    def contents(self) -> Contents:
+        first_field = self._unknown_fields[0] if self._unknowns.field else None
+        return Contents(run_answer(self._summary, self._unknowns, self._mesh.size),
+                        self._answer_plots(), self._method_plots(),
+                        chain(prior_plots(self._fields, self._arrays, first_field),
+                              cost_plots(self._folder, self._summary, self._arrays)))
+
+    @cached_property
+    def part(self) -> Part:
+        return Part(self._fields, [*self._peaks, *self._fields.sensors])
+
+    def surface_choices(self) -> list[Group]:
+        return maps.surface_choices(self._mesh, self._mapped, self._chances, self._units)
+
+    def _answer_plots(self) -> Iterator[Plot]:
+        if self._mesh.dimension == 3:
+            yield self.part.plot(self.surface_choices())
+        unknowns, states = self._unknown_plots(), self._state_maps()
+        # If the peak of the state is what was asked, the state precedes the unknowns.
+        if self._peaks and self._peaks[0].estimate.get("of") == "state":
+            yield from chain(islice(states, 1), self._extreme_plots(), self._probe_plots(), unknowns)
+        else:
+            yield from chain(islice(unknowns, 1), self._extreme_plots(), unknowns,
+                             self._probe_plots())
+        yield from states
+
+    def _extreme_plots(self) -> Iterator[Plot]:
+        stored = self._arrays.named("functionals")
+        if draws := {name: stored[name]["draws"] for name in self._summary.get("functionals", {})
+                     if name in stored and stored[name].shape("draws")[0] > 0}:
+            yield draws_plot("extremes", "Extremes", draws, self._summary)
+        yield from exceedance_plots(self._fields, self._chances, self._peaks)
+
+    def _unknown_plots(self) -> Iterator[Plot]:
+        summary, arrays = self._summary, self._arrays
+        further = 1
+        for field in self._unknown_fields:
+            further += bool(field.prefix)
+            title = field.words[0].upper() + field.words[1:]
+            yield posterior_plot(f"posterior_{further}" if field.prefix else "posterior", title,
+                                 self._fields, field, self._peaks)
+            if not field.prefix and (sections := arrays.numbered("sections")):
+                yield sections_plot(sections, field, summary["level"], self._units)
+        if histories := arrays.named("histories"):
+            yield histories_plot(histories, self.timeline)
+        if numbers := arrays.named("numbers"):
+            chains = Arrays(self._folder / "chains.nc") if "sampler" in summary else None
+            yield numbers_plot(numbers, chains, summary)
+
+    def _state_maps(self) -> Iterator[Plot]:
+        if self._mesh.dimension == 1 and len(self._states) > 1:
+            yield state_profiles(self._fields, self._states, self._peaks)
+        else:
+            yield from (state_plot(self._fields, state, self._peaks)
+                        for state in self._few_states)
+
+    def _probe_plots(self) -> Iterator[Plot]:
+        # A run without probes, and with too many sensors to stand in for them, lists no states.
+        if "state_map_times" in self._arrays and (self._folder / "states.csv").exists():
+            yield states_plot(self._folder / "states.csv", self.timeline,
+                              self._sensors.name_at if self._sensors else lambda point: "")
+
+    def _method_plots(self) -> Iterator[Plot]:
+        data, sensors, mesh = self._data, self._sensors, self._mesh
+        if "boundary" in self._arrays and mesh.dimension > 1 and mesh.boundary.has_parts:
+            yield (self.part.boundary_plot() if mesh.dimension == 3
+                   else outline_plot(self._fields, self._fields.sensors))
+        readings = Readings(data, self._units)
+        has_series = sensors is not None and sensors.have_series
+        yield from sensor_plots(sensors) if sensors and has_series else [data_plot(readings)]
+        residuals = residual_plot(readings, has_series or "offset" in data)
+        if sensors and (has_series or "sensor_names" in data):
+            residuals.table = sensors.table()
+        yield residuals
+
+
+def basis_contents(folder: Path, summary: Summary) -> Contents:
+    arrays = Arrays(folder / "result.h5")
+    mesh = Mesh(folder, arrays, summary["dimension"])
+    fields = Fields(mesh, Units.of(summary), [], mesh.place_of_largest(None), "the middle")
+    field = maps.unknown_fields(mesh, summary, read_unknowns(folder, summary))[0]
+
+    def plots() -> Iterator[Plot]:
+        if mesh.dimension == 3:
+            draws = prior_draw_group(mesh.names, field)
+            groups = [replace(draws, titles={name: title}) for name, title in draws.titles.items()]
+            yield Part(fields, []).plot(groups + eigenfunction_groups(mesh.names))
+        yield from prior_plots(fields, arrays, field)
+
+    return Contents(basis_answer(summary), plots(), (), cost_plots(folder, summary, arrays))
