@@ -23,7 +23,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Infers an initial heat state or a conductivity, with error bars, from noisy readings.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "gmsh, openmpi-bin, libopenmpi-dev, python3-numpy, python3-matplotlib, python3-h5py")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "gmsh, openmpi-bin, libopenmpi-dev, python3-numpy, python3-matplotlib, python3-h5py, python3-plotly")
 # Debian's Python needs no help to find the package.
 set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};eigenbayes;Unspecified;/"
                                  "${PROJECT_BINARY_DIR};eigenbayes;python;/")

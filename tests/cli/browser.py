@@ -88,7 +88,7 @@ class Tab:
         """What an element looks like on the screen, as rows of RGB from 0 to 1."""
         from matplotlib.image import imread
         left, top, width, height = map(round, self.box(selector))
-        self.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        self.evaluate("new Promise(go => requestAnimationFrame(() => requestAnimationFrame(go)))")
         screen = base64.b64decode(self.call("Page.captureScreenshot")["data"])
         return imread(io.BytesIO(screen))[top:top + height, left:left + width, :3]
 

@@ -47,8 +47,8 @@ def main() -> int:
 
 
 def become_a_package() -> str:
-    """For a folder that is run by its path. Its parent must stay off the path, since that may be the
-    system's folder of packages while this is another Python."""
+    """For a folder that is run by its path. Its parent must stay off the path, since that may be
+    the system's folder of packages while this is another Python."""
     spec = importlib.util.spec_from_file_location("eigenbayes_report",
                                                   Path(sys.path.pop(0), "__init__.py"))
     assert spec is not None

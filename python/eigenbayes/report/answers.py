@@ -256,6 +256,7 @@ def details(summary: Summary) -> Table:
     for path, label in DETAILS.items():
         parent, _, key = path.rpartition(".")
         value = (summary.get(parent, {}) if parent else summary).get(key)
-        if value is not None:
+        # A placement counts the readings that it plans.
+        if value is not None and not (summary["command"] == "place" and "observations" in key):
             rows.append([label, value if isinstance(value, str) else number(value)])
     return Table(["quantity", "value"], rows)

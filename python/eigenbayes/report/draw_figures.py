@@ -27,7 +27,8 @@ def draw_histogram(axes: Axes, draws: Array, estimate: Summary, unit: str) -> No
         if is_near:
             axes.axvline(limit, color=RED, label=words)
         else:
-            axes.plot([], [], " ", label=f"{words}, far to the {'left' if limit < low else 'right'}")
+            way = "left" if limit < low else "right"
+            axes.plot([], [], " ", label=f"{words}, far to the {way}")
     if estimate.get("truth") is not None:
         axes.axvline(estimate["truth"], color="black", linestyle="--", linewidth=1, label="truth")
     if axes.get_legend_handles_labels()[0]:

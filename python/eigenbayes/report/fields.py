@@ -104,6 +104,8 @@ class Fields:
             scale = Scale(group, [values for _, values in curves.values()])
             axes.set(xlabel=self.units.space_axis("x"), ylabel=scale.label)
             axes.locator_params(axis="x", nbins=6)
+            if any(mark.name and mark.kind != "peak" for mark in marks):
+                axes.margins(y=0.14)
             if scale.logarithmic:
                 logarithmic(axes, "y")
             if group.limits:
@@ -156,26 +158,30 @@ class Fields:
                 for axes, plane, image, room in zip(column, planes, images[name], rooms):
                     axes.imshow(image.clip(scale.low, scale.high), scale.colours, scale.norm,
                                 origin="lower", extent=plane.raster.extent, interpolation="none")
-                    lines = [title * (axes is column[0] or count == 1), plane.title]
-                    axes.set_title("\n".join(filter(None, lines)), fontsize=9 if plane.title else 10)
-                    self._frame(axes, plane, marks, room if column is named else None)
+                    axes.set_title(plane.title, fontsize=9)
+                    self._frame(axes, plane, marks, room, column is named)
+                if count == 1 < len(planes):
+                    figure.suptitle(title, fontsize=10)
+                else:
+                    column[0].set_title(f"{title}\n{planes[0].title}".rstrip())
                 sharing += column
             scale.add_bar(figure, sharing, 4 * len(group.titles), shrink=0.85 if count > 1 else 0.5,
                           aspect=18 * len(group.titles) + 8 * (count == 1),
-                          pad=0.04 / (len(planes) if count > 1 else 1))
+                          pad=0.05 / (len(planes) if count > 1 else 1) + 0.01)
         return figure
 
-    def _frame(self, axes: Axes, plane: Plane, marks: list[Mark], room: Array | None) -> None:
-        """Marks are named if the axes' `room` is given, in points."""
+    def _frame(self, axes: Axes, plane: Plane, marks: list[Mark], room: Array,
+               with_names: bool) -> None:
         low, high = self.mesh.low[plane.axes], self.mesh.high[plane.axes]
         segments(axes, plane.outline, colors="black", linewidths=0.6, clip_on=False)
         u, v = (self.units.space_axis("xyz"[axis]) for axis in plane.axes)
         axes.set(xlabel=u, ylabel=v, xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-        axes.locator_params(nbins=4)
+        for axis, points in zip("xy", room):
+            axes.locator_params(axis=axis, nbins=4 if points > 70 else 2, steps=[1, 2, 5, 10])
         for side in ("left", "bottom"):
             axes.spines[side].set_position(("outward", 4))
         is_true = keep_shape(axes, *(high - low))
-        scale = None if room is None else room / (high - low)
+        scale = room / (high - low)
         seen = [mark for mark in marks if plane.holds(mark.place)]
         draw_marks(axes, seen, np.array([mark.place[plane.axes] for mark in seen]),
-                   scale.min() if scale is not None and is_true else scale)
+                   (scale.min() if is_true else scale) if with_names else None)

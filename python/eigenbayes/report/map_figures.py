@@ -71,8 +71,7 @@ def exceedance_plots(fields: Fields, chances: Group, peaks: list[Mark]) -> Itera
         marks += fields.sensors
         yield Plot("exceedance" + f"_{first // MAPS_IN_A_ROW + 1}" * (first > 0),
                    "Where the limit may be passed", "The probability that each point by itself "
-                   "passes the limit. That some point does is at least as likely as the highest "
-                   f"of these.{fields.note(marks)}",
+                   f"passes the limit.{fields.note(marks)}",
                    fields.draw([replace(chances, titles=row)], marks))
 
 

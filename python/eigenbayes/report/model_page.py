@@ -23,7 +23,8 @@ REACH = 2  # of a band, in standard deviations
 def entries_plot(arrays: Arrays) -> Plot:
     count = arrays.shape("mean")[0]
     stride = (count - 1) // MOST_ENTRIES + 1
-    entries, mean, sd = np.arange(0, count, stride), arrays["mean"][::stride], arrays["sd"][::stride]
+    entries = np.arange(0, count, stride)
+    mean, sd = arrays["mean"][::stride], arrays["sd"][::stride]
     figure, (band, spread) = panels(2, height=3.2)
     style = {"color": BLUE, "alpha": 0.3, "label": f"± {REACH} sd"}
     if count <= MOST_BARS:

@@ -105,8 +105,9 @@ def section_html(name: str, title: str, content: str) -> str:
 
 
 def finding_html(finding: Finding) -> str:
-    chance = ('<p class="chance"><strong>{}</strong> {}</p>'.format(*map(escape, finding.chance))
-              if finding.chance else "")
+    chance = "" if finding.chance is None else (
+        f'<p class="chance"><strong>{escape(finding.chance[0])}</strong> '
+        f"{escape(finding.chance[1])}</p>")
     return (f'<div class="finding"><h3>{escape(finding.name)}</h3>'
             f'<p class="meaning">{escape(finding.meaning)}</p>'
             f'<p class="value">{escape(finding.value)}</p>\n'

@@ -28,7 +28,9 @@ LIGHTER = {VALUE_MAP: "RdYlBu_r", SPREAD_MAP: "GnBu"}
 
 
 def lightened(group: Group) -> Group:
-    return replace(group, colours=LIGHTER.get(group.colours, group.colours))
+    if group.colours not in LIGHTER:
+        return group
+    return replace(group, colours=LIGHTER[group.colours], colour_range=(0.13, 0.96))
 
 
 def part_colours(labels: list[str]) -> list[str]:

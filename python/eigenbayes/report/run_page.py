@@ -77,7 +77,8 @@ class Run:
         unknowns, states = self._unknown_plots(), self._state_maps()
         # If the peak of the state is what was asked, the state precedes the unknowns.
         if self._peaks and self._peaks[0].estimate.get("of") == "state":
-            yield from chain(islice(states, 1), self._extreme_plots(), self._probe_plots(), unknowns)
+            yield from chain(islice(states, 1), self._extreme_plots(), self._probe_plots(),
+                             unknowns)
         else:
             yield from chain(islice(unknowns, 1), self._extreme_plots(), unknowns,
                              self._probe_plots())

@@ -24,6 +24,7 @@ class Group:
     signed: bool = False
     logarithmic: bool = False  # if all values turn out to be positive
     limits: tuple[float, float] | None = None
+    colour_range: tuple[float, float] = (0, 1)  # the part of the colour map that is used
     most_ratio: float = math.inf  # of the ends of a logarithmic scale, which then suits zeros too
 
 
@@ -42,11 +43,12 @@ class Scale:
         self.logarithmic = group.logarithmic and low > 0
         self.label = group.label + ", log scale" * self.logarithmic
         self.norm: Any = (colors.LogNorm if self.logarithmic else colors.Normalize)(low, high)
-        self.colours: Any = matplotlib.colormaps[group.colours]
+        self.colours: Any = colors.ListedColormap(
+            matplotlib.colormaps[group.colours](np.linspace(*group.colour_range, 256)))
 
     def shares(self, values: Array) -> Array:
         """From 0 at the low end to 1 at the high end, or NaN."""
-        warp = np.log if self.logarithmic else np.asarray
+        warp: Any = np.log if self.logarithmic else np.asarray
         return np.asarray((warp(np.clip(values, self.low, self.high)) - warp(self.low))
                           / (warp(self.high) - warp(self.low)))
 

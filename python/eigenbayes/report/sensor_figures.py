@@ -60,7 +60,7 @@ class Sensors:
         firsts = self._order[(self._ends - self.counts)[self.present]]
         gaps = np.abs(self._points[firsts] - point).max(axis=1)
         is_there = self._names and gaps.min() <= 1e-6 * self._length
-        return self._names[self.present[np.argmin(gaps)]] if is_there else ""
+        return self._names[int(self.present[np.argmin(gaps)])] if is_there else ""
 
     def worst(self, most: int) -> Array:
         """Those that fit worst, in their own order."""

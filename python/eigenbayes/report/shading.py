@@ -54,7 +54,7 @@ class View:
         depth = np.where(self._is_solid, self._raster.height, np.inf)
         found = np.zeros(depth.shape, dtype=bool)
         with np.errstate(invalid="ignore"):
-            for here, there in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+            for here, there in ((np.s_[1:, :], np.s_[:-1, :]), (np.s_[:, 1:], np.s_[:, :-1])):
                 found[here] |= np.einsum("ijk,ijk->ij", normals[here], normals[there]) < CREASE
                 jump = depth[there] - depth[here]
                 found[here] |= jump > STEP * self._size
