@@ -158,7 +158,8 @@ def faint_curves(axes: Axes, x: Array, curves: Array, label: str) -> None:
 
 def segments(axes: Axes, ends: Array, **style: Any) -> None:
     """Straight lines, each a pair of points."""
-    axes.add_collection(LineCollection(ends, rasterized=len(ends) > MOST_CURVE_POINTS, **style))
+    axes.add_collection(LineCollection(ends, rasterized=len(ends) > MOST_CURVE_POINTS, snap=False,
+                                       capstyle="round", **style))
 
 
 def render(plot: Plot, with_pdf: bool = True) -> dict[str, bytes]:

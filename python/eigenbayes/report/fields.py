@@ -114,11 +114,11 @@ class Fields:
                 axes.legend()
             else:
                 axes.set_title(*group.titles.values())
-            self.mark_line(axes, self._on_a_line(marks), axes is all_axes[0])
+            self._mark_line(axes, self._on_a_line(marks), axes is all_axes[0])
         return figure
 
     @staticmethod
-    def mark_line(axes: Axes, marks: list[Mark], with_names: bool) -> None:
+    def _mark_line(axes: Axes, marks: list[Mark], with_names: bool) -> None:
         along = axes.get_xaxis_transform()
         for mark in marks:
             if mark.kind == "peak":
@@ -173,7 +173,7 @@ class Fields:
     def _frame(self, axes: Axes, plane: Plane, marks: list[Mark], room: Array,
                with_names: bool) -> None:
         low, high = self.mesh.low[plane.axes], self.mesh.high[plane.axes]
-        segments(axes, plane.outline, colors="black", linewidths=0.6, clip_on=False)
+        segments(axes, plane.outline, colors="black", linewidths=0.8, clip_on=False)
         u, v = (self.units.space_axis("xyz"[axis]) for axis in plane.axes)
         axes.set(xlabel=u, ylabel=v, xlim=(low[0], high[0]), ylim=(low[1], high[1]))
         for axis, points in zip("xy", room):

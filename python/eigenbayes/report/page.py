@@ -23,6 +23,7 @@ header p, figcaption, footer { color: #555; margin-top: .2rem }
 figcaption, footer { font-size: .9rem }
 .notice { border-left: 4px solid; padding: .6rem 1rem; margin: 1rem 0 }
 .notice h2, .notice ul { margin: .2rem 0; border: 0 }
+.notice ul { padding-left: 1.1rem }
 .notice h2 { font-size: 1.1rem }
 #warnings { background: #fff4e0; border-color: #d55e00 }
 #ambiguities { background: #eaf3f9; border-color: #0072b2 }
@@ -50,7 +51,14 @@ img { display: block; max-width: 100%; height: auto }
 .controls { display: flex; flex-wrap: wrap; gap: .4rem 1rem; align-items: center }
 .controls select, .controls button { font: inherit; padding: .2rem .6rem; max-width: 100% }
 .view { height: min(32rem, 95vw); margin-top: .4rem; border: 1px solid #ddd; overflow: hidden;
-        touch-action: none; cursor: grab }
+        position: relative; touch-action: none; cursor: grab }
+.names, .pin, .pin * { position: absolute; top: 0; left: 0; pointer-events: none }
+.pin::after { content: ""; position: absolute; inset: -3px; width: 4px; height: 4px;
+              border: 1px solid #000; border-radius: 50%; background: #fff }
+.line { border-top: 1px solid #000; transform-origin: 0 0 }
+.name { transform: translate(-50%, -50%); white-space: pre; font-size: 12px; line-height: 1.3;
+        padding: 0 2px; border-radius: 2px; background: #fff }
+.peak .name { background: #b84a00; color: #fff; font-weight: 600 }
 .key { text-align: center; font-size: .85rem; min-height: 3.8rem }
 .bar { display: block; position: relative; height: .8rem; width: min(26rem, 80%);
        margin: .5rem auto 1.3rem }
@@ -68,8 +76,7 @@ VIEWER = """<div class="viewer"><div class="controls">
 <button class="farther" aria-label="Zoom out">−</button>
 <button class="reset">Reset</button></span></div>
 <div class="view"></div><div class="key"></div>
-<output class="reading">Drag to turn the part, and point at it to read a value. See through it to
-find the sensors inside.</output></div>
+<output class="reading">Drag to turn the part, and point at it to read a value.</output></div>
 """
 
 

@@ -118,8 +118,7 @@ def outline_plot(fields: Fields, marks: list[Mark], name: str = "boundary",
     tall = float(np.clip(5 * height / width, 1.2, 3.6))
     figure, (axes,) = panels(1, height=tall + 1.0)
     colours = to_rgba_array(part_colours(boundary.labels))
-    segments(axes, mesh.points[boundary.facets], colors=colours[boundary.parts], linewidths=3,
-             capstyle="round")
+    segments(axes, mesh.points[boundary.facets], colors=colours[boundary.parts], linewidths=3)
     axes.autoscale_view()
     axes.set(xlabel=fields.units.space_axis("x"), ylabel=fields.units.space_axis("y"))
     axes.locator_params(nbins=6)

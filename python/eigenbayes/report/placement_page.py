@@ -12,7 +12,7 @@ from .cost_figures import cost_plots
 from .drawing import BLUE, Plot, faint_curves, legend_below, logarithmic, panels, shortened
 from .fields import Fields
 from .maps import unknown_fields
-from .marks import Mark, sensor_marks
+from .marks import Mark, draw_marks, legend_of, sensor_marks
 from .mesh import Mesh
 from .part_figures import Part, outline_plot
 from .results import Arrays, Summary, read_unknowns
@@ -47,11 +47,15 @@ def gain_plot(stored: Arrays, label: str) -> Plot:
 
 def line_plot(fields: Fields, marks: list[Mark]) -> Plot:
     figure, (axes,) = panels(1, height=1.6)
-    axes.plot([fields.mesh.low[0], fields.mesh.high[0]], [0, 0], color=BLUE, linewidth=4)
-    axes.set(xlabel=fields.units.space_axis("x"), yticks=[], ylim=(0, 1))
+    mesh = fields.mesh
+    axes.plot([mesh.low[0], mesh.high[0]], [0, 0], color=BLUE, linewidth=8, alpha=0.4,
+              solid_capstyle="butt")
+    axes.set(xlabel=fields.units.space_axis("x"), yticks=[], ylim=(-1, 1))
     axes.spines["left"].set_visible(False)
-    fields.mark_line(axes, marks, True)
-    return Plot("placement", TITLE, "The sensors along the body, as triangles.", figure)
+    axes.locator_params(axis="x", nbins=6)
+    draw_marks(axes, marks, np.array([[mark.place[0], 0] for mark in marks]),
+               72 * np.array([5 / mesh.size, 0.5]))
+    return Plot("placement", TITLE, f"The body as a line.{legend_of(marks)}", figure)
 
 
 def placement_contents(folder: Path, summary: Summary) -> Contents:

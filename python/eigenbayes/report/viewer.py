@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_hex
 
-from .marks import FONT, Mark, captions, name_offsets
+from .marks import Mark, captions
 from .mesh import Map
 from .results import Array
 from .scales import Group, Scale
-from .shading import screen_axes
 from .surface import Surface
 from .units import Units
 
@@ -23,9 +22,6 @@ MOST_TRIANGLES = 100_000  # which a laptop or a phone still turns smoothly
 LEVELS = 2**16 - 2  # of a map on its scale; the next code marks an absent value
 COLOUR_STOPS = 17
 MOST_CREASES = 10_000
-# About what the body's diagonal measures in a wide view and a narrow one, on the scale of FONT.
-VIEW_POINTS = (260, 150)
-FONT_PIXELS = 12
 
 
 @dataclass
@@ -75,10 +71,6 @@ def scene(surface: Surface, layers: list[Layer], parts: tuple[str, dict[str, str
         described.append({"title": title if colours else "Shape", "names": list(colours),
                           "colours": list(colours.values()) or [plain], "onCells": True,
                           "codes": packed(shown.parts, "<u2")})
-    names = captions(marks)
-    spots = np.array([mark.place for mark in marks]).reshape(-1, 3) @ screen_axes(eye)[:2].T
-    offsets = np.stack([name_offsets(spots * size / np.linalg.norm(high - low), names)
-                        for size in VIEW_POINTS], axis=1)
     creases = shown.creases()
     return {
         # Single precision suffices for the distance from a corner, wherever the origin is.
@@ -87,8 +79,6 @@ def scene(surface: Surface, layers: list[Layer], parts: tuple[str, dict[str, str
         "creases": packed(creases if len(creases) <= MOST_CREASES else creases[:0], "<u4"),
         "low": low.tolist(), "high": high.tolist(), "eye": eye.tolist(), "levels": LEVELS,
         "axes": [units.space_axis(axis) for axis in "xyz"], "length": units.length,
-        "layers": described, "fontSize": FONT_PIXELS,
-        "coarsened": len(shown.triangles) < len(surface.triangles),
+        "layers": described, "coarsened": len(shown.triangles) < len(surface.triangles),
         "marks": [{"place": mark.place.tolist(), "kind": mark.kind, "name": mark.name,
-                   "caption": name, "offsets": (offset * FONT_PIXELS / FONT).tolist()}
-                  for mark, name, offset in zip(marks, names, offsets)]}
+                   "caption": caption} for mark, caption in zip(marks, captions(marks))]}
