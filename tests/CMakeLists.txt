@@ -58,5 +58,5 @@ set_tests_properties(cli_chains cli_formats cli_informed cli_modes cli_posterior
                      cli_python cli_python_guest PROPERTIES COST 30)
 set_tests_properties(cli_drawings PROPERTIES COST 20)
 set_tests_properties(cli_experiments cli_narrow_features cli_own_files cli_replacing cli_unknowns
-                     cli_whole_series cli_answers PROPERTIES COST 40)
+                     cli_report cli_whole_series cli_answers PROPERTIES COST 40)
 set_tests_properties(cli_install cli_parallel cli_study cli_unknown_scales PROPERTIES COST 20)

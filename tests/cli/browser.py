@@ -85,12 +85,16 @@ class Tab:
         }})(document.querySelector({json.dumps(selector)}))""")
 
     def picture(self, selector):
-        """What an element looks like on the screen, as rows of RGB from 0 to 1."""
+        """What an element looks like once it has come to rest, as rows of RGB from 0 to 1."""
         from matplotlib.image import imread
         left, top, width, height = map(round, self.box(selector))
-        self.evaluate("new Promise(go => requestAnimationFrame(() => requestAnimationFrame(go)))")
-        screen = base64.b64decode(self.call("Page.captureScreenshot")["data"])
-        return imread(io.BytesIO(screen))[top:top + height, left:left + width, :3]
+        screens, deadline = [], time.monotonic() + PATIENCE
+        while len(screens) < 3 or len(set(screens[-3:])) > 1:
+            assert time.monotonic() < deadline, "the picture keeps changing"
+            self.evaluate("new Promise(requestAnimationFrame)")
+            screens.append(self.call("Page.captureScreenshot", optimizeForSpeed=True)["data"])
+        screen = imread(io.BytesIO(base64.b64decode(screens[-1])))
+        return screen[top:top + height, left:left + width, :3]
 
     def mouse(self, kind, x, y, **more):
         self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, **more)

@@ -4,6 +4,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -34,8 +35,8 @@ def lightened(group: Group) -> Group:
 
 
 def part_colours(labels: list[str]) -> list[str]:
-    return [PLAIN if label.startswith("rest (") else PART_COLOURS[k % len(PART_COLOURS)]
-            for k, label in enumerate(labels)] or [PLAIN]
+    colours = cycle(PART_COLOURS)
+    return [PLAIN if label.startswith("rest (") else next(colours) for label in labels] or [PLAIN]
 
 
 def name_parts(figure: Any, axes: Axes, labels: list[str]) -> None:
