@@ -4,13 +4,10 @@
 usage: PYTHONPATH=build/python docs/images/overview.py
 """
 
-# mypy: disable-error-code="import"
-
-import io
+import os
+import subprocess
 import tempfile
 from pathlib import Path
-
-from PIL import Image
 
 import eigenbayes as eb
 from eigenbayes.report.draw_figures import draw_histogram
@@ -19,14 +16,13 @@ from eigenbayes.report.results import read_states
 from eigenbayes.report.run_page import Run
 from eigenbayes.report.time_figures import draw_band
 
-HERE = Path(__file__).resolve().parent
-SETTINGS = {
-    "units": {"length": "m", "time": "s", "value": "°C"},
-    "mesh.degree": 3,
-    "data.window": [0, 24],  # The rest of the log is left for the forecast.
-    "output.times": {"from": 0, "to": 33, "step": 1},
-    "functional": [{"name": "peak", "of": "state", "time": 24, "take": "max", "above": 75}],
-}
+ROOT = Path(__file__).resolve().parents[2]
+SETTINGS = (
+    'units={length="m", time="s", value="°C"}',
+    "mesh.degree=3",
+    "data.window=[0, 24]",  # The rest of the log is left for the forecast.
+    "output.times={from=0, to=33, step=1}",
+    'functional=[{name="peak", of="state", time=24, take="max", above=75}]')
 
 
 def overview(folder: Path) -> bytes:
@@ -34,13 +30,14 @@ def overview(folder: Path) -> bytes:
     run, peak = Run(folder, result.summary), result.estimates["peak"]
     figure, (unused,) = panels(1)
     unused.remove()
-    figure.set_size_inches(9, 4)
-    axes = figure.subplot_mosaic([["part", "forecast"], ["part", "peak"]], width_ratios=[5, 4])
+    figure.set_size_inches(9, 3.9)
+    left, right = figure.subfigures(1, 2, width_ratios=[5, 4])
+    axes = {"part": left.subplots(), **right.subplot_mosaic([["forecast"], ["peak"]])}
 
     scale = run.part.paint(axes["part"], run.surface_choices()[0], 4.5)
     scale.label = f"temperature at t = {peak['time']:g} s (°C)"
-    scale.add_bar(figure, [axes["part"]], 6, shrink=0.6, aspect=30, pad=0.01)
-    axes["part"].set_title("A steel block under a torch, from ten buried thermocouples")
+    scale.add_bar(left, [axes["part"]], 6, shrink=0.6, aspect=30, pad=0.01)
+    axes["part"].set_title("A steel block under a torch, from ten simulated thermocouples")
 
     draw_band(axes["forecast"], read_states(folder / "states.csv", 1)[0][0], "mean", run.timeline)
     axes["forecast"].set(title="Forecast at TC1", xlabel="time (s)", ylabel="°C")
@@ -53,11 +50,12 @@ def overview(folder: Path) -> bytes:
 
 
 def main() -> None:
+    program = os.environ.get("EIGENBAYES", str(ROOT / "build/bin/eigenbayes"))
     with tempfile.TemporaryDirectory() as folder:
-        eb.run(HERE.parents[1] / "examples/torch_block/case.toml", set=SETTINGS, output=folder)
+        subprocess.run([program, "run", ROOT / "examples/torch_block/case.toml", "-o", folder,
+                        *(word for each in SETTINGS for word in ("--set", each))], check=True)
         with own_style():
-            picture = Image.open(io.BytesIO(overview(Path(folder))))
-    picture.convert("RGB").quantize(256).save(HERE / "overview.png", optimize=True)
+            Path(__file__).with_suffix(".png").write_bytes(overview(Path(folder)))
 
 
 if __name__ == "__main__":

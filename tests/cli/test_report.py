@@ -12,7 +12,9 @@ import pytest
 
 from browser import browser_tab
 from package import eb
-from support import PROGRAM, ROOT, Workspace, changed, execute, small_case, snapshot
+from support import ENVIRONMENT, PROGRAM, ROOT, Workspace, changed, execute, small_case, snapshot
+
+from eigenbayes.report.answers import chance_of  # Importing `package` has put it on the path.
 
 RUN = ["posterior", "sections", "data", "residuals"]
 SERIES = ["eigenvalues", "eigenfunctions", "prior_draws", "time"]
@@ -77,13 +79,16 @@ def test_chains_on_a_rod(work):
     assert_names_are_text(page)
 
 
-def test_laplace_in_three_dimensions(work):
+def test_laplace_in_three_dimensions_without_plotly(work, monkeypatch):
+    work.write("plotly.py", "raise ImportError")
+    monkeypatch.setitem(ENVIRONMENT, "PYTHONPATH", str(work.folder))
     case = small_case({"mesh": {"shape": "box", "upper": [2, 1, 1], "cells": 3, "degree": 2},
                        "model": {"kind": "poisson"}, "truth.field": "1 + x", "output.draws": 0,
                        "prior": {"kind": "regions", "blocks": 2}, "inference.method": "laplace"})
     page = page_of(work.run(case).folder, ["part", *RUN, "prior_draws", "time"])
     assert "The slices go through the place where the mean of the conductivity is largest" in page
     assert "directions informed by the data" in page
+    assert "plotly installed" in page and "<script" not in page
 
 
 def logged_case(changes=()):
@@ -162,15 +167,18 @@ def test_a_basis_leaves_figures_that_no_report_wrote(work):
 
 def test_a_folder_of_the_api(work):
     assert execute([PROGRAM.with_name("cooling"), "api"], work.folder).returncode == 0
-    assert "steps converged" in page_of(work.folder / "api",
-                                        ["posterior", "quantities", "time", *CHAINS])
+    assert report(work.folder / "api").returncode == 0
+    page = (work.folder / "api/report.html").read_text(encoding="utf-8")
+    assert re.findall(r'<figure id="(\w+)"', page)[:4] == [
+        "posterior", "quantities", "time", "traces"]
+    assert "steps converged" in page
 
 
 def test_a_forward_map_from_python_gets_its_fit():
     prior = eb.GaussianPrior.independent([0, 0], 1)
     drawn = eb.sample(prior, forward=lambda u: u[0] + u[1] * np.arange(5), data=[0, 1, 2, 3, 5],
                       sigma=0.5, ess=50, quiet=True).figures()
-    assert {"posterior", "fit", "residuals", *CHAINS} <= set(drawn)
+    assert {"posterior", "fit", "residuals", "traces"} <= set(drawn)
     assert drawn["fit"].axes[0].collections[0].get_offsets()[:, 1].tolist() == [0, 1, 2, 3, 5]
 
 
@@ -227,6 +235,14 @@ def test_the_peak_opens_the_page_and_is_said_once(block):
         assert text not in page or html.escape(text) == text
 
 
+@pytest.mark.parametrize("stored, words", [
+    ({"probability": 0.9996}, "Over 99.9%"), ({"probability": 0.996}, "99.6%"),
+    ({"probability": 0.0}, "Under 0.1%"),
+    ({"probability": 0, "probability_mcse": 1e-3}, "Near 0%")])
+def test_a_probability_is_never_rounded_to_certainty(stored, words):
+    assert chance_of({"below": 3, **stored}, "")[0] == words
+
+
 def test_slices_go_through_the_peak(block):
     drawn = eb.load(block[0].folder).figures()
     assert [axes.get_title() for axes in drawn["exceedance"].axes[:3]] == [
@@ -266,14 +282,16 @@ def test_the_reader_finds_the_heated_face(tab):
         { const choice = document.querySelector('.layer');
           choice.selectedIndex = choice.length - 1;
           choice.onchange().then(() => null) }""")
-    assert f"{FACE} (Neumann)" in tab.evaluate("document.querySelector('.key').textContent")
-    orange = np.abs(tab.picture(".view") - [0.9, 0.62, 0]).max(axis=2) < 0.15
-    assert orange.mean() > 0.02
+    key = dict(tab.evaluate("[...document.querySelectorAll('.swatch')].map("
+                            "each => [each.textContent, each.style.borderColor])"))
+    colour = np.array(re.findall(r"\d+", key[f"{FACE}: Neumann"]), dtype=float) / 255
+    is_face = np.abs(tab.picture(".view") - colour).max(axis=2) < 0.15
+    assert is_face.mean() > 0.02
     reading = "document.querySelector('.reading').textContent"
     left, top, _, _ = tab.box(".view")
-    row, column = np.argwhere(orange).mean(axis=0)
+    row, column = np.argwhere(is_face).mean(axis=0)
     tab.mouse("mouseMoved", left + column, top + row)
-    tab.wait_for(f"{reading}.startsWith('{FACE} (Neumann)')")
+    tab.wait_for(f"{reading}.startsWith('{FACE}: Neumann')")
     assert tab.evaluate(reading).endswith(f", 1) {UNITS['length']}")
     # A name is pinned where the library draws its sensor.
     tab.mouse("mouseMoved", *tab.evaluate(
@@ -284,8 +302,9 @@ def test_the_reader_finds_the_heated_face(tab):
 def test_names_stay_text_in_a_browser_that_fetches_nothing(tab):
     assert tab.evaluate("[...document.querySelectorAll('.name')].map("
                         "label => label.textContent)") == [PEAK, *SENSORS]
+    assert tab.evaluate("document.querySelector('.lengths').textContent").endswith(UNITS["length"])
     assert tab.evaluate("document.querySelectorAll('a, b, i, br').length") == 0
-    assert UNITS["value"] in tab.evaluate("document.querySelector('.layer').textContent")
+    assert UNITS["time"] in tab.evaluate("document.querySelector('.layer').textContent")
     assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 11
     assert tab.evaluate("document.documentElement.scrollWidth") <= 420
     assert {url.partition(":")[0] for url in tab.requests()} <= {"file", "data"}

@@ -121,21 +121,24 @@ def chance_of(estimate: Summary, unit: str) -> tuple[str, str] | None:
     event = with_unit(f"{limit[0]} {limit[1]:.12g}", unit)
     # Draws cannot tell how small a probability is that none of them shows.
     if "probability_mcse" in estimate and chance in (0, 1):
-        return "Every draw" if chance else "No draw", f"is {event}"
+        return (f"Near {percent(chance)}",
+                f"probability that it is {event}: {'every' if chance else 'no'} draw is")
     tail = min(chance, 1 - chance)
     words = (f"{100 * chance:.{0 if tail >= 0.1 else 1}f}%" if tail >= 0.001
              else "Over 99.9%" if chance > 0.5 else "Under 0.1%")
     return words, f"probability that it is {event}"
 
 
-def meaning_of(estimate: Summary, unknowns: Unknowns, units: Units) -> str:
-    of = estimate.get("of")
+def meaning_of(estimate: Summary, summary: Summary, unknowns: Unknowns) -> str:
+    of, units = estimate.get("of"), Units.of(summary)
     if of is None:
         return ""
     subject = ("latent field" if of == "latent" else
                unknowns.field or of if of == unknowns.field_name else of)
     kind = {"max": "Highest value", "min": "Lowest value"}.get(
         estimate.get("take", ""), "Average" if estimate.get("average") else "Weighted integral")
+    if of in summary.get("numbers", {}) or of in unknowns.histories and "time" in estimate:
+        kind = "Value"
     is_named = subject == of and of != "state"
     when = f" at {units.moment(estimate['time'])}" if "time" in estimate else ""
     return f"{kind} of {'' if is_named else 'the '}{subject}{when}"
@@ -155,7 +158,7 @@ def finding_of(row: Row, summary: Summary, unknowns: Unknowns, size: float) -> F
             else with_unit(point_label([rounded(x, size) for x in place], size), units.length)))
     if "truth" in estimate:
         lines.append(with_unit(f"Truth: {located(estimate, 'truth')}", unit))
-    return Finding(name, meaning_of(estimate, unknowns, units), with_unit(value, unit), lines,
+    return Finding(name, meaning_of(estimate, summary, unknowns), with_unit(value, unit), lines,
                    chance_of(estimate, unit))
 
 

@@ -133,7 +133,7 @@ def finite_range(*arrays: Array) -> tuple[float, float]:
 
 def log_locator(low: float, high: float, most: int = 5) -> Any:
     """Ticks for a logarithmic scale. Powers of ten alone would leave a short one bare."""
-    if high < 5 * low:
+    if high < 10 * low:
         return ticker.MaxNLocator(most, steps=[1, 2, 5, 10])
     return ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=12)
 

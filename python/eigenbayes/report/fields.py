@@ -136,7 +136,7 @@ class Fields:
         sizes = np.array([(self.mesh.high - self.mesh.low)[plane.axes] for plane in self._planes])
         shapes, planes = np.clip(sizes[:, 1] / sizes[:, 0], 0.3, 1.2), len(sizes)
         columns, rows = (planes, 1) if maps == 1 else (maps, planes)
-        inches = {1: 4.0, 2: 3.4 if rows == 1 else 3.0}.get(columns, 2.3)
+        inches = {1: 4.0, 2: 4.0 if rows == 1 else 3.0}.get(columns, 2.3)
         height = inches * (shapes.max() if rows == 1 else shapes.mean()) + 0.7 + 0.8 / rows
         figure, all_axes = panels(columns * rows, columns, height)
         if rows > 1:

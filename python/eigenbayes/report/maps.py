@@ -85,11 +85,15 @@ def all_states(mesh: Mesh, arrays: Arrays, units: Units) -> list[Mapped]:
 
 
 def few_states(mesh: Mesh, states: list[Mapped], peaks: list[Mark]) -> list[Mapped]:
-    """The first peak's or else the highest, and then others from the first time to the last."""
+    """The nearest to the first peak's time, or else the highest, and then others from the first
+    time to the last. A state without any spread, as at a known start, tells nothing."""
+    states = [state for state in states if mesh[f"{state.prefix}sd"].values.any()] or states[-1:]
     if not states:
         return []
-    leading = next((state for peak in peaks for state in states if state.has(peak)), None) or max(
-        states, key=lambda state: float(mesh[f"{state.prefix}mean"].values.max()))
+    if times := [peak.estimate["time"] for peak in peaks if "time" in peak.estimate]:
+        leading = min(states, key=lambda state: float(abs((state.time or 0) - times[0])))
+    else:
+        leading = max(states, key=lambda state: float(mesh[f"{state.prefix}mean"].values.max()))
     others = [states[k] for k in spread(len(states), MOST_STATE_MAPS)]
     others.remove(min(others, key=lambda state: abs(states.index(state) - states.index(leading))))
     return [leading, *others]

@@ -44,6 +44,15 @@ def unique_rows(keys: Array) -> Array:
     return np.asarray(np.sort(order[differs[1:] & differs[:-1]]))
 
 
+def labelled_parts(stored: Arrays, indices: Array) -> tuple[Array, list[str]]:
+    """Numbers the parts anew: those in use, and one for all that share a name and a condition."""
+    all_labels = [f"{name}: {CONDITIONS.get(kind, kind)}"
+                  for name, kind in zip(stored.labels("names"), stored.labels("kinds"))]
+    used, positions = np.unique(indices, return_inverse=True)
+    labels = list(dict.fromkeys(all_labels[k] for k in used))
+    return np.array([labels.index(all_labels[k]) for k in used])[positions], labels
+
+
 class Mesh:
     def __init__(self, folder: Path, arrays: Arrays, dimension: int) -> None:
         self._grid = Arrays(folder / "fields.hdf").group("VTKHDF")
@@ -96,9 +105,7 @@ class Mesh:
             named_keys = codes[named].sum(axis=1)
             order = np.argsort(named_keys)
             match = order[np.searchsorted(named_keys, keys[outer], sorter=order) % len(order)]
-            used, parts = np.unique(stored["part"].astype(int)[match], return_inverse=True)
-            names, kinds = stored.labels("names"), stored.labels("kinds")
-            labels = [f"{names[k]} ({CONDITIONS.get(kinds[k], kinds[k])})" for k in used]
+            parts, labels = labelled_parts(stored, stored["part"].astype(int)[match])
         if facets.shape[1] == 4:
             facets = facets[:, [[0, 1, 2], [0, 2, 3]]].reshape(-1, 3)
             cells, parts = np.repeat(cells, 2), np.repeat(parts, 2)

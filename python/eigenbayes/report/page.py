@@ -52,6 +52,7 @@ img { display: block; max-width: 100%; height: auto }
 .controls select, .controls button { font: inherit; padding: .2rem .6rem; max-width: 100% }
 .view { height: min(32rem, 95vw); margin-top: .4rem; border: 1px solid #ddd; overflow: hidden;
         position: relative; touch-action: none; cursor: grab }
+.lengths { position: absolute; left: .5rem; bottom: .3rem; color: #666; font-size: .8rem }
 .names, .pin, .pin * { position: absolute; top: 0; left: 0; pointer-events: none }
 .pin::after { content: ""; position: absolute; inset: -3px; width: 4px; height: 4px;
               border: 1px solid #000; border-radius: 50%; background: #fff }

@@ -36,7 +36,7 @@ def lightened(group: Group) -> Group:
 
 def part_colours(labels: list[str]) -> list[str]:
     colours = cycle(PART_COLOURS)
-    return [PLAIN if label.startswith("rest (") else next(colours) for label in labels] or [PLAIN]
+    return [PLAIN if label.startswith("rest: ") else next(colours) for label in labels] or [PLAIN]
 
 
 def name_parts(figure: Any, axes: Axes, labels: list[str]) -> None:

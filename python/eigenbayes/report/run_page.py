@@ -43,9 +43,9 @@ class Run:
         self._states = maps.all_states(mesh, arrays, units)
         self._few_states = maps.few_states(mesh, self._states, peaks)
         self._chances = maps.exceedances(mesh, summary)
-        # What the first peak is of comes first.
+        self._asked = peaks[0].estimate.get("of") if peaks else None
         self._mapped = sorted([*self._unknown_fields, *self._few_states],
-                              key=lambda each: not (peaks and each.has(peaks[0])))
+                              key=lambda each: each.of != self._asked)
         if peaks:
             origin, words = peaks[0].place, f"the likeliest place of “{peaks[0].name}”"
         elif self._mapped:
@@ -76,7 +76,7 @@ class Run:
             yield self.part.plot(self.surface_choices())
         unknowns, states = self._unknown_plots(), self._state_maps()
         # If the peak of the state is what was asked, the state precedes the unknowns.
-        if self._peaks and self._peaks[0].estimate.get("of") == "state":
+        if self._asked == "state":
             yield from chain(islice(states, 1), self._extreme_plots(), self._probe_plots(),
                              unknowns)
         else:

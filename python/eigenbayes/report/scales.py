@@ -33,12 +33,11 @@ class Scale:
         low, high = group.limits or finite_range(*arrays)
         if group.signed:
             low, high = -max(-low, high), max(-low, high)
-        if group.logarithmic and high > 0:
-            low = max(low, high / group.most_ratio) if math.isfinite(group.most_ratio) else low
+        if group.logarithmic and math.isfinite(group.most_ratio):
+            low = max(low, high / group.most_ratio)
         # Rounding errors in a constant field are not to fill the colour scale.
         if high - low <= 1e-9 * abs(high):
-            margin = 0.05 * abs(high) or 1.0
-            low, high = low - margin, high + margin
+            low, high = (low - 0.05 * abs(high), high + 0.05 * abs(high)) if high else (0, 1)
         self.low, self.high = low, high
         self.logarithmic = group.logarithmic and low > 0
         self.label = group.label + ", log scale" * self.logarithmic

@@ -9,7 +9,7 @@ from .results import Array
 
 # A plane is moved by this share of the body's size, so that it meets no node and lies in no face.
 NUDGE = 1e-7
-LEAST_SPAN = 0.05  # of the body's, below which a plane only grazes it
+LEAST_SPAN = 0.2  # of the body's, below which a plane only grazes it
 TETRAHEDRA = {4: [[0, 1, 2, 3]],
               8: [[0, 6, a, b] for a, b in ((1, 2), (2, 3), (3, 7), (7, 4), (4, 5), (5, 1))]}
 # With a simplex's corners sorted so that the first k lie below the plane: the edges that carry the

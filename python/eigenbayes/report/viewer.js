@@ -1,5 +1,5 @@
 // Turns the picture of the part into a 3D view. Wherever this fails, the picture stays.
-// viewer.py describes the scene. Users' words reach the page only through textContent or plain().
+// viewer.py describes the scene. Plotly reads markup in its labels, so it is given no user's words.
 "use strict";
 
 (async () => {
@@ -8,8 +8,6 @@
   const scene = JSON.parse(document.getElementById("scene").textContent);
   const bytes = text => Uint8Array.from(atob(text), letter => letter.charCodeAt(0));
   const unpacked = (text, Type) => new Type(bytes(text).buffer);
-  // Plotly reads tags in its labels, and these entities as text.
-  const plain = text => text.replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;");
   const add = (parent, name, text = "") => parent.appendChild(
       Object.assign(document.createElement("span"), {className: name, textContent: text}));
   const FIELD_OF_VIEW = Math.PI / 4;  // Plotly's, from bottom to top
@@ -149,7 +147,7 @@
 
   function axis(index) {
     const margin = MARGIN * diagonal;
-    return {title: {text: plain(scene.axes[index]), font: {size: 12}}, tickfont: {size: 10},
+    return {title: {text: "xyz"[index], font: {size: 12}}, tickfont: {size: 10},
             nticks: Math.max(2, Math.round(8 * spans[index] / diagonal)), showspikes: false,
             range: [scene.low[index] - margin, scene.high[index] + margin], zeroline: false,
             color: "#666666", gridcolor: "#e4e4e4", exponentformat: "e"};
@@ -213,6 +211,7 @@
     throw problem;
   }
   if (scene.marks.length > 0) element("reading").append(" See through it to find what is inside.");
+  if (scene.length) add(view, "lengths", `x, y and z in ${scene.length}`);
   showNames();
   view.on("plotly_hover", describe);
   choice.onchange = glass.onchange = repaint;

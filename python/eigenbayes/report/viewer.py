@@ -78,7 +78,7 @@ def scene(surface: Surface, layers: list[Layer], parts: tuple[str, dict[str, str
         "triangles": [packed(column, "<u4") for column in shown.triangles.T],
         "creases": packed(creases if len(creases) <= MOST_CREASES else creases[:0], "<u4"),
         "low": low.tolist(), "high": high.tolist(), "eye": eye.tolist(), "levels": LEVELS,
-        "axes": [units.space_axis(axis) for axis in "xyz"], "length": units.length,
-        "layers": described, "coarsened": len(shown.triangles) < len(surface.triangles),
+        "length": units.length, "layers": described,
+        "coarsened": len(shown.triangles) < len(surface.triangles),
         "marks": [{"place": mark.place.tolist(), "kind": mark.kind, "name": mark.name,
                    "caption": caption} for mark, caption in zip(marks, captions(marks))]}
