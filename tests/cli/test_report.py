@@ -26,7 +26,8 @@ ROD = {"mesh": {"shape": "interval"}, "truth.field": "sin(pi*x)", "functional": 
 
 
 def report(folder, *python_flags):
-    return execute([sys.executable, "-B", *python_flags, ROOT / "python/eigenbayes/report", "--", folder], ROOT)
+    return execute([sys.executable, "-B", *python_flags, ROOT / "python/eigenbayes/report", "--",
+                    folder], ROOT)
 
 
 def page_of(folder, names):

@@ -100,7 +100,8 @@ class Mesh:
         outer = unique_rows(keys)
         outer = outer[is_outer[facets[outer]].all(axis=1)]
         facets, cells = facets[outer], near[outer // len(pattern)]
-        parts, labels = np.zeros(len(outer), dtype=int), []
+        parts: Array = np.zeros(len(outer), dtype=int)
+        labels: list[str] = []
         if stored is not None:
             named_keys = codes[named].sum(axis=1)
             order = np.argsort(named_keys)
