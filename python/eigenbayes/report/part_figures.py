@@ -88,7 +88,7 @@ class Part:
         return figure
 
     def boundary_plot(self) -> Plot:
-        return Plot("boundary", BOUNDARY_TITLE, "The parts of the surface that the case names, "
+        return Plot("boundary", BOUNDARY_TITLE, "The named parts of the surface, "
                     f"from two opposite sides.{self._legend}{self._hollow()}", self._parts_figure())
 
     def plot(self, groups: list[Group], title: str = "The part") -> Plot:
@@ -129,5 +129,5 @@ def outline_plot(fields: Fields, marks: list[Mark], name: str = "boundary",
     if boundary.labels:
         name_parts(figure, axes, boundary.labels)
     return Plot(name, title, "The body's outline"
-                + ", in the parts that the case names" * boundary.has_parts
+                + ", in its named parts" * boundary.has_parts
                 + f".{legend_of(marks)}", figure)
