@@ -17,8 +17,6 @@ constexpr std::size_t coverage_times = 64;
 constexpr std::size_t most_mapped_times = 12;
 /// A history is drawn at this many of the readings' times, besides those that are listed.
 constexpr std::size_t plotted_times = 1000;
-/// The time-stepping is set to suit the noise, but a forecast's sd decays far below that.
-constexpr double forecast_tolerance_share = 1e-2;
 /// The leading coordinates stand in for a field's coefficients, where there is no field.
 constexpr int stand_in_coefficients = 10;
 
@@ -54,30 +52,28 @@ CaseOutputs::CaseOutputs(const CasePlan& plan, InverseProblem& problem)
       functionals_(plan.setup.functionals, *problem.model, plan.state_time(), problem.truth),
       extremes_(plan, problem) {
   const Vector times = plan.state_times();
-  if (times.empty() || plan.command == Command::study) return;
-  const std::vector<Point> points = state_points(plan);
-  if (!points.empty()) {
+  if (plan.command == Command::study) return;
+  const ForwardModel& model = *problem.model;
+  if (std::vector<Point> points = state_points(plan); !points.empty()) {
     const Located located = locate(points);
-    at_points_ = states_at(times, located.sites, located.entries);
-    at_points_->output.points = points;
-    if (times.back() > std::ranges::max(plan.data->times))
-      at_points_->map->set_tolerance(forecast_tolerance_share * problem.model->step_tolerance());
+    auto [readout, rows] = StateReadout(times, located.sites, located.entries);
+    at_points_ = {{times, std::move(points), Quantity::whole(0, nullptr)},
+                  std::move(rows),
+                  model.bind_answers(std::move(readout))};
   }
-  const Space& space = problem.discretisation->level.space;
-  on_nodes_ =
-      states_at(thinned(times, most_mapped_times), space.owned_sites(), node_entries(space));
+  Vector mapped = thinned(times, most_mapped_times);
+  std::ranges::copy(extremes_.times(), std::back_inserter(mapped));
+  if (mapped.empty()) return;
+  mapped = sorted_distinct(mapped);
+  const Level& level = problem.discretisation->level;
+  auto [readout, rows] = StateReadout(mapped, level.space.owned_sites(), node_entries(level.space));
+  on_nodes_ = {{mapped, {}, Quantity::whole(0, nullptr)},
+               std::move(rows),
+               model.bind(level, std::move(readout))};
 }
 
 Located CaseOutputs::locate(std::span<const Point> points) const {
   return locate_again(locator_, points, plan_.domain);
-}
-
-CaseOutputs::States CaseOutputs::states_at(Vector times, std::span<const Site> sites,
-                                           const Partition& entries) const {
-  auto [readout, rows] = StateReadout(times, sites, entries);
-  return {{.times = std::move(times), .state = Quantity::whole(0, nullptr)},
-          std::move(rows),
-          problem_.model->bind(problem_.discretisation->level, std::move(readout))};
 }
 
 std::vector<FieldMap*> CaseOutputs::maps() const {

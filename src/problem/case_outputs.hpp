@@ -28,7 +28,6 @@ class CaseOutputs {
     Partition rows;
     std::shared_ptr<FieldMap> map;
   };
-  States states_at(Vector times, std::span<const Site> sites, const Partition& entries) const;
   StateOutput finish(States states, const Coordinates& coordinates) const;
   std::shared_ptr<const Remainder> remainder_at_start(const States& states) const;
   Located locate(std::span<const Point> points) const;

@@ -61,8 +61,8 @@ Extremes::Extremes(const CasePlan& plan, InverseProblem& problem)
     if (!functional.is_extreme() || functional.subject != Subject::state) continue;
     std::shared_ptr<FieldMap>& map = states_[*functional.time];
     if (map) continue;
-    map = problem.model->bind(problem.discretisation->level,
-                              Readout::at_points(nodes, Vector(nodes.size(), *functional.time)));
+    map = problem.model->bind_answers(
+        Readout::at_points(nodes, Vector(nodes.size(), *functional.time)));
   }
 }
 
@@ -80,6 +80,12 @@ FunctionalOptions Extremes::as_searched(FunctionalOptions functional) const {
     functional.subject = Subject::field;
   }
   return functional;
+}
+
+Vector Extremes::times() const {
+  Vector all;
+  for (const auto& [time, map] : states_) all.push_back(time);
+  return all;
 }
 
 std::vector<FieldMap*> Extremes::maps() const {

@@ -16,6 +16,7 @@ class Extremes {
   Extremes(const CasePlan& plan, InverseProblem& problem);
 
   /// Those of the states that are searched.
+  Vector times() const;
   std::vector<FieldMap*> maps() const;
   /// Fills in their entries among the problem's functionals. The outputs must have their fields.
   void complete(const Coordinates& coordinates);

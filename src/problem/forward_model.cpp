@@ -75,6 +75,17 @@ ForwardModel::ForwardModel(const Physics& equation, const Discretisation& on,
   map_->set_tolerance(step_tolerance());
 }
 
+std::unique_ptr<FieldMap> ForwardModel::bind_answers(Readout readout) const {
+  // The time-stepping is set to suit the noise, but a forecast's sd decays far below that.
+  constexpr double forecast_tolerance_share = 1e-2;
+  const double last_read = std::ranges::max(data.times);
+  const bool is_forecast = discretisation.level.space.comm().any(std::ranges::any_of(
+      readout.readings, [&](const Readout::Reading& reading) { return reading.time > last_read; }));
+  std::unique_ptr<FieldMap> map = bind(discretisation.level, std::move(readout));
+  if (is_forecast) map->set_tolerance(forecast_tolerance_share * step_tolerance());
+  return map;
+}
+
 std::vector<Coefficient> ForwardModel::centres() const {
   std::vector<Coefficient> all;
   for (const Unknown& unknown : unknowns) all.push_back(unknown.centre());

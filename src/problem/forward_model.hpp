@@ -46,7 +46,9 @@ class ForwardModel {
   FieldMap& map() const { return *map_; }
   /// Another map of the same physics and accuracy.
   std::unique_ptr<FieldMap> bind(const Level& level, Readout readout) const;
-  /// The same for other descriptions of the unknowns.
+  /// One on its own level for numbers that are reported, which may be forecasts.
+  std::unique_ptr<FieldMap> bind_answers(Readout readout) const;
+  /// The same as bind() for other descriptions of the unknowns.
   std::unique_ptr<FieldMap> bind(const Level& level, Readout readout,
                                  std::vector<UnknownField> fields) const;
   std::vector<Coefficient> centres() const;

@@ -71,7 +71,7 @@ FunctionalWeights::Group FunctionalWeights::of_state(const Members& members,
   Readout readout;
   for (const FunctionalOptions* member : members)
     readout.add_integral(body_weight(*member, level.space), member->time.value_or(time_));
-  std::shared_ptr<FieldMap> map = model_.bind(level, std::move(readout));
+  std::shared_ptr<FieldMap> map = model_.bind_answers(std::move(readout));
   Vector truths;
   if (truth) comm.sum_in_place(truths = model_.predict_truth(*map, *truth));
   if (model_.physics.traits().states_its_unknowns) return {.truths = truths, .map = std::move(map)};

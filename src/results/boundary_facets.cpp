@@ -50,10 +50,7 @@ void add_boundary(const Space& space, const BoundaryOptions& options, Results& r
   constexpr std::array kinds{"dirichlet", "neumann", "robin"};
   for (int label = 0; label < mesh.boundaries.label_count(); ++label) {
     const BoundaryCondition& condition = options.conditions[std::max(condition_of[label], 0)];
-    const std::vector<int>& tags = mesh.boundaries.tags_of_label[label];
-    results.labels["boundary/names"].push_back(condition.part != "rest" || tags.empty()
-                                                   ? condition.part
-                                                   : mesh.boundaries.name_of(tags[0]));
+    results.labels["boundary/names"].push_back(condition.part);
     results.labels["boundary/kinds"].emplace_back(kinds[static_cast<int>(condition.kind)]);
   }
 }

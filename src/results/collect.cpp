@@ -57,7 +57,6 @@ void add_prior(const InverseProblem& problem, std::uint64_t seed, MeshFields& fi
 void finish_fields(const InverseProblem& problem, MeshFields fields, Results& results) {
   const Space& space = problem.discretisation->level.space;
   if (!problem.grid.ensemble.is_root()) return;
-  if (space.mesh().dim() == 3) add_slices(space, fields, results);
   if (space.mesh().dim() > 1) add_boundary(space, problem.boundary, results);
   results.fields = {linear_grid(space, std::move(fields)), problem.grid.space};
 }

@@ -6,7 +6,6 @@
 
 #include "inference/chain_set.hpp"
 #include "linalg/fourier.hpp"
-#include "mesh/principal_axes.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -17,7 +16,6 @@ constexpr int most_columns = 6;
 constexpr int trace_points = 1000;
 constexpr int rank_bins = 20;
 constexpr int most_lags = 100;
-constexpr int slice_points = 81;
 
 std::vector<std::pair<int, std::string>> columns_to_plot(const ChainResults& chains) {
   std::vector<std::pair<int, std::string>> chosen{{potential_statistic, "potential"}};
@@ -101,49 +99,6 @@ void add_chain_plots(const ChainResults& chains, Results& results) {
     results.arrays.push_back(named_array(group + "autocorrelation", correlation));
     results.arrays.push_back(
         {group + "lags", strided_steps(lag_stride, correlation.cols(), thin, 0)});
-  }
-}
-
-void add_slices(const Space& space, const MeshFields& fields, Results& results) {
-  const auto [centre, axes] = principal_axes(space.mesh());
-  std::array<Vector, 3> along;
-  for (int k = 0; k < 3; ++k) {
-    const auto [lowest, highest] = extent_along(space.mesh(), centre, axes.columns[k]);
-    for (int i = 0; i < slice_points; ++i)
-      along[k].push_back(std::lerp(lowest, highest, (i + 0.5) / slice_points));
-  }
-  const Locator locator(space.mesh());
-  int number = 0;
-  for (const auto& [a, b] : {std::pair(0, 1), std::pair(0, 2), std::pair(1, 2)}) {
-    std::vector<Point> points;
-    for (const double v : along[b]) {
-      for (const double u : along[a])
-        points.push_back(centre + u * axes.columns[a] + v * axes.columns[b]);
-    }
-    const Located located = locator.locate(points, {});
-    const SparseRows evaluation = space.evaluation(located.sites);
-    const std::string group = fmt::format("slices/{}/", ++number);
-    for (const auto& [name, point] :
-         {std::pair("origin", centre), std::pair("u_axis", axes.columns[a]),
-          std::pair("v_axis", axes.columns[b])}) {
-      results.arrays.push_back({group + name, {point.begin(), point.end()}});
-    }
-    results.arrays.push_back({group + "u", along[a]});
-    results.arrays.push_back({group + "v", along[b]});
-    for (NamedValues field : fields.on_nodes) {
-      field.values.resize(space.size());
-      space.layout().update_ghosts(as_writable_column(field.values));
-      Vector values = evaluation * field.values;
-      // Nodes would blur a field that jumps.
-      for (const auto& [name, on_cells] : fields.on_cells) {
-        for (std::size_t s = 0; s < values.size() && name == field.name; ++s)
-          values[s] = on_cells[located.sites[s].cell];
-      }
-      values = located.entries.gather(values);
-      for (const int point : located.outside) values[point] = NAN;
-      results.arrays.push_back(
-          {group + field.name, std::move(values), {slice_points, slice_points}});
-    }
   }
 }
 

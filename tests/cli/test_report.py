@@ -17,7 +17,6 @@ from support import ENVIRONMENT, PROGRAM, ROOT, Workspace, changed, execute, sma
 from eigenbayes.report.answers import chance_of  # Importing `package` has put it on the path.
 
 RUN = ["posterior", "sections", "data", "residuals"]
-ON_A_BOX = [*RUN[:2], "boundary", *RUN[2:]]  # whose faces have names
 SERIES = ["eigenvalues", "eigenfunctions", "prior_draws", "time"]
 CHAINS = ["traces", "ranks", "autocorrelation"]
 STUDY = ["study_error", "study_coverage", "study_radius"]
@@ -56,7 +55,7 @@ def heat(tmp_path_factory):
     """A 2D run with a warning, and its page."""
     case = small_case({"prior.alpha": 1, "functional": FUNCTIONALS, "output.draws": 20})
     result = Workspace(tmp_path_factory.mktemp("heat")).run(case)
-    return result, page_of(result.folder, ON_A_BOX + SERIES)
+    return result, page_of(result.folder, RUN + SERIES)
 
 
 def test_warnings_come_first_and_then_the_answer(heat):
@@ -87,7 +86,7 @@ def test_laplace_in_three_dimensions_without_plotly(work, monkeypatch):
     case = small_case({"mesh": {"shape": "box", "upper": [2, 1, 1], "cells": 3, "degree": 2},
                        "model": {"kind": "poisson"}, "truth.field": "1 + x", "output.draws": 0,
                        "prior": {"kind": "regions", "blocks": 2}, "inference.method": "laplace"})
-    page = page_of(work.run(case).folder, ["part", *ON_A_BOX, "prior_draws", "time"])
+    page = page_of(work.run(case).folder, ["part", *RUN, "prior_draws", "time"])
     assert "The slices go through the place where the mean of the conductivity is largest" in page
     assert "directions informed by the data" in page
     assert "plotly installed" in page and "<script" not in page
