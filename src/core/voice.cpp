@@ -13,21 +13,19 @@
 namespace eigenbayes::detail {
 namespace {
 
-constexpr std::chrono::seconds longest_silence{5};
-constexpr std::chrono::seconds longest_on_a_terminal{2};
 constexpr std::string_view erase_line = "\r\033[K";
 
 }  // namespace
 
 // mpirun gives its ranks a terminal even when its own output goes to a file.
-Voice::Voice()
+Voice::Voice(std::chrono::milliseconds longest_silence)
     : is_terminal_(isatty(STDOUT_FILENO) != 0 && std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) {
   // The thread inherits this mask, which leaves every signal to the thread that computes.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  watcher_ = std::thread([this] { break_silences(); });
+  watcher_ = std::thread(&Voice::break_silences, this, longest_silence / (is_terminal_ ? 2 : 1));
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
@@ -63,8 +61,7 @@ void Voice::set_stage(std::string name) {
   stage_ = std::move(name);
 }
 
-void Voice::break_silences() {
-  const auto longest = is_terminal_ ? longest_on_a_terminal : longest_silence;
+void Voice::break_silences(std::chrono::milliseconds longest) {
   std::unique_lock lock(mutex_);
   while (!ending_.wait_until(lock, last_heard_ + longest, [&] { return is_ending_; })) {
     if (Clock::now() < last_heard_ + longest) continue;

@@ -13,7 +13,8 @@ namespace eigenbayes::detail {
 /// thread of its own breaks each silence by saying what is going on.
 class Voice {
  public:
-  Voice();
+  /// A terminal hears from it twice as often.
+  explicit Voice(std::chrono::milliseconds longest_silence = std::chrono::seconds(5));
   Voice(const Voice&) = delete;
   Voice& operator=(const Voice&) = delete;
   ~Voice();
@@ -28,7 +29,7 @@ class Voice {
  private:
   using Clock = std::chrono::steady_clock;
   void write(std::string_view line, bool stays_open);
-  void break_silences();
+  void break_silences(std::chrono::milliseconds longest);
 
   const bool is_terminal_;
   const Clock::time_point start_ = Clock::now();

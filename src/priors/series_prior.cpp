@@ -1,8 +1,8 @@
 #include "priors/series_prior.hpp"
 
+#include "core/replicated_matrix.hpp"
 #include "priors/latent_field.hpp"
 #include "priors/series_tail.hpp"
-#include "core/replicated_matrix.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -47,7 +47,8 @@ class SeriesPrior final : public Prior, public OpenPrior {
     if (!on_every_group) return;
     spread_ = std::move(series_.basis);
     series_.is_on_every_group = true;
-    series_.basis = replicated(*spread_, series_.modes, support.grid, grid_, space_.layout().owned());
+    series_.basis =
+        replicated(*spread_, series_.modes, support.grid, grid_, space_.layout().owned());
     make_root();
   }
 
@@ -104,12 +105,12 @@ class SeriesPrior final : public Prior, public OpenPrior {
     const int modes = series_.modes;
     if (added() == 0) return;
     Matrix& functions = series_.basis.vectors.local();
-    functions =
-        replicated_matrix(functions.rows(), modes + added(), holders_, [&](std::optional<View> all) {
-          if (!all) return;
-          copy(functions.view().col_range(0, modes), *all);
-          tail_->copy_functions(all->col_range(modes, added()));
-        });
+    functions = replicated_matrix(functions.rows(), modes + added(), holders_,
+                                  [&](std::optional<View> all) {
+                                    if (!all) return;
+                                    copy(functions.view().col_range(0, modes), *all);
+                                    tail_->copy_functions(all->col_range(modes, added()));
+                                  });
     properties_.coefficient_scales.resize(modes + added(), 1.0);
     if (root_) make_root();
   }
