@@ -34,8 +34,9 @@ class Model {
 /// `rows` is 0 unless the function was given a batch.
 void take(const py::handle& returned, std::string_view name, std::size_t rows,
           std::span<double> into) {
-  if (PyFloat_Check(returned.ptr()) && into.size() == 1) {
-    into[0] = PyFloat_AS_DOUBLE(returned.ptr());
+  if (PyFloat_Check(returned.ptr()) &&
+      (into.size() == 1 || std::isnan(PyFloat_AS_DOUBLE(returned.ptr())))) {
+    std::ranges::fill(into, PyFloat_AS_DOUBLE(returned.ptr()));
     return;
   }
   // NumPy would take None for NaN, and drop an imaginary part.

@@ -14,6 +14,7 @@ py::array_t<double> to_numpy(Array array) {
 /// Users' files may hold text in any encoding.
 py::str to_text(std::string_view text) {
   return py::reinterpret_steal<py::str>(
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size.
       PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 

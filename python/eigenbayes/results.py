@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from . import _inputs
 from ._inputs import Array, PathLike, Table, as_table
+from ._readings import new_values
 from .errors import InputError
 
 if TYPE_CHECKING:
@@ -222,15 +223,12 @@ class Result(OnMesh):
         """The result for other values of the same readings. This one stays as it is.
 
         A linear problem solves no PDE for it. `values` are in the order of arrays["data/value"],
-        which for a logger's table is row after row. A table with the same columns will do too.
+        which for a logger's table is row after row. A table of the same readings, in the same order,
+        will do too.
         """
         if (columns := _inputs.named_columns(values)) is not None:
-            names = ["value"] if "value" in columns else self._source.texts().get(
-                "data/sensor_names", ["value"])
-            if missing := [name for name in names if name not in columns]:
-                raise InputError(f"the table has no column {missing[0]}. Rename it, or give the "
-                                 "values as an array.")
-            values = np.column_stack([columns[name] for name in names])
+            values = new_values(columns, self.arrays,
+                                self._source.texts().get("data/sensor_names", []))
         return Result(self._source.update(_inputs.numbers(values, "values"),
                                           None if quiet else _inputs.to_stderr))
 

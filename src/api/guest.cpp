@@ -1,6 +1,7 @@
 #include "api/guest.hpp"
 
 #include "app/process.hpp"
+#include "core/voice.hpp"
 #include "linalg/petsc_session.hpp"
 
 namespace eigenbayes::detail {
@@ -33,7 +34,13 @@ Guest::~Guest() {
 
 void Guest::listening(const Hooks& hooks, bool has_folder, const Comm& world, Log& log,
                       const std::function<void()>& work) {
-  if (world.is_root()) log.set_progress_listener(hooks.progress);
+  std::shared_ptr<Voice> voice;
+  if (world.is_root() && hooks.progress) {
+    voice = std::make_shared<Voice>(hooks.progress);
+    log.set_progress_listener([weak = std::weak_ptr(voice)](std::string_view line) {
+      if (const std::shared_ptr<Voice> alive = weak.lock()) alive->say(line);
+    });
+  }
   const std::size_t known = log.warnings().size();
   StopSignal signal(has_folder, hooks.stop_requested);
   try {
@@ -42,9 +49,9 @@ void Guest::listening(const Hooks& hooks, bool has_folder, const Comm& world, Lo
     stop.signal = StopSignal::number();
     throw;
   }
-  if (world.is_root() && hooks.progress) {
+  if (voice) {
     for (const std::string& warning : std::span(log.warnings()).subspan(known))
-      hooks.progress("warning: " + warning);
+      voice->say("warning: " + warning);
   }
   // One that came too late for this call must still stop the program.
   if (StopSignal::number() == SIGINT) signal.hand_back();

@@ -107,8 +107,10 @@ void require_values(Values values, const detail::KeptProblem& kept) {
   }
   const auto gap = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
   if (gap == values.end()) return;
-  refuse("update(): value {} is {}. To leave readings out, run the case again with them.",
-         gap - values.begin() + 1, *gap);
+  refuse(
+      "update(): value {} is {}. It takes a number for each reading that was run. For other gaps, "
+      "run the case with the new table.",
+      gap - values.begin() + 1, *gap);
 }
 
 }  // namespace

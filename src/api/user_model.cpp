@@ -55,6 +55,7 @@ void UserModel::evaluate_batch(ConstView z, std::span<double> values, View gradi
 }
 
 void UserPotential::evaluate_unknowns(ConstView u, std::span<double> values, View gradients) {
+  watcher_();
   if (gradients.cols == 0 && problem_.potentials) return problem_.potentials(u.values(), values);
   if (gradients.cols == 0 && problem_.potential) {
     for (int k = 0; k < u.rows; ++k) values[k] = problem_.potential(u.row(k));
@@ -71,8 +72,10 @@ void UserPotential::evaluate_unknowns(ConstView u, std::span<double> values, Vie
 View UserMisfit::readings(ConstView u) {
   const View all = cleared_rows(readings_, u.rows, sigma_.size());
   const int step = takes_batches() ? u.rows : 1;
-  for (int k = 0; k < u.rows; k += step)
+  for (int k = 0; k < u.rows; k += step) {
+    watcher_();
     problem_.forward(u.row_range(k, step).values(), all.row_range(k, step).values());
+  }
   return all;
 }
 

@@ -14,6 +14,9 @@ class UserModel : public Potential {
   /// u, valid until the next call.
   const Vector& unknown(std::span<const double> z);
 
+  /// Is called before each call of the user's model, and may throw.
+  void set_watcher(std::function<void()> watcher) { watcher_ = std::move(watcher); }
+
   int dimension() const override { return problem_.prior.dimension; }
   double evaluate(std::span<const double> z, std::span<double> gradient) override;
   void evaluate_batch(ConstView z, std::span<double> values, View gradients) override;
@@ -24,6 +27,7 @@ class UserModel : public Potential {
   void write_unknown(std::span<const double> z, std::span<double> u) const;
 
   const Problem& problem_;
+  std::function<void()> watcher_ = [] {};
 
  private:
   Vector unknown_;

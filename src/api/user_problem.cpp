@@ -7,6 +7,7 @@
 #include "inference/chain_plan.hpp"
 #include "inference/kernel.hpp"
 #include "io/arviz.hpp"
+#include "linalg/dense.hpp"
 #include "problem/scale_priors.hpp"
 
 namespace eigenbayes::detail {
@@ -79,11 +80,36 @@ void validate(const Problem& problem) {
   }
 }
 
+/// Compares the gradient's length with differences along it, at a point near the prior's mean.
+void warn_of_gradient(Potential& potential, Log& log) {
+  constexpr double tolerance = 0.2;
+  Vector z(potential.dimension());
+  Random(1, Purpose::test_field).fill_normal(z);
+  for (double& value : z) value /= 8;
+  Vector gradient(z.size());
+  const double value = potential.evaluate(z, gradient);
+  const double length = std::sqrt(dot(gradient, gradient));
+  if (!std::isfinite(value + length) || length == 0) return;
+  double ratio = 1;
+  // A long step suits a model that is noisy, and a short one a model that bends.
+  for (const double step : {1e-3, 1e-6}) {
+    ratio = (potential.evaluate(combine(z, step / length, gradient), {}) -
+             potential.evaluate(combine(z, -step / length, gradient), {})) /
+            (2 * step * length);
+    if (!(std::abs(ratio - 1) > tolerance)) return;
+  }
+  log.warn(fmt::format(
+      "The gradient looks wrong: near the prior's mean, differences of the model give {:.3g} times "
+      "its slope. The chains stay right, but may not converge. Mend it, or leave it out.",
+      ratio));
+}
+
 }  // namespace
 
 UserProblemBuilder::UserProblemBuilder(const Problem& problem, const RunOptions& options,
                                        const Context& context)
     : problem_(problem),
+      log_(context.log),
       grid_(context.world, 1),
       inference_{MethodKind::chains, options.sampler, options.level, 0, options.seed},
       checkpoint_seconds_(options.checkpoint_seconds) {
@@ -96,6 +122,13 @@ UserProblemBuilder::UserProblemBuilder(const Problem& problem, const RunOptions&
   } else {
     potential_ = std::make_shared<UserPotential>(problem);
   }
+  // Until the chains begin there is nothing to save, so a stop need not wait for a slow model.
+  const auto has_begun = std::make_shared<bool>(false);
+  log_.set_stage_listener(
+      [has_begun](const std::string& stage) { *has_begun |= stage == "sampling"; });
+  potential_->set_watcher([has_begun, is_asked = context.stop_requested] {
+    if (!*has_begun && is_asked()) throw Interrupted("Stopped on request.");
+  });
   if (options.all_draws || problem.forward)
     inference_.wide_draw = static_cast<int>(problem.prior.mean.size());
   if (SamplerOptions& sampler = inference_.sampler;
@@ -157,6 +190,7 @@ std::unique_ptr<const InverseProblem> UserProblemBuilder::build() {
     return *user;
   };
   problem->report.parameters = potential_->dimension();
+  if (potential_->has_gradient()) warn_of_gradient(*potential_, log_);
 
   const auto leading = [user = potential_](int count) {
     return Quantity::whole(count, [user](std::span<const double> z, std::span<double> values) {

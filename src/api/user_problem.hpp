@@ -21,6 +21,7 @@ class UserProblemBuilder final : public ProblemBuilder {
   void add_readings(InverseProblem& problem) const;
 
   const Problem& problem_;
+  Log& log_;
   ProcessGrid grid_;
   std::shared_ptr<Measurements> data_;  ///< this and the next are null without a forward map
   std::shared_ptr<UserMisfit> misfit_;

@@ -38,6 +38,24 @@ std::string Bounds::describe() const {
   return parts.empty() ? "finite" : fmt::to_string(fmt::join(parts, " and "));
 }
 
+namespace {
+
+/// Whether the two share most of their letters, or one begins the other.
+bool is_slip_for(std::string_view typed, std::string_view word) {
+  std::string left = lowercase(typed);
+  std::size_t shared = 0;
+  for (const char letter : word) {
+    if (const std::size_t at = left.find(letter); at != std::string::npos) {
+      left.erase(at, 1);
+      ++shared;
+    }
+  }
+  return 3 * shared >= 2 * std::max(typed.size(), word.size()) || typed.starts_with(word) ||
+         word.starts_with(typed);
+}
+
+}  // namespace
+
 std::string place_of(const toml::node& node) {
   const toml::source_region& source = node.source();
   if (!source.path) return {};
@@ -50,8 +68,10 @@ Section::Section(toml::table& table, std::string name, std::filesystem::path cas
     : table_(table), name_(std::move(name)), case_file_(std::move(case_file)), inputs_(inputs) {
   for (const std::string& key : keys()) {
     if (known.empty() || std::find(known.begin(), known.end(), key) != known.end()) continue;
-    refuse("{} is not a known key. Did you mean {}? The keys here are {}.", origin(key),
-           full_name(nearest_word(key, known)), fmt::join(known, ", "));
+    const std::string_view nearest = nearest_word(key, known);
+    refuse("{} is not a known key. {}The keys here are {}.", origin(key),
+           is_slip_for(key, nearest) ? fmt::format("Did you mean {}? ", full_name(nearest)) : "",
+           fmt::join(known, ", "));
   }
 }
 

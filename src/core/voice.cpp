@@ -18,8 +18,10 @@ constexpr std::string_view erase_line = "\r\033[K";
 }  // namespace
 
 // mpirun gives its ranks a terminal even when its own output goes to a file.
-Voice::Voice(std::chrono::milliseconds longest_silence)
-    : is_terminal_(isatty(STDOUT_FILENO) != 0 && std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) {
+Voice::Voice(Listener listener, std::chrono::milliseconds longest_silence)
+    : listener_(std::move(listener)),
+      is_terminal_(!listener_ && isatty(STDOUT_FILENO) != 0 &&
+                   std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) {
   // The thread inherits this mask, which leaves every signal to the thread that computes.
   sigset_t all;
   sigset_t before;
@@ -40,9 +42,10 @@ Voice::~Voice() {
 }
 
 void Voice::write(std::string_view line, bool stays_open) {
+  last_heard_ = Clock::now();
+  if (listener_) return listener_(line);
   put_text(stdout, fmt::format("{}{}{}", std::exchange(is_line_open_, stays_open) ? erase_line : "",
                                line, stays_open ? "" : "\n"));
-  last_heard_ = Clock::now();
 }
 
 void Voice::say(std::string_view line) {
@@ -66,9 +69,13 @@ void Voice::break_silences(std::chrono::milliseconds longest) {
   while (!ending_.wait_until(lock, last_heard_ + longest, [&] { return is_ending_; })) {
     if (Clock::now() < last_heard_ + longest) continue;
     const std::chrono::duration<double> so_far = Clock::now() - start_;
-    write(fmt::format("{}{}working, {} into the run", stage_, stage_.empty() ? "" : ": ",
-                      format_duration(so_far.count())),
-          is_terminal_);
+    try {
+      write(fmt::format("{}{}working, {} into the run", stage_, stage_.empty() ? "" : ": ",
+                        format_duration(so_far.count())),
+            is_terminal_);
+    } catch (...) {
+      return;  // A listener that fails will do so again where the run can report it.
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -13,8 +14,11 @@ namespace eigenbayes::detail {
 /// thread of its own breaks each silence by saying what is going on.
 class Voice {
  public:
-  /// A terminal hears from it twice as often.
-  explicit Voice(std::chrono::milliseconds longest_silence = std::chrono::seconds(5));
+  using Listener = std::function<void(std::string_view line)>;
+  /// A `listener` takes the place of the standard output, and is never called by both threads at
+  /// once. A terminal hears from it twice as often as `longest_silence`.
+  explicit Voice(Listener listener = {},
+                 std::chrono::milliseconds longest_silence = std::chrono::seconds(5));
   Voice(const Voice&) = delete;
   Voice& operator=(const Voice&) = delete;
   ~Voice();
@@ -31,6 +35,7 @@ class Voice {
   void write(std::string_view line, bool stays_open);
   void break_silences(std::chrono::milliseconds longest);
 
+  const Listener listener_;
   const bool is_terminal_;
   const Clock::time_point start_ = Clock::now();
   std::mutex mutex_;  ///< guards what follows

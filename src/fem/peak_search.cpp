@@ -64,7 +64,7 @@ class SpaceSearch {
 
   void find_seeds();
   std::vector<Candidate> best_candidates(const Vector& values) const;
-  Peak climb(int cell, Point xi, const Vector& values) const;
+  Peak climb(int cell, Point xi, double best, const Vector& values) const;
 
   const Space& space_;
   Coefficient weight_;
@@ -148,11 +148,14 @@ std::vector<SpaceSearch::Candidate> SpaceSearch::best_candidates(const Vector& v
   return best;
 }
 
-// A compass search on the cell's polynomial.
-Peak SpaceSearch::climb(int cell, Point xi, const Vector& values) const {
+// A compass search on the cell's polynomial, from a place with the value `best`. That is kept to
+// the last digit unless the gain is more than rounding, since a limit may equal a fixed boundary
+// value.
+Peak SpaceSearch::climb(int cell, Point xi, double best, const Vector& values) const {
   Vector basis(products_.size());
   space_.gather(cell, as_column(values), as_writable_column(basis));
   const Vector coefficients = product(to_products_, basis);
+  const double least_gain = rounding * std::sqrt(dot(basis, basis));
   const auto value_at = [&](const Point& where) {
     products_.evaluate_products(where, basis, {});
     return dot(basis, coefficients);
@@ -160,7 +163,6 @@ Peak SpaceSearch::climb(int cell, Point xi, const Vector& values) const {
   CellMap map(space_.mesh().local());
   map.select(cell);
 
-  double best = value_at(xi);
   double step = 0.5 / space_.degree();
   for (int level = 0, levels = halvings; level < levels; ++level, step /= 2) {
     for (bool has_moved = true; std::exchange(has_moved, false);) {
@@ -168,7 +170,7 @@ Peak SpaceSearch::climb(int cell, Point xi, const Vector& values) const {
         const Point next = xi + step * direction;
         if (products_.cell().excess(next) > rounding) continue;
         const double value = value_at(next);
-        if (!(value > best + rounding * std::abs(best))) continue;
+        if (!(value > best + least_gain)) continue;
         if (!weight_.constant_by_region && weight_.at({cell, next, map(next).x}) <= 0) {
           levels = halvings_at_an_edge;
           continue;
@@ -185,20 +187,22 @@ Peak SpaceSearch::operator()(std::span<const double> owned) const {
   for (int node = 0; node < space_.layout().owned(); ++node) values[node] = sign_ * owned[node];
   space_.layout().update_ghosts(as_writable_column(values));
 
-  std::map<int, Point> cells;  // each from its best place
+  std::map<int, std::pair<Point, double>> cells;  // each from its best place
   for (const Candidate& candidate : best_candidates(values)) {
     if (candidate.index >= space_.size()) {
       const Site& site = loose_[candidate.index - space_.size()];
-      cells.emplace(site.cell, site.xi);
+      cells.try_emplace(site.cell, site.xi, candidate.value);
       continue;
     }
     for (const auto [cell, node] : seeds_[candidate.index])
-      cells.emplace(cell, space_.element().nodes()[node]);
+      cells.try_emplace(cell, space_.element().nodes()[node], candidate.value);
   }
   Peak best;
   space_.comm().together([&] {
-    for (const auto& [cell, xi] : cells) {
-      if (const Peak found = climb(cell, xi, values); !(found.value <= best.value)) best = found;
+    for (const auto& [cell, start] : cells) {
+      if (const Peak found = climb(cell, start.first, start.second, values);
+          !(found.value <= best.value))
+        best = found;
     }
   });
   return best_over(space_.comm(), best, sign_);

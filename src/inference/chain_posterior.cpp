@@ -99,7 +99,7 @@ std::vector<int> ChainPosterior::columns_of(const Quantity& quantity) const {
 
 /// Evenly spaced, chain after chain.
 Matrix ChainPosterior::stored_draws(const Quantity& quantity, int count) const {
-  const std::int64_t all = chains_.draws.per_chain() * chains_.draws.chains;
+  const std::int64_t all = std::int64_t{chains_.draws.per_chain()} * chains_.draws.chains;
   const auto wanted = static_cast<int>(std::min<std::int64_t>(count, all));
   return transposed(reduce_columns(chains_.draws, columns_of(quantity), wanted, world_,
                                    [&](int /*column*/, ConstView chains, std::span<double> picked) {

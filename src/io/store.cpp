@@ -88,8 +88,9 @@ std::optional<fs::path> Store::find_resumed(const Identity& identity) const {
     fewest.resize(std::min(fewest.size(), most_changes_named));
     refuse(
         "cannot resume {}: {}. Undo the change, start again with --overwrite, or run in another "
-        "folder; --reuse keeps what still applies.",
-        folder_.path().string(), fmt::join(fewest, "; "));
+        "folder{}.",
+        folder_.path().string(), fmt::join(fewest, "; "),
+        identity.contains("mesh.tolerance") ? "; --reuse keeps what still applies" : "");
   }
   world_.on_root([&] {
     const fs::path state = folder_.path() / checkpoint_folder;

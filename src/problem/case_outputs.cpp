@@ -168,7 +168,7 @@ void CaseOutputs::add_numbers(const Coordinates& coordinates) {
     const Functionals::Entry& number = all.entries[all.options.size() + asked.position];
     all.entries[f] = {asked.name, static_cast<int>(all.quantities.size()), 0, number.truth};
     all.quantities.push_back(all.quantities[number.quantity]);
-    if (asked.limit) all.quantities.back().limits = {*asked.limit};
+    if (asked.limit) all.quantities.back().limits = {asked.strict_limit()};
   }
 }
 

@@ -244,7 +244,7 @@ void Extremes::add(int entry, const FunctionalOptions& functional, const Subject
   if (!functional.limit || !subject.on_map) return;
   Quantity& map = output.map.emplace(*subject.on_map);
   map.link.reset();
-  map.limits.assign(map.entries.size(), latent_limit(link, *functional.limit));
+  map.limits.assign(map.entries.size(), latent_limit(link, functional.strict_limit()));
 }
 
 void Extremes::complete(const Coordinates& coordinates) {

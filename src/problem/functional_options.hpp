@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "fem/field.hpp"
@@ -28,6 +29,12 @@ struct FunctionalOptions {
   bool is_on_body() const { return subject != Subject::history && subject != Subject::number; }
   bool is_of_field(int unknown) const {
     return is_on_body() && subject != Subject::state && position == unknown;
+  }
+  /// The limit, moved by rounding's worth towards the side that is asked for. A fixed boundary
+  /// value that equals the limit is then neither above nor below it.
+  double strict_limit() const {
+    const double margin = 1e-12 * std::abs(limit.value()) + 1e-300;
+    return *limit + (asks_below ? -margin : margin);
   }
   double sign() const { return take == Taken::min ? -1 : 1; }
 };

@@ -21,6 +21,13 @@ double divisor(const FunctionalOptions& functional, double integral, double size
       functional.weight.origin, functional.name);
 }
 
+[[noreturn]] void refuse_span(const FunctionalOptions& functional, const char* fault, double end) {
+  refuse(
+      "{} {} from t = 0 to {:g}, over which \"{}\" takes its history. For a later end, give "
+      "model.time.",
+      functional.weight.origin, fault, end, functional.name);
+}
+
 }  // namespace
 
 Coefficient body_weight(const FunctionalOptions& functional, const Space& space) {
@@ -51,6 +58,7 @@ Vector knot_weights(const FunctionalOptions& functional, const Vector& knots, do
       size += std::abs(piece);
     }
   }
+  if (size == 0) refuse_span(functional, "is zero", end);
   if (!functional.is_average) return weights;
   const double total = divisor(functional, std::reduce(weights.begin(), weights.end()), size);
   for (double& value : weights) value /= total;
@@ -69,7 +77,9 @@ PeakSearch search_knots(const FunctionalOptions& functional, const Vector& knots
   const Coefficient weight = function_of_time(functional.weight);
   const Coefficient until_end{
       [&](const Site& site) { return site.x[0] <= end ? weight.at(site) : 0; }};
-  return search_sites(Comm(), sites_in_time(knots), until_end, functional.sign());
+  PeakSearch search = search_sites(Comm(), sites_in_time(knots), until_end, functional.sign());
+  if (std::isnan(search(knots).value)) refuse_span(functional, "is positive at no knot", end);
+  return search;
 }
 
 }  // namespace eigenbayes::detail

@@ -101,7 +101,7 @@ void FunctionalWeights::add_group(const Members& members, const std::optional<Tr
         members[k]->name, number, k, truth ? std::optional(group.truths[k]) : std::nullopt};
     if (!members[k]->limit) continue;
     group.limits.resize(members.size(), infinity);
-    group.limits[k] = *members[k]->limit;
+    group.limits[k] = members[k]->strict_limit();
   }
 }
 

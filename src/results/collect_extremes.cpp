@@ -18,6 +18,8 @@ constexpr int compared_places = 1000;
 constexpr int parts_of_the_places = 5;
 /// A shift of this many standard deviations takes a 95% interval's coverage to 93%.
 constexpr double notable_shift = 0.4;
+/// Of the noise.
+constexpr double rounding = 1e-7;
 /// A correction leaves perhaps a quarter of itself, which matters past this many.
 constexpr double notable_correction = 2;
 
@@ -55,7 +57,8 @@ double correction_at(const Point& place, const ExtremeOutput& extreme,
   const Matrix z = posterior.draws(
       Quantity::whole(std::make_shared<LeadingCoordinates>(dimension, Vector(dimension, 1.0))), 1);
   const double correction = extreme.mesh_correction(place, z.row(0));
-  return std::isfinite(correction) ? correction : 0;
+  // On a fixed boundary both meshes have the same value, but for rounding.
+  return std::abs(correction) > rounding * std::ranges::max(problem.data->sigma) ? correction : 0;
 }
 
 void warn_of_roughness(const Estimate& estimate, const Point& place, const ExtremeOutput& extreme,
@@ -123,7 +126,7 @@ void add_extremes(const InverseProblem& problem, const Posterior& posterior,
     }
     warn_of_roughness(estimate, place, extreme, problem, results.summary, log);
     if (const FunctionalOptions& asked = functionals.options[extreme.entry]; asked.limit)
-      set_probability(estimate, asked, share_above(values, *asked.limit), 1 / error);
+      set_probability(estimate, asked, share_above(values, asked.strict_limit()), 1 / error);
 
     Vector kept(std::min(values.size(), kept_draws));
     for (std::size_t k = 0; k < kept.size(); ++k) kept[k] = values[k * values.size() / kept.size()];

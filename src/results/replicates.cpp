@@ -50,7 +50,8 @@ void record(const InverseProblem& problem, const Replicate& replicate, const Res
                                    ? found.functionals[k]
                                    : found.numbers[k - found.functionals.size()];
     const double truth = estimate.truth ? *estimate.truth : replicate.functionals[k];
-    *next++ = estimate.lower <= truth && truth <= estimate.upper ? 1 : 0;
+    const double slack = 1e-12 * std::abs(truth);  // for an extreme that is a fixed boundary value
+    *next++ = estimate.lower - slack <= truth && truth <= estimate.upper + slack ? 1 : 0;
     *next++ = (estimate.upper - estimate.lower) / 2;
   }
 }

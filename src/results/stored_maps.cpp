@@ -70,6 +70,7 @@ Columns interpolate_maps(const VtkGrid& whole, int degree, const PointList& poin
   Log log;
   const Located located = locate_all(points, mesh, reach * mesh.bounds().diameter(), false, log);
   std::vector<Point> inside;
+  inside.reserve(located.sites.size());
   for (const Site& site : located.sites) inside.push_back(site.xi);
   const Matrix weights = element.values_at(inside);
 

@@ -225,7 +225,7 @@ Eigenpairs BlockLanczos::solve(const Slice& slice, double residual) {
   }
   fail(
       "the eigensolver did not find the {} eigenvalues between {:.6g} and {:.6g}. Check the mesh "
-      "for nearly flat cells.",
+      "for nearly flat cells, and any PETSc option that loosens a tolerance.",
       slice.count, slice.lower, slice.upper);
 }
 

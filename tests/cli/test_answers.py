@@ -172,6 +172,28 @@ def test_a_known_peak_is_found_between_the_nodes(work, shape, upper, ranks):
     assert found["top"]["place"] == pytest.approx(centre, abs=0.01)
 
 
+@pytest.mark.parametrize("edge", [0, 20.1])
+def test_a_fixed_boundary_value_does_not_pass_a_limit_that_equals_it(work, edge):
+    for sign, take, side in ((1, "min", "below"), (-1, "max", "above")):
+        result = work.run(small_case({
+            "model.boundary": {"rest": {"dirichlet": edge}}, "prior.mean": edge,
+            "truth.field": f"{edge} + {sign} * 5 * sin(pi * x) * sin(pi * y)",
+            "functional": [{"name": "f", "take": take, "time": 0.05, side: edge}]}))
+        found = result.summary["functionals"]["f"]
+        assert found["probability"] == 0
+        assert found["lower"] == found["upper"] == pytest.approx(edge, rel=1e-14, abs=0)
+        assert map_of(result, "probability_f")[1].max() < 1e-6
+
+
+@pytest.mark.parametrize("keys", [{}, {"take": "max"}])
+def test_a_weight_past_the_end_of_a_history_is_refused(work, keys):
+    measure(work, np.zeros(len(PLACES) * len(TIMES)))
+    work.attempt(changed(ROD, {
+        "unknown.q": {"kind": "history", "nu": 2.5, "length": 0.3, "sd": 2},
+        "functional": [{"name": "late", "of": "q", "weight": "t > 1.05", **keys}]})
+    ).assert_refused("functional.weight", "from t = 0 to 1,", "model.time")
+
+
 def test_a_rough_prior_is_said_to_make_the_peak_depend_on_the_resolution(work):
     case = small_case({"prior.alpha": 1.25, "prior.modes": None,
                        "functional": [{"name": "peak", "take": "max"}]})

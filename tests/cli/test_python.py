@@ -157,6 +157,18 @@ def test_an_update_checks_its_values_and_forgets_the_truth():
             result.update(bad)
 
 
+def test_an_update_takes_a_table_only_of_the_same_readings():
+    table = {"x": [0.2, 0.5, 0.6, 0.7], "t": [0.01, 0.01, 0.02, 0.02], "sigma": [0.1] * 4,
+             "value": [0.3, np.nan, 1, 0.6]}
+    result = eb.run(changed(small_case({"truth": None}), {
+        "mesh": {"shape": "interval"}, "model.time": None, "data": {"table": table}}))
+    assert result.update(pd.DataFrame(table)).summary["misfit"] == result.summary["misfit"]
+    for name, column in {"x": table["x"][::-1], "t": [0.02, 0.02, 0.04, 0.04], "sigma": 0.5,
+                         "value": [np.nan, 0.3, 1, 0.6]}.items():
+        with pytest.raises(eb.InputError, match="differs from that of the result's readings"):
+            result.update({**table, name: column})
+
+
 def test_a_loggers_dataframe_is_read_as_its_file(work):
     times = pd.date_range("2026-03-01 23:59:58", periods=6, freq="500ms")
     frame = pd.DataFrame(np.random.default_rng(0).normal(1, 0.05, (6, 2)), times, ["B (°C)", "A"])

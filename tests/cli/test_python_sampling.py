@@ -174,3 +174,39 @@ def test_draws_do_not_depend_on_the_ranks(work):
     for ranks in (2, 3):
         np.testing.assert_array_equal(np.load(work.folder / f"{ranks}.npy"),
                                       np.load(work.folder / "1.npy"))
+
+
+@pytest.mark.parametrize("factor", [1, -1, 2])
+def test_a_wrong_gradient_is_named(factor):
+    posterior = eb.sample(eb.GaussianPrior.independent(MEAN, SD), forward=lambda u: MATRIX @ u,
+                          gradient=lambda u, weights: factor * weights @ MATRIX, data=DATA,
+                          sigma=0.3, steps=20, warmup=20, quiet=True)
+    named = [text for text in posterior.warnings if "gradient looks wrong" in text]
+    assert len(named) == (factor != 1)
+    assert all(f"give {1 / factor:g} times" in text for text in named)
+
+
+def test_one_nan_stands_for_a_failed_call():
+    posterior = eb.sample(eb.GaussianPrior.independent(0, 1), data=[0, 0], sigma=10, quiet=True,
+                          forward=lambda u: np.nan if u[0] > 1 else np.repeat(u, 2))
+    assert 0.5 < posterior.draws.max() <= 1
+
+
+def test_ctrl_c_does_not_wait_for_the_search_for_modes(work):
+    run_script(work, """
+        import os, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+        calls = []
+
+        def forward(u):
+            calls.append(1)
+            if len(calls) == 5:
+                os.kill(os.getpid(), signal.SIGINT)
+            return u
+
+        try:
+            eb.sample(eb.GaussianPrior.independent([0] * 50, 1), forward=forward, data=[1] * 50,
+                      sigma=1, output="out")
+        except KeyboardInterrupt:
+            pass
+        assert len(calls) == 5, len(calls)""")

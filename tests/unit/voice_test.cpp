@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 std::string heard(std::chrono::milliseconds longest_silence, std::chrono::milliseconds work) {
   testing::internal::CaptureStdout();
   {
-    Voice voice(longest_silence);
+    Voice voice({}, longest_silence);
     voice.set_stage("error_estimate");
     voice.say("first");
     std::this_thread::sleep_for(work);
