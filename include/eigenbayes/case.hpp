@@ -68,7 +68,7 @@ class Result {
   std::vector<std::string> warnings() const;
   /// A functional, a number or an inferred scale.
   Estimate estimate(const std::string& name) const;
-  /// "probes", "states", "histories" or "study". It is empty if there is none.
+  /// "probes", "states", "histories", "study" or "sensors". It is empty if there is none.
   Table table(const std::string& name) const;
   /// The numbers of result.h5, and its texts.
   std::map<std::string, Array> arrays() const;
@@ -104,6 +104,8 @@ Result basis(const Case& source, const CaseOptions& options = {});
 /// `vary` is KEY=A,B,... or empty.
 Result study(const Case& source, const std::string& vary, int replicates,
              const CaseOptions& options = {});
+/// Chooses where to put this many more sensors. They are in the table "sensors".
+Result place(const Case& source, int sensors, const CaseOptions& options = {});
 Table simulate(const Case& source, const CaseOptions& options = {});
 Plan check(const Case& source, const CaseOptions& options = {});
 

@@ -111,6 +111,11 @@ void bind_commands(py::module_& module) {
       return study(same, vary, replicates, options);
     });
   });
+  module.def("place", [](const Case& source, const py::dict& given, int sensors) {
+    return perform(source, given, [&](const Case& same, const CaseOptions& options) {
+      return place(same, sensors, options);
+    });
+  });
   module.def("interpolate", [](const Doubles& points,
                                const py::array_t<std::int64_t, py::array::c_style>& cells,
                                const py::iterable& on_points, const py::iterable& on_cells,

@@ -55,7 +55,7 @@ class Stored:
     def _table_names(self, summary: dict[str, object]) -> list[str]:
         """A user's own file may have one of the names, but only if the record lacks it."""
         if summary["command"] != "run":
-            return ["study"] if summary["command"] == "study" else []
+            return {"study": ["study"], "place": ["sensors"]}.get(str(summary["command"]), [])
         record = self._folder / ".eigenbayes/results"
         listed = record.read_text(errors="replace") if record.exists() else " probes.csv\n"
         return [name for name in ("probes", "states", "histories")
@@ -65,7 +65,7 @@ class Stored:
     def _read_table(path: Path, name: str) -> Columns:
         with reading(path), path.open(newline="", encoding="utf-8", errors="replace") as file:
             header, *rows = csv.reader(file)
-            return [(heading, list(cells) if k == 0 and name in ("study", "histories")
+            return [(heading, list(cells) if k == 0 and name in ("study", "histories", "sensors")
                      else np.array([float(cell or "nan") for cell in cells]))
                     for k, (heading, cells) in enumerate(zip(header, zip(*rows), strict=True))]
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._inputs import CaseText, PathLike, Table, as_table, shared_options
 from .errors import InputError
-from .results import Basis, Result, Study
+from .results import Basis, Placement, Result, Study
 
 if TYPE_CHECKING:
     from . import _core
@@ -93,6 +93,21 @@ def _as_typed(key: str, value: Any) -> str:
     """A plain word needs no quotes, and reads better without in the study's table."""
     is_word = isinstance(value, str) and value.isalpha() and value not in ("true", "false")
     return str(value) if is_word else CaseText().value(key, value)
+
+
+def place(case: Case, *, sensors: int, set: Settings = None, output: PathLike | None = None,
+          overwrite: bool = False, trust_drawing: bool = False, petsc: str | Sequence[str] = (),
+          quiet: bool = False, comm: Any = None) -> Placement:
+    """Chooses where to put more sensors, for the goal of the case's [placement].
+
+    sensors: how many to add. The other arguments are as for `run`.
+    """
+    from . import _core
+    if not hasattr(sensors, "__index__") or abs(sensors) >= 2 ** 31:
+        raise InputError(f"sensors = {sensors!r} must be a whole number: how many to add.")
+    return Placement(_core.place(*_arguments(
+        case, set, output, overwrite, trust_drawing=trust_drawing, petsc=petsc, quiet=quiet,
+        comm=comm), sensors), output)
 
 
 def simulate(case: Case, *, set: Settings = None, output: PathLike | None = None,

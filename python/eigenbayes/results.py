@@ -271,13 +271,32 @@ class Study(Output):
         return self.table[column]
 
 
+class Placement(OnMesh):
+    """Where to put sensors. `placement["sd"]` is the goal's sd once each has been added."""
+
+    @cached_property
+    def sensors(self) -> Table:
+        """The columns of sensors.csv, which `data.sensors` takes as they are."""
+        return as_table(self._source.table("sensors"))
+
+    def __getitem__(self, column: str) -> Array:
+        return self.sensors[column]
+
+    def __repr__(self) -> str:
+        found = self.summary["placement"]
+        first, *warnings = super().__repr__().split("\n")
+        return "\n".join([first, f"  {found['sensors']} sensors take the sd of {found['goal']} from "
+                          f"{found['sd_before']:.3g} to {found['sd']:.3g}", *warnings])
+
+
 def load(folder: PathLike) -> Any:
-    """Opens a result folder, as a Result, a Basis, a Study or a Posterior.
+    """Opens a result folder, as a Result, a Basis, a Study, a Placement or a Posterior.
 
     That has all that was stored. What needs the problem itself, such as `update`, is refused.
     """
     from ._stored import Stored
     stored = Stored(Path(folder))
     summary = json.loads(stored.summary())
-    kinds = {"run": Result if "dimension" in summary else Posterior, "basis": Basis, "study": Study}
+    kinds = {"run": Result if "dimension" in summary else Posterior, "basis": Basis, "study": Study,
+             "place": Placement}
     return kinds[summary["command"]](stored, folder)

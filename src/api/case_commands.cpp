@@ -82,6 +82,16 @@ Result study(const Case& source, const std::string& vary, int replicates,
       options);
 }
 
+Result place(const Case& source, int sensors, const CaseOptions& options) {
+  return result_of(
+      [&] {
+        detail::Request request = request_for(detail::Verb::place, source, options);
+        request.sensors = sensors;
+        return request;
+      },
+      options);
+}
+
 Table simulate(const Case& source, const CaseOptions& options) {
   Table table;
   perform([&] { return request_for(detail::Verb::simulate, source, options); }, options,

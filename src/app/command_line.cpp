@@ -39,6 +39,10 @@ class CommandLine {
     study->add_option("--replicates", request.replicates, "Data sets for each value (default: 100)")
         ->transform(CLI::Validator(as_decimal, ""))
         ->check(CLI::Range(1, most_replicates));
+    add_case_command(Verb::place, "place", "Choose where to put sensors, and write sensors.csv")
+        ->add_option("--sensors", request.sensors, "How many to add")
+        ->transform(CLI::Validator(as_decimal, ""))
+        ->required();
     add_command(Verb::report, "report", "Write report.html from a result folder")
         ->add_option("folder", request.folder, "The result folder")
         ->required();

@@ -8,8 +8,8 @@
 
 namespace eigenbayes::detail {
 
-/// The first five are the Commands, in their order.
-enum class Verb { run, check, basis, simulate, study, report, init };
+/// The first six are the Commands, in their order.
+enum class Verb { run, check, basis, simulate, study, place, report, init };
 
 constexpr int most_replicates = 10'000'000;
 
@@ -24,11 +24,14 @@ struct Request {
   bool trusts_drawing = false;
   std::string vary;  ///< this and the next for study
   int replicates = 100;
+  int sensors = 0;             ///< for place
   std::string model;           ///< for init
   bool keeps_problem = false;  ///< which otherwise is freed before the results are written
 
   /// Whether it can save its work and stop.
-  bool can_stop() const { return verb == Verb::run || verb == Verb::basis || verb == Verb::study; }
+  bool can_stop() const {
+    return verb == Verb::run || verb == Verb::basis || verb == Verb::study || verb == Verb::place;
+  }
 };
 
 /// Returns nothing if the line only asked for help or the version, which is printed if `speaks`.

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "app/case_words.hpp"
+#include "config/placement_section.hpp"
 #include "config/study_options.hpp"
 #include "core/error.hpp"
 #include "core/memory.hpp"
@@ -11,6 +12,7 @@
 #include "linalg/petsc_options.hpp"
 #include "problem/run_time.hpp"
 #include "results/gather.hpp"
+#include "results/place.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -108,12 +110,22 @@ int study(const Request& request, const Comm& world, Log& log, const Take& take)
   return found.converged ? 0 : unconverged_status;
 }
 
-Plan plan_for(const Case& setup, Context context) {
+int place(const Request& request, const CaseFile& file, const Comm& world, Log& log,
+          const Take& take) {
+  InFolder folder(request, Command::place, file, world, log);
+  Outcome outcome{file.setup, place_sensors(*file.setup, request.sensors, folder.context)};
+  publish(request, file, "", folder, outcome);
+  take(outcome);
+  return 0;
+}
+
+Plan plan_for(const Case& given, Context context) {
+  const Case setup = is_for_placement(given, Command::check) ? placement_case(given, 1) : given;
   const RunPlan found = make_builder(setup, Command::check, context)->plan();
   const Allocation& layout = found.allocation;
   const int ranks = context.world.size();
   return {.unknown = unknowns_in_words(setup),
-          .method = method_in_words(setup),
+          .method = method_in_words(given),
           .cells = found.work.mesh.cells,
           .degree = found.work.mesh.degree,
           .may_refine = found.can_adapt,
@@ -170,6 +182,7 @@ int run_case_command(const Request& request, const Comm& world, Log& log, const 
   const CaseFile file = read_case(request.source, command, world);
   if (command == Command::run || command == Command::basis)
     return run(request, command, file, world, log, take);
+  if (command == Command::place) return place(request, file, world, log, take);
   const Context context{.world = world, .log = log, .trusts_drawing = request.trusts_drawing};
   Outcome outcome;
   if (command == Command::check) {

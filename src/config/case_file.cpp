@@ -7,6 +7,7 @@
 #include "config/functional_section.hpp"
 #include "config/history_section.hpp"
 #include "config/overrides.hpp"
+#include "config/placement_section.hpp"
 #include "config/sections.hpp"
 #include "config/toml_syntax.hpp"
 #include "config/truth_section.hpp"
@@ -79,7 +80,8 @@ ParallelOptions read_parallel(Section& root) {
 void require_observations(Section& root, const Case& setup, Command command) {
   if ((command == Command::simulate || command == Command::study) && !setup.truth)
     root.require("truth", "Add a [truth] table with the field to simulate from.");
-  const bool needs_data = command != Command::basis && setup.model.physics;
+  const bool needs_data =
+      command != Command::basis && setup.model.physics && !is_for_placement(setup, command);
   if (needs_data && !setup.data.table && !(setup.truth && setup.truth->points)) {
     refuse(
         "{} is missing. Give a table of readings, or simulate some with [truth] field and points.",
@@ -93,7 +95,7 @@ void require_observations(Section& root, const Case& setup, Command command) {
         root.child("truth", {}).origin("points"));
   }
   if (is_designed && setup.data.is_wide() && (command == Command::study || !setup.data.table) &&
-      command != Command::basis) {
+      needs_data) {
     refuse("{} would take the place of data.sensors. Remove it, and give data.file with the times.",
            root.child("truth", {}).origin("points"));
   }
@@ -127,12 +129,13 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   Case setup;
   Section root(table, "", file, inputs,
                {"seed", "mesh", "model", "prior", "data", "truth", "inference", "functional",
-                "output", "parallel", "history", "unknown", "units"});
+                "output", "parallel", "history", "unknown", "units", "placement"});
   setup.inference.seed = root.integer_or("seed", 0, 0, INT64_MAX / 2);
   setup.mesh = read_mesh(root);
   setup.histories = read_history_options(root);
   const bool basis_will_do =
-      command == Command::basis || (command == Command::check && !root.has("data"));
+      command == Command::basis ||
+      (command == Command::check && !root.has("data") && !root.has("placement"));
   const DeclaredUnknowns declared = declare_unknowns(root, setup.histories);
   if (root.has("model") || !basis_will_do) read_model(root, declared, setup);
   read_fields(root, declared, command, setup);
@@ -140,7 +143,8 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   const Equation* equation = setup.model.equation.get();
   const bool is_all_known =
       equation != nullptr && equation->options.unknowns.empty() && declared.empty();
-  if (is_all_known && (command == Command::run || command == Command::study)) {
+  if (is_all_known &&
+      (command == Command::run || command == Command::study || command == Command::place)) {
     refuse(
         "{} has nothing unknown, so there is nothing to infer. Add an [unknown], or leave out "
         "model.{} to infer that. `simulate` solves the model as it is.",
@@ -165,12 +169,16 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
                   setup.inference);
   setup.output.units = read_units(root);
   setup.parallel = read_parallel(root);
+  read_placement(root, command, setup);
   require_observations(root, setup, command);
   // A whole series is resolved for the answer, unless the case asks for its eigenvalues too.
   if (std::ranges::none_of(fields,
                            [](const auto& field) { return field.covariance->needs(1).is_whole; }))
     root.child("mesh", {}).number_or("tolerance", setup.mesh.tolerance);
   flatten(table, "", setup.settings);
+  if (command != Command::place)
+    std::erase_if(setup.settings,
+                  [](const auto& one) { return one.first.starts_with("placement."); });
   return setup;
 }
 

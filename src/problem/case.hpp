@@ -6,6 +6,7 @@
 #include "problem/functionals.hpp"
 #include "problem/measurements.hpp"
 #include "problem/output_options.hpp"
+#include "problem/placement_options.hpp"
 #include "problem/resources.hpp"
 #include "problem/truth.hpp"
 #include "problem/unknown.hpp"
@@ -33,6 +34,7 @@ struct Case {
   InferenceOptions inference;
   std::vector<FunctionalOptions> functionals;
   OutputOptions output;
+  std::optional<PlacementOptions> placement;
   ParallelOptions parallel;
   double checkpoint_seconds = 60;
 

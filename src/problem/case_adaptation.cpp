@@ -65,8 +65,8 @@ CaseAdaptation::CaseAdaptation(const CasePlan& plan, AdaptiveMesh& mesh)
     coordinates_.push_back(std::clamp(
         plan.setup.unknowns.numbers[k].prior.coordinate(stated_.numbers[k]), -farthest, farthest));
   }
-  is_piloted_ =
-      plan.data->values.empty() && !(plan.draws_truth() && plan.command == Command::study);
+  is_piloted_ = plan.data->values.empty() && !plan.places() &&
+                !(plan.draws_truth() && plan.command == Command::study);
 }
 
 PriorRequest CaseAdaptation::request_for(int number) const {

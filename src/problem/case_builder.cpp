@@ -7,6 +7,7 @@
 #include "mesh/cell_map.hpp"
 #include "mesh/quadrature.hpp"
 #include "priors/series.hpp"
+#include "problem/candidates.hpp"
 #include "problem/case_adaptation.hpp"
 #include "problem/case_outputs.hpp"
 #include "problem/data_outlook.hpp"
@@ -17,6 +18,7 @@
 #include "problem/mesh_warnings.hpp"
 #include "problem/numbered_likelihood.hpp"
 #include "problem/prior_truth.hpp"
+#include "problem/sensor_map.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -85,6 +87,7 @@ class Builder final : public CaseBuilder {
   std::shared_ptr<PriorTruth> add_simulation(InverseProblem& problem) const;
   std::vector<Vector> nearby_numbers() const;
   void close_priors(InverseProblem& problem, const CaseOutputs& outputs) const;
+  void prepare_placement(InverseProblem& problem) const;
   FittedModel fit(InverseProblem& problem, const Coordinates& coordinates) const;
 
   CasePlan plan_;
@@ -187,11 +190,15 @@ void Builder::place_points() {
   const DistributedMesh& mesh = present().mesh;
   Measurements& data = *plan_.data;
   if (plan_.command == Command::basis) data = {};
-  if (data.file.empty() && data.size() > 0) {
+  if (plan_.places()) {
+    add_candidates(plan_, mesh, *plan_.sensor_plan, data);
+  } else if (data.file.empty() && data.size() > 0) {
     const TruthOptions& truth = setup_.truth.value();
     data.spread_over(design_points(mesh, truth.design, truth.points.value(), plan_.inference.seed,
                                    setup_.origin("truth.points")));
   }
+  if (plan_.command == Command::check && setup_.placement && !plan_.places())
+    given_candidates(plan_, mesh, 1);
   mesh_->place_sensors(data);
   locate_all(plan_.probes, mesh, plan_.domain.reach(), false, log_);
   for (const SectionOptions& section : setup_.output.sections) {
@@ -306,6 +313,22 @@ void Builder::close_priors(InverseProblem& problem, const CaseOutputs& outputs) 
   }
 }
 
+void Builder::prepare_placement(InverseProblem& problem) const {
+  CaseOutputs outputs(plan_, problem);
+  problem.sensor_map = std::make_shared<SensorMap>(*problem.model, plan_.sensor_plan, plan_.domain);
+  if (plan_.sensor_plan->candidates.empty()) {
+    close_priors(problem, outputs);
+  } else {
+    for (int k = 0; k < std::ssize(plan_.fields); ++k) {
+      if (OpenPrior* open = problem.unknowns[k].prior->open())
+        close_for_candidates(*open, k, *problem.sensor_map,
+                             {*problem.model, outputs.functionals(), outputs.maps()}, log_);
+    }
+  }
+  outputs.complete_numbers(
+      problem.coordinates.emplace(problem.unknowns, numbers_of(plan_, problem, {})));
+}
+
 FittedModel Builder::fit(InverseProblem& problem, const Coordinates& coordinates) const {
   const ForwardModel& model = *problem.model;
   if (plan_.is_numbered()) {
@@ -355,6 +378,10 @@ std::unique_ptr<const InverseProblem> Builder::build() {
 
   adaptation_->judge(*problem);
   const Log::Stage stage(log_, "forward");
+  if (plan_.places()) {
+    prepare_placement(*problem);
+    return problem;
+  }
   const std::shared_ptr<PriorTruth> drawn =
       plan_.data->values.empty() ? add_simulation(*problem) : nullptr;
   if (plan_.command == Command::simulate) return problem;

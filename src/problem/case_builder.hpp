@@ -8,7 +8,7 @@ namespace eigenbayes::detail {
 struct Case;
 
 /// What a case is read for.
-enum class Command { run, check, basis, simulate, study };
+enum class Command { run, check, basis, simulate, study, place };
 
 /// The sizes of a run before it starts.
 struct RunPlan {
@@ -20,7 +20,7 @@ struct RunPlan {
 };
 
 /// Turns a case into a problem. For `basis` that has only its unknowns, and for `simulate` only its
-/// model and synthetic data.
+/// model and synthetic data. For `place` it has no likelihood, and of the outputs only the numbers.
 class CaseBuilder : public ProblemBuilder {
  public:
   virtual RunPlan plan() const = 0;

@@ -52,7 +52,7 @@ CaseOutputs::CaseOutputs(const CasePlan& plan, InverseProblem& problem)
       functionals_(plan.setup.functionals, *problem.model, plan.state_time(), problem.truth),
       extremes_(plan, problem) {
   const Vector times = plan.state_times();
-  if (plan.command == Command::study) return;
+  if (plan.command == Command::study || plan.places()) return;
   const ForwardModel& model = *problem.model;
   if (std::vector<Point> points = state_points(plan); !points.empty()) {
     const Located located = locate(points);
@@ -229,15 +229,20 @@ void CaseOutputs::add_histories(const Coordinates& coordinates) {
   }
 }
 
-void CaseOutputs::complete(const Coordinates& coordinates) {
+void CaseOutputs::complete_numbers(const Coordinates& coordinates) {
   Outputs& outputs = problem_.outputs;
-  outputs.is_brief = plan_.command == Command::study;
   outputs.functionals = functionals_.quantities(coordinates);
   for (FunctionalOptions& asked : outputs.functionals.options) {
     if (asked.subject == Subject::state && plan_.traits.has_time)
       asked.time = asked.time.value_or(plan_.state_time());
   }
   add_numbers(coordinates);
+}
+
+void CaseOutputs::complete(const Coordinates& coordinates) {
+  Outputs& outputs = problem_.outputs;
+  outputs.is_brief = plan_.command == Command::study;
+  complete_numbers(coordinates);
   if (plan_.fields.empty()) {
     outputs.monitored = std::min(coordinates.dimension(), stand_in_coefficients);
     outputs.coefficients = Quantity::whole(std::make_shared<LeadingCoordinates>(

@@ -21,6 +21,8 @@ class CaseOutputs {
   std::vector<FieldMap*> maps() const;
   /// Fills in the problem's outputs, once its priors are closed.
   void complete(const Coordinates& coordinates);
+  /// The same for the functionals and the numbers alone.
+  void complete_numbers(const Coordinates& coordinates);
 
  private:
   struct States {

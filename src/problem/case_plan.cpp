@@ -106,7 +106,11 @@ void CasePlan::read_tables() {
   if (command == Command::basis && !sizes_series) return;
   const DataDefaults defaults{setup.data, traits.has_time, setup.model.time,
                               setup.truth ? setup.truth->sigma : std::nullopt, setup.origin};
-  if (setup.truth && setup.truth->points && (!setup.data.table || is_synthetic)) {
+  if (places()) {
+    *data = read_existing_sensors(defaults, domain.dim(), context.world, context.log);
+    sensor_plan = plan_sensors(*setup.placement, defaults, *data);
+    work.observations = data->size();
+  } else if (setup.truth && setup.truth->points && (!setup.data.table || is_synthetic)) {
     data->times = setup.truth->times;
     data->has_time_column = !data->times.empty();
     data->points.resize(std::max<std::size_t>(data->times.size(), 1));
@@ -126,7 +130,7 @@ void CasePlan::read_tables() {
 
 void CasePlan::state_equation() {
   const std::vector<Number>& numbers = setup.unknowns.numbers;
-  const bool is_simulated = setup.truth && data->values.empty();
+  const bool is_simulated = setup.truth && data->values.empty() && !places();
   for (const Number& number : numbers) {
     stated.numbers.push_back(is_simulated && !draws_truth()
                                  ? setup.truth->of.at(number.name).field.everywhere({})
@@ -281,7 +285,7 @@ bool CasePlan::is_numbered() const {
 bool CasePlan::uses_matrix() const {
   return inference.method == MethodKind::conjugate && domain.goal().needs.is_spectral &&
          !is_numbered() && data->offset == 0 && data->correlation_time == 0 &&
-         setup.output.times.empty();
+         setup.output.times.empty() && !places();
 }
 
 double CasePlan::state_time() const {

@@ -4,6 +4,7 @@
 #include "problem/case.hpp"
 #include "problem/case_builder.hpp"
 #include "problem/scale_priors.hpp"
+#include "problem/sensor_plan.hpp"
 
 namespace eigenbayes::detail {
 
@@ -32,6 +33,7 @@ class CasePlan {
   InferenceOptions inference;
   Domain domain;
   std::shared_ptr<Measurements> data = std::make_shared<Measurements>();
+  std::shared_ptr<SensorPlan> sensor_plan;  ///< null unless it places()
   PointList probes;
   /// With the numbers for which the first mesh is made. Its equation is null unless the case has
   /// one.
@@ -47,7 +49,9 @@ class CasePlan {
   bool has_model() const { return physics != nullptr && command != Command::basis; }
   bool has_priors() const { return command != Command::simulate || draws_truth(); }
   bool samples() const { return inference.method == MethodKind::chains; }
-  bool draws_truth() const { return setup.truth && setup.truth->is_drawn; }
+  /// Whether the data are those of sensors that are yet to be placed.
+  bool places() const { return setup.placement && setup.placement->sensors > 0; }
+  bool draws_truth() const { return places() || (setup.truth && setup.truth->is_drawn); }
   /// Whether z ends with numbers, or has several unknowns.
   bool is_numbered() const;
   /// Whether the posterior comes from G, on a basis that no group holds whole.

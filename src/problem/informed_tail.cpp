@@ -29,10 +29,8 @@ constexpr double notable_detail = 0.03;
 /// readings, and measures what is still missing on them before they are added.
 class RangeFinder {
  public:
-  /// `weights` gives a block of those combinations, as weights on the map's readings.
-  using Weights = std::function<Matrix(int round, int width)>;
   RangeFinder(OpenPrior& prior, int unknown, const ForwardModel& model, FieldMap& map,
-              Weights weights)
+              Combinations weights)
       : prior_(prior),
         model_(model),
         map_(map),
@@ -44,10 +42,10 @@ class RangeFinder {
       inputs_ = model.inputs_of(map_, Use::few);
   }
 
-  void run(Log& log) {
+  void run(Log& log, double most = infinity) {
     const Negligible limit = inputs_ ? for_nonlinear_problems : for_exact_methods;
     // A nonlinear map has other directions at each point, so one quiet round shows little.
-    for (int quiet = 0; quiet < (inputs_ ? 2 : 1);) {
+    for (int quiet = 0; quiet < (inputs_ ? 2 : 1) && prior_.added() < most;) {
       const int round = rounds_++;
       log.progress(fmt::format("whole series: {} directions beyond the modes", prior_.added()));
       log.stopping_point();
@@ -113,7 +111,7 @@ class RangeFinder {
   const ForwardModel& model_;
   FieldMap& map_;
   int first_input_;
-  Weights weights_;
+  Combinations weights_;
   const Space& space_;
   SparseRows evaluation_;
   int rounds_ = 0;
@@ -165,6 +163,22 @@ bool needs_detail(const ForwardModel& model, const Spectrum& spectrum, const Rea
 
 }  // namespace
 
+void add_directions_seen(OpenPrior& prior, int unknown, const ForwardModel& model, FieldMap& map,
+                         Combinations weights, int most, Log& log) {
+  RangeFinder(prior, unknown, model, map, std::move(weights)).run(log, prior.added() + most);
+}
+
+void add_output_directions(OpenPrior& prior, int unknown, const TailViewers& viewers, Log& log) {
+  const ForwardModel& model = viewers.model;
+  for (FieldMap* map : viewers.states) {
+    RangeFinder(prior, unknown, model, *map, [&](int round, int width) {
+      return output_combinations(model, *map, round, width);
+    }).run(log);
+  }
+  viewers.functionals.for_each_block(
+      unknown, [&](Matrix loads) { prior.add_functionals(std::move(loads)); });
+}
+
 void add_informed_directions(OpenPrior& prior, int unknown, const TailViewers& viewers, Log& log) {
   const ForwardModel& model = viewers.model;
   const ReadPoints read = points_read(model.data, model.physics.role(unknown));
@@ -177,13 +191,7 @@ void add_informed_directions(OpenPrior& prior, int unknown, const TailViewers& v
   }
   model.map().set_numbers(model.numbers);
   of_data.run(log);
-  for (FieldMap* map : viewers.states) {
-    RangeFinder(prior, unknown, model, *map, [&](int round, int width) {
-      return output_combinations(model, *map, round, width);
-    }).run(log);
-  }
-  viewers.functionals.for_each_block(
-      unknown, [&](Matrix loads) { prior.add_functionals(std::move(loads)); });
+  add_output_directions(prior, unknown, viewers, log);
   if (with_detail) {
     const DistributedMesh& mesh = model.discretisation.mesh;
     const double reserve = model.has_unknown_scales() ? sharpness_in_reserve : 1;

@@ -15,8 +15,19 @@ struct TailViewers {
   std::vector<Vector> numbers;    ///< further values of the model's numbers at which to look
 };
 
+/// Gives a block of random combinations of a map's whitened readings, as weights on its readings.
+using Combinations = std::function<Matrix(int round, int width)>;
+
 /// Gives one unknown's open prior a coordinate for each direction of its tail that they see, and
 /// closes it. Collective over the whole grid.
 void add_informed_directions(OpenPrior& prior, int unknown, const TailViewers& viewers, Log& log);
+
+// The parts of that, which leave the prior open.
+
+/// Adds what those combinations see, up to about `most` directions.
+void add_directions_seen(OpenPrior& prior, int unknown, const ForwardModel& model, FieldMap& map,
+                         Combinations weights, int most, Log& log);
+/// Adds what the viewers' states and functionals see.
+void add_output_directions(OpenPrior& prior, int unknown, const TailViewers& viewers, Log& log);
 
 }  // namespace eigenbayes::detail

@@ -7,6 +7,8 @@
 
 namespace eigenbayes::detail {
 
+class SensorMap;
+
 /// What a problem says of its own size and accuracy. Members that are empty do not apply.
 struct ProblemReport {
   std::string model;
@@ -49,6 +51,7 @@ struct InverseProblem {
   double reach = 0;  ///< how far outside the mesh a point may lie
   std::shared_ptr<const Physics> physics;
   std::unique_ptr<ForwardModel> model;
+  std::shared_ptr<SensorMap> sensor_map;  ///< where sensors are to be placed
   /// Where the data have no values. Collective over the ranks that a method needs.
   std::function<Replicate(int number)> simulate;
   Likelihood likelihood;

@@ -54,13 +54,6 @@ void add_prior(const InverseProblem& problem, std::uint64_t seed, MeshFields& fi
     fields.add(space, fmt::format("prior_draw_{}", k + 1), draws.row(k));
 }
 
-void finish_fields(const InverseProblem& problem, MeshFields fields, Results& results) {
-  const Space& space = problem.discretisation->level.space;
-  if (!problem.grid.ensemble.is_root()) return;
-  if (space.mesh().dim() > 1) add_boundary(space, problem.boundary, results);
-  results.fields = {linear_grid(space, std::move(fields)), problem.grid.space};
-}
-
 /// The posterior at all the points, as the columns of a table.
 Columns tabulate(const PointsOutput& output, const Posterior& posterior, double level) {
   Columns columns = tabulate(output.field, posterior, level);
@@ -182,6 +175,13 @@ void add_coefficients(const Outputs& outputs, const Posterior& posterior, bool i
 }
 
 }  // namespace
+
+void finish_fields(const InverseProblem& problem, MeshFields fields, Results& results) {
+  const Space& space = problem.discretisation->level.space;
+  if (!problem.grid.ensemble.is_root()) return;
+  if (space.mesh().dim() > 1) add_boundary(space, problem.boundary, results);
+  results.fields = {linear_grid(space, std::move(fields)), problem.grid.space};
+}
 
 void add_maps(const InverseProblem& problem, const Posterior& posterior,
               const InferenceOptions& options, Log& log, Results& results) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "results/mesh_fields.hpp"
 #include "results/results.hpp"
 
 namespace eigenbayes::detail {
@@ -11,6 +12,9 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
 /// The maps and the sections, which take most of that time.
 void add_maps(const InverseProblem& problem, const Posterior& posterior,
               const InferenceOptions& options, Log& log, Results& results);
+
+/// Gives the results their mesh, with these maps. Collective.
+void finish_fields(const InverseProblem& problem, MeshFields fields, Results& results);
 
 /// What there is to say of the unknowns before any data: their bases and some draws. Collective.
 Results collect_prior(const InverseProblem& problem, std::uint64_t seed);

@@ -35,7 +35,7 @@ struct Results {
   Summary summary;
   Columns probes, states, histories;
   std::vector<std::string> history_names;  ///< one for each row of `histories`
-  std::optional<Sheet> study;
+  std::optional<Sheet> study, sensors;
   bool has_unconverged_replicates = false;
   std::vector<NamedArray> arrays;                          ///< complete on the root
   std::map<std::string, std::string> texts;                ///< likewise

@@ -133,6 +133,11 @@ std::string summary_json(const Summary& summary) {
                      {"relative", error->l2 / error->truth_norm},
                      {"truth_norm", error->truth_norm}};
   }
+  if (const auto& placed = summary.placement) {
+    json["placement"] = {{"goal", placed->goal},           {"sensors", placed->sensors},
+                         {"existing", placed->existing},   {"candidates", placed->candidates},
+                         {"sd_before", placed->sd_before}, {"sd", placed->sd}};
+  }
   put(json, "log_evidence", posterior.log_evidence);
   put(json, "misfit", summary.misfit);
   put(json, "residual_pattern", summary.has_residual_pattern);

@@ -4,6 +4,15 @@
 
 namespace eigenbayes::detail {
 
+struct PlacementReport {
+  std::string goal;
+  int sensors = 0;
+  int existing = 0;
+  int candidates = 0;
+  double sd_before = 0;
+  double sd = 0;
+};
+
 /// What summary.json holds. Members that are empty do not apply, and are left out.
 struct Summary {
   std::string command;
@@ -16,6 +25,7 @@ struct Summary {
   std::vector<Estimate> functionals, numbers;
   std::vector<FunctionalOptions> questions;  ///< what a case asked of each functional
   std::optional<FieldError> error;
+  std::optional<PlacementReport> placement;
 
   int ranks = 1;
   std::map<std::string, Log::Cost> stages;

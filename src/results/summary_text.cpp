@@ -136,6 +136,11 @@ std::string describe(const Summary& summary) {
     line("error", fmt::format("{:.4g} in L2, {:.1f}% of the truth", error->l2,
                               100 * error->l2 / error->truth_norm));
   }
+  if (const auto& placed = summary.placement) {
+    line("sensors", fmt::format("{} of {} candidates, beside {} that exist", placed->sensors,
+                                placed->candidates, placed->existing));
+    line(placed->goal, fmt::format("sd {:.3g}, down from {:.3g}", placed->sd, placed->sd_before));
+  }
   line("cost", fmt::format("{} on {} rank{}, at most {} each", format_duration(summary.seconds),
                            summary.ranks, summary.ranks == 1 ? "" : "s",
                            format_bytes(1e6 * summary.peak_memory_mb)));

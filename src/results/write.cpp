@@ -53,6 +53,7 @@ Names planned_files(const Case& setup, Command command) {
     if (is_written) names.emplace_back(name);
   };
   add("study.csv", command == Command::study);
+  add("sensors.csv", command == Command::place);
   add("result.h5", command != Command::study);
   add("fields.hdf", command != Command::study);
   const bool has_field = !setup.unknowns.fields.empty();
@@ -74,6 +75,7 @@ std::map<std::string, Sheet> tables_of(const Results& results) {
   if (!results.histories.empty())
     tables["histories"] = Sheet(results.histories, "name", results.history_names);
   if (results.study) tables["study"] = *results.study;
+  if (results.sensors) tables["sensors"] = *results.sensors;
   return tables;
 }
 
