@@ -13,17 +13,23 @@ namespace {
 /// By dimension, for a linear model that is read once. Many times, or several linearisations, each
 /// halve it.
 constexpr std::array usual_candidates{400, 2400, 4000};
+/// Readings of an unknown history keep most of their patterns in time, where those of an initial
+/// state or a constant have about ten. The search's work grows with the square of that number.
+constexpr double discount_for_histories = 4;
 constexpr int least_for_each_sensor = 10;
 /// A block of all the candidates' readings then takes 130 MB and 1.3 GB.
 constexpr double usual_readings = 1e6;
 constexpr double most_readings = 1e7;
 
 int default_count(const CasePlan& plan, const SensorPlan& sensors) {
+  const UnknownOptions& unknowns = plan.setup.unknowns;
   double count = usual_candidates[plan.domain.dim() - 1];
-  if (sensors.schedule.size() > 1) count /= 2;
-  if (!plan.traits.is_linear || !plan.setup.unknowns.numbers.empty()) count /= 2;
-  return std::max(static_cast<int>(std::min(count, usual_readings / sensors.schedule.size())),
-                  least_for_each_sensor * sensors.wanted);
+  if (sensors.schedule.size() > 1)
+    count /= unknowns.histories.empty() ? 2 : 2 * discount_for_histories;
+  if (!plan.traits.is_linear || !unknowns.numbers.empty()) count /= 2;
+  constexpr double least = 100;
+  count = std::min(std::max(count, least), usual_readings / sensors.schedule.size());
+  return std::max(static_cast<int>(count), least_for_each_sensor * sensors.wanted);
 }
 
 /// Each is the farthest from those before it, and the first is the nearest to the middle.

@@ -9,8 +9,14 @@ namespace eigenbayes::detail {
 namespace {
 
 constexpr int width = 2 * lanes;
-/// A direction or a pattern in time matters while its squared signal-to-noise ratio exceeds this.
+/// A block with this many columns that add nothing shows that no direction is left.
+constexpr int spare_columns = 4;
+/// A direction matters while its squared signal-to-noise ratio exceeds the first of these, or in
+/// the search the second.
 constexpr double least_information = 1e-4;
+constexpr double least_in_a_search = 1e-2;
+/// The same for a pattern in time, on average over candidates of which most may see nothing.
+constexpr double least_of_a_pattern = 1e-3;
 /// Where all readings are weak, the patterns down to this share of the strongest are still kept.
 constexpr double least_pattern_share = 1e-3;
 /// Eigenvalues of a Gram matrix below this share of its largest are rounding.
@@ -54,6 +60,8 @@ bool SensorJacobian::linearise(std::span<const double> z) {
   const Vector values = inputs_(z.first(inputs_.dimension()));
   inputs_.slopes(values, slopes_);
   const auto readings_at = [&](int moved, double step) {
+    log_.progress("sensors: solving at a draw from the priors");
+    log_.stopping_point();
     Vector there(z.begin(), z.end());
     there[moved] += step;
     Vector readings(map.outputs(), NAN);
@@ -89,9 +97,11 @@ Matrix SensorJacobian::of_coordinates(const Matrix& changes) const {
   return of_inputs(std::move(values));
 }
 
-// A randomised range finder.
+// A randomised range finder. The first block is kept however weak it is, since it may be all there
+// is to choose by.
 bool SensorJacobian::extend(Directions& directions, SensorMap::Part part, int most) const {
   const Combinations combinations = sensors_.combinations(part);
+  const double least = sensors_.candidates().total > 0 ? least_in_a_search : least_information;
   most += directions.size();
   for (int round = 0; directions.size() < directions.dimension(); ++round) {
     if (directions.size() >= most) return false;
@@ -103,16 +113,8 @@ bool SensorJacobian::extend(Directions& directions, SensorMap::Part part, int mo
     Matrix gradients(inputs_.dimension(), width);
     inputs_.apply_transposed(on_inputs, gradients);
     grid_.space.sum_in_place(gradients.values());
-    // A few columns to spare show that nothing is left.
-    constexpr int spare = 4;
-    Matrix left = gradients;
-    directions.remove_from(left);
-    const bool is_weak =
-        grid_.world.any(dot(left.values(), left.values()) < least_information * width);
-    if (directions.extend(std::move(gradients), is_weak ? 0 : least_information / width,
-                          grid_.world) < width - spare ||
-        is_weak)
-      break;
+    const int added = directions.extend(std::move(gradients), round == 0 ? 0 : least, grid_.world);
+    if (added <= width - spare_columns) break;
   }
   return true;
 }
@@ -165,7 +167,7 @@ Matrix SensorJacobian::time_patterns() const {
   const SymmetricEigen eigen = symmetric_eigen(product(sketch, sketch, Op::plain, Op::transposed));
   const double top = eigen.values.back();
   const double least =
-      std::max(std::min(least_information, least_pattern_share * top), rounding_share * top);
+      std::max(std::min(least_of_a_pattern, least_pattern_share * top), rounding_share * top);
   int count = std::clamp(
       static_cast<int>(std::ranges::count_if(eigen.values, [&](double v) { return v > least; })), 1,
       std::min(times, most_patterns));

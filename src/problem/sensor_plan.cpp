@@ -31,14 +31,16 @@ void append_readings(const Point& x, const Schedule& schedule, int sensor, int l
 
 }  // namespace
 
-// A sensor that is read many times sees a few combinations of modes, which grow alike with time.
+// A sensor that is read many times sees a few combinations of modes, those that fade alike.
 int SensorPlan::useful_directions() const {
-  constexpr int for_each_combination = 4;
+  constexpr int for_a_new_one = 4;
+  constexpr int for_an_existing_one = 2;
   constexpr int most_combinations = 4;
   constexpr int least = 64;
-  constexpr int most = 1000;
-  const int combinations = (existing + wanted) * std::min(schedule.size(), most_combinations);
-  return std::clamp(for_each_combination * combinations, least, most);
+  constexpr int most = 600;
+  return std::clamp((for_a_new_one * wanted + for_an_existing_one * existing) *
+                        std::min(schedule.size(), most_combinations),
+                    least, most);
 }
 
 Measurements read_existing_sensors(const DataDefaults& defaults, int dim, const Comm& world,
