@@ -40,7 +40,7 @@ def cost(bench: Bench, command: Command) -> tuple[float, float, float]:
 
 
 def compare(bench: Bench, name: str, sides: list[float], mesh: Mapping[str, object]) -> list[str]:
-    settings = {"mesh.upper": sides, **mesh}
+    settings: dict[str, object] = {"mesh.upper": sides, **mesh}
     placing = cost(bench, [*bench.product_command(
         "place", "placement.toml",
         {**settings, "placement.candidates": write_candidates(bench, sides)}),

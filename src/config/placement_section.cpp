@@ -17,21 +17,29 @@ void read_candidates(Section& placement, PlacementOptions& options) {
     placement.reject("candidates", "must name a table of points, or one boundary.");
   const std::string name = placement.words("candidates")[0];
   if (name.empty()) placement.reject("candidates", "is empty. Leave it out for the whole body.");
-  // A table's name has an ending or a folder, also where it is in memory.
-  if (placement.is_number("candidates") || name.find_first_of("./\\") == std::string::npos) {
-    options.boundary = name;
-  } else {
+  // A file's name has an ending or a folder.
+  if (placement.is_in_memory(name) || name.find_first_of("./\\") != std::string::npos) {
     options.candidates = placement.table("candidates");
+  } else {
+    options.boundary = name;
   }
 }
 
 std::string read_goal(Section& placement, const Case& setup) {
   std::vector<std::string> names;
-  for (const FunctionalOptions& functional : setup.functionals) names.push_back(functional.name);
+  std::string goal = placement.has("goal") ? placement.text("goal") : std::string();
+  for (const FunctionalOptions& functional : setup.functionals) {
+    if (!functional.is_extreme()) {
+      names.push_back(functional.name);
+    } else if (functional.name == goal) {
+      placement.reject("goal",
+                       "is an extreme, whose sd depends on where the readings will put it. Give a "
+                       "functional with average = true over the region where it may lie.");
+    }
+  }
   for (const auto* numbers : {&setup.unknowns.constants, &setup.unknowns.numbers}) {
     for (const Number& number : *numbers) names.push_back(number.name);
   }
-  const std::string goal = placement.has("goal") ? placement.text("goal") : std::string();
   if (std::ranges::count(names, goal) > 0) return goal;
   const std::vector<PriorOptions>& fields = setup.unknowns.fields;
   if (!fields.empty() && (!placement.has("goal") || goal == "field" || goal == fields[0].name))

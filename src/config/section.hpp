@@ -80,6 +80,7 @@ class Section {
   std::optional<std::filesystem::path> file(std::string_view key);
   /// A file, or a table in memory.
   std::optional<TableSource> table(std::string_view key);
+  bool is_in_memory(const std::string& table) const { return inputs_.tables.contains(table); }
   /// Lets the expressions of this table, and of those inside it, use these further variables.
   void allow_variables(std::vector<std::string> names) { variables_ = std::move(names); }
   std::optional<Field> field(std::string_view key);

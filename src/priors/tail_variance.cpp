@@ -125,14 +125,14 @@ double TailVariance::variance(const ShortTimes& part, const Point& x, std::span<
 }
 
 // The modes are orthonormal, so only the box's kernels need a quadrature.
-double TailVariance::integral(const Space& space) const {
+double TailVariance::integral(const Space& space, bool by_itself) const {
   const auto variance_of = [&](double lambda) {
     return std::pow((lambda + shift_) / unit_, -alpha_);
   };
   const double extrapolated = beyond_computed(variance_of);
   double computed = 0;
   for (const double lambda : eigenvalues_) computed += variance_of(lambda);
-  if (extrapolated < minor_share * computed || split_.end == 0) return extrapolated;
+  if ((!by_itself && extrapolated < minor_share * computed) || split_.end == 0) return extrapolated;
 
   const Mesh& mesh = space.mesh().local();
   const Quadrature rule = gauss_rule(mesh.reference(), space.degree() + 1);

@@ -20,8 +20,9 @@ class TailVariance {
 
   double alpha() const { return alpha_; }
   double unit() const { return unit_; }
-  /// The variance's integral over the domain. Collective.
-  double integral(const Space& space) const;
+  /// The variance's integral over the domain. Where it is a minor part of the whole series', it is
+  /// good to a few percent, unless it is wanted `by_itself`. Collective.
+  double integral(const Space& space, bool by_itself = false) const;
   /// The variance, from the modes' values at x.
   double operator()(const Point& x, std::span<const double> modes) const;
 

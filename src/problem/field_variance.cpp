@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "fem/assembly.hpp"
+#include "priors/series.hpp"
+#include "priors/tail_variance.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -14,6 +16,18 @@ constexpr int sites_at_once = 1024;
 SiteList::Remainder remainder_for(bool for_a_map, bool knows_average) {
   if (for_a_map) return SiteList::Remainder::for_a_map;
   return knows_average ? SiteList::Remainder::ignored : SiteList::Remainder::estimated;
+}
+
+/// Sensors leave little but a series' tail, which is therefore needed better than the prior's sd
+/// has it.
+double average_variance(const Unknown& unknown) {
+  const Series* series = unknown.prior->series();
+  if (series == nullptr || !series->tail_variance)
+    return std::pow(unknown.prior->properties().sd, 2);
+  const Vector& sds = series->weights.values;
+  return (dot(sds, sds) +
+          sds.back() * sds.back() * series->tail_variance->integral(unknown.space, true)) /
+         unknown.space.mesh().measure();
 }
 
 }  // namespace
@@ -84,9 +98,11 @@ DesignPosterior FieldVariance::prior(const Directions& directions, int numbers) 
   if (on_all_) return *on_all_;
   const Matrix along = changes(directions);
   SymmetricEigen eigen = symmetric_eigen(mean_products(along));
-  double rest = std::pow(unknown_.prior->properties().sd, 2) -
-                std::accumulate(eigen.values.begin(), eigen.values.end(), 0.0);
-  if (!knows_average_) {
+  double rest = 0;
+  if (knows_average_) {
+    rest =
+        average_variance(unknown_) - std::accumulate(eigen.values.begin(), eigen.values.end(), 0.0);
+  } else {
     const Vector left = combine(variances_, -1, row_squares(along));
     const Vector weights = rule_.weights_for(Coefficient::constant(1));
     rest = unknown_.space.comm().sum(dot(weights, std::span(left).last(weights.size()))) /

@@ -27,7 +27,7 @@ class FieldVariance {
 
   const Unknown& unknown_;
   FieldRule rule_;
-  /// Whether the prior's own sd gives the average, which the nodes would miss beside a wall.
+  /// Whether the prior itself gives the average, which the nodes would miss beside a wall.
   bool knows_average_;
   std::shared_ptr<const AffineMap> latent_;
   Vector variances_;  ///< of the prior

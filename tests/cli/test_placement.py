@@ -2,13 +2,12 @@
 
 import csv
 
-import h5py
 import numpy as np
 import pytest
 
 from linear_rod import matern, sines
 from package import eb
-from support import changed, read_csv, require_gmsh, toml_text
+from support import changed, read_csv, require_gmsh
 from whole_series import WholeSeries
 
 SIDES = [1.5, 1]
@@ -72,7 +71,8 @@ class BoxVariance:
 
 @pytest.mark.parametrize("alpha, time", [(2, 0.002), (2, 0), (3, 0.01)])
 def test_ten_sensors_on_a_box_match_greedy_search_in_closed_form(work, alpha, time):
-    grid = np.array([[x, y] for x in np.linspace(0.05, 1.45, 21) for y in np.linspace(0.05, 0.95, 14)])
+    grid = np.array([[x, y] for x in np.linspace(0.05, 1.45, 21)
+                     for y in np.linspace(0.05, 0.95, 14)])
     result = place(work, changed(BOX, {"prior.alpha": alpha, "model.time": time,
                                        "placement.candidates": work.table("grid.csv", grid)}), 10)
     exact = BoxVariance(alpha, time)
@@ -91,9 +91,16 @@ def test_ten_sensors_on_a_box_match_greedy_search_in_closed_form(work, alpha, ti
     # The random layouts are others than these, so their mean has a Monte Carlo error.
     rng = np.random.default_rng(1)
     others = [exact.sd(matrices, rng.choice(len(grid), 10, replace=False)) for _ in range(400)]
-    print(np.mean(others), result.array("placement/random_sd")[:, -1].mean())
     assert result.array("placement/random_sd")[:, -1].mean() == pytest.approx(
         np.mean(others), abs=4 * np.std(others) * np.sqrt(1 / 100 + 1 / 400))
+
+
+def test_many_sensors_leave_the_variance_of_the_tail(work):
+    result = place(work, changed(BOX, {"model.time": 0.0005}), 60)
+    exact = BoxVariance(2, 0.0005)
+    expected = exact.sd(exact.among(result.array("placement/points")), range(60))
+    print(f"claimed {result.summary['placement']['sd']:.5f}, exact {expected:.5f}")
+    assert result.summary["placement"]["sd"] == pytest.approx(expected, rel=0.005)
 
 
 def test_sensors_in_a_part_beat_the_best_random_layout(work):
@@ -195,9 +202,27 @@ def test_a_surface_gives_sensors_with_which_a_run_has_the_claimed_sd(work):
                                   "data.sensors": placed.folder / "sensors.csv"}))
     assert placed.summary["placement"]["sd"] == pytest.approx(
         run.summary["functionals"]["corner"]["sd"], rel=2e-3)
-    with h5py.File(placed.folder / "fields.hdf") as ours, h5py.File(run.folder / "fields.hdf") as its:
-        assert ours["VTKHDF/PointData/sd"][...] == pytest.approx(
-            its["VTKHDF/PointData/sd"][...], rel=0.01, abs=1e-3)
+    assert eb.load(placed.folder).fields["sd"] == pytest.approx(eb.load(run.folder).fields["sd"],
+                                                                rel=0.01, abs=1e-3)
+
+
+def test_a_history_is_known_as_well_as_in_a_run(work):
+    times = np.arange(1, 101) / 100
+    case = {"mesh": {"shape": "interval", "upper": 1},
+            "model": {"kind": "heat", "conductivity": 1, "initial": 0, "source": "b",
+                      "boundary": {"left": {"neumann": "q"}, "right": {"dirichlet": 0}}},
+            "unknown": {"q": {"kind": "history", "nu": 1.5, "length": 0.1, "sd": 1},
+                        "b": {"kind": "number", "mean": 0, "sd": 1}},
+            "data": {"sigma": 0.01, "correlation_time": 0.02},
+            "functional": [{"name": "midway", "of": "q", "time": 0.5}],
+            "placement": {"goal": "midway", "times": times}}
+    placed = place(work, case, 2)
+    assert placed.array("placement/points")[0, 0] == 0  # where the flux enters
+    work.write("log.csv", "t,S1,S2\n" + "".join(f"{t},{t},{t / 2}\n" for t in times))
+    run = work.run(changed(case, {"data.file": "log.csv",
+                                  "data.sensors": placed.folder / "sensors.csv"}))
+    assert placed.summary["placement"]["sd"] == pytest.approx(
+        run.summary["functionals"]["midway"]["sd"], rel=0.01)
 
 
 def test_a_matern_field_with_more_coordinates_than_are_kept(work):
@@ -259,6 +284,19 @@ def test_the_ranks_and_python_do_not_change_the_choice(work):
         assert placement.fields["sd"].shape == (len(placement.points),)
 
 
+def test_the_ranks_do_not_change_a_nonlinear_choice(work):
+    case = {"mesh": {"shape": "box", "upper": [1, 1], "cells": [12, 12], "degree": 2},
+            "model": {"kind": "poisson"},
+            "prior": {"kind": "matern", "nu": 1.5, "length": 0.3, "sd": 0.3},
+            "data": {"sigma": 1e-3}, "functional": [{"name": "left", "weight": "x < 0.5"}],
+            "placement": {"goal": "left"}}
+    alone = place(work, case, 3)
+    shared = place(work, changed(case, {"parallel.ranks_per_solve": 2}), 3, ranks=2)
+    assert shared.array("placement/points") == pytest.approx(alone.array("placement/points"))
+    assert shared.array("placement/sd") == pytest.approx(alone.array("placement/sd"), rel=1e-4)
+    assert alone.array("placement/sd")[-1] < alone.array("placement/random_sd")[:, -1].min()
+
+
 def test_python_takes_candidates_and_placed_sensors_from_memory():
     first = eb.place(ROD, sensors=2, set={"placement.candidates": ALONG_ROD}, quiet=True)
     assert set(first["x"]) <= set(ALONG_ROD)
@@ -286,14 +324,15 @@ def test_blind_sensors_are_warned_of(work):
     ({"prior.scale": "infer"}, 2, ["prior.scale", "prior.sd"]),
     ({"model.time": None}, 2, ["placement.times is missing"]),
     ({"placement.goal": "peak"}, 2, ["placement.goal", "one of: field"]),
-    ({"placement.candidates": "left"}, 2, ["placement.candidates", "1 distinct point", "--sensors"]),
+    ({"placement.goal": "peak", "functional": [{"name": "peak", "take": "max"}]}, 2,
+     ["placement.goal", "average = true"]),
+    ({"placement.candidates": "left"}, 2, ["candidates", "1 distinct point", "--sensors"]),
     ({"placement.candidates": "absent.csv"}, 2, ["placement.candidates", "no file"]),
     ({"data.sensors": {"A": [2]}}, 2, ["case.toml", "A on line", "outside"]),
     ({"placement.times": {"to": 1, "step": 1e-5}}, 20, ["placement.times", "limit"]),
     ({}, 0, ["--sensors", "1 to 1000"]),
 ])
 def test_refusals(work, changes, sensors, words):
-    result = work.attempt(work.write("case.toml", toml_text(changed(ROD, changes))),
-                          "--sensors", sensors, command="place")
+    result = work.attempt(changed(ROD, changes), "--sensors", sensors, command="place")
     result.assert_refused(*words)
     assert not (result.folder / "summary.json").exists()
