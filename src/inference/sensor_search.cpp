@@ -45,6 +45,7 @@ class SensorSearch::Attempt {
 
   std::vector<int> positions() const {
     std::vector<int> all;
+    all.reserve(sensors_.size());
     for (const Sensor& sensor : sensors_) all.push_back(sensor.position);
     return all;
   }
@@ -119,6 +120,7 @@ class SensorSearch::Attempt {
 
   std::vector<Matrix> products(const Effects& effects) const {
     std::vector<Matrix> all;
+    all.reserve(gains_.size());
     for (std::size_t m = 0; m < gains_.size(); ++m) all.push_back(gains_[m].along(effects[m]));
     return all;
   }
@@ -215,6 +217,7 @@ std::vector<int> SensorSearch::choose(int count, Log& log) const {
   std::ranges::sort(chosen);
   std::vector<Matrix> readings = readings_of(chosen);
   std::vector<LinearCandidates> models;
+  models.reserve(models_.size());
   for (std::size_t m = 0; m < models_.size(); ++m)
     models.push_back({models_[m].posterior, models_[m].readings, std::move(readings[m])});
   const SensorSearch among_them(std::move(models), Partition::whole(count));
