@@ -285,8 +285,9 @@ class Placement(OnMesh):
     def __repr__(self) -> str:
         found = self.summary["placement"]
         first, *warnings = super().__repr__().split("\n")
-        return "\n".join([first, f"  {found['sensors']} sensors take the sd of {found['goal']} from "
-                          f"{found['sd_before']:.3g} to {found['sd']:.3g}", *warnings])
+        gain = (f"  {found['sensors']} sensors take the sd of {found['goal']} from "
+                f"{found['sd_before']:.3g} to {found['sd']:.3g}")
+        return "\n".join([first, gain, *warnings])
 
 
 def load(folder: PathLike) -> Any:
