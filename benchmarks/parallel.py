@@ -87,19 +87,16 @@ def rank_memory(bench: Bench) -> None:
     idle = square | {"mesh.cells": 3, "mesh.degree": 2, "prior.modes": 2, "truth.points": 8}
     rows = [["case", "ranks a solve", "1 rank, MB", "8 ranks, MB", "factor"]]
     idle_mb = {ranks: peak(idle, ranks).report["peak_memory_mb"] for ranks in (1, 8)}
-    chosen: dict[str, int] = {}
-    for name, settings, layouts in [
+    for name, settings in [
             ("4,000 modes", {**square, "mesh.cells": [40, 30], "mesh.degree": 4,
-                             "prior.modes": 4000}, [chosen]),
+                             "prior.modes": 4000}),
             ("two million cells", {**square, "mesh.cells": [1640, 1230], "mesh.degree": 1,
-                                   "prior.modes": 8}, [chosen, {"parallel.ranks_per_solve": 8}])]:
+                                   "prior.modes": 8})]:
         one = peak(settings, 1).report["peak_memory_mb"] - idle_mb[1]
-        for layout in layouts:
-            report = peak(settings | layout, 8).report
-            eight = report["peak_memory_mb"] - idle_mb[8]
-            why = "given" if layout else "chosen"
-            rows.append([name, f"{report['ranks_per_solve']}, {why}", f"{one:.0f}", f"{eight:.0f}",
-                         f"{one / eight:.1f}"])
+        report = peak(settings, 8).report
+        eight = report["peak_memory_mb"] - idle_mb[8]
+        rows.append([name, str(report["ranks_per_solve"]), f"{one:.0f}", f"{eight:.0f}",
+                     f"{one / eight:.1f}"])
     print_table(rows)
 
 

@@ -127,6 +127,7 @@ Results collect_placement(const InverseProblem& problem, const Case& setup, Choi
                                choice.candidates,
                                sds[0],
                                sds.back()};
+  results.summary.questions = setup.functionals;  // the goal, if it is one
   if (sds.back() >= (1 - least_worthwhile) * sds[0]) {
     log.warn(
         "The new sensors lower the goal's sd by less than 1%, so their places mean little. Check "
@@ -167,7 +168,7 @@ Case placement_case(Case setup, int count) {
   options.sensors = count;
   std::erase_if(setup.functionals, [&](const auto& one) { return one.name != options.goal; });
   setup.truth.reset();
-  setup.output = {};
+  setup.output = {.units = setup.output.units};
   setup.inference.method = MethodKind::conjugate;
   return setup;
 }

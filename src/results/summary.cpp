@@ -109,8 +109,6 @@ std::string summary_json(const Summary& summary) {
   if (!posterior.method.empty()) json["method"] = posterior.method;
   for (const Estimate& estimate : summary.functionals)
     json["functionals"][estimate.name] = to_json(estimate);
-  for (const FunctionalOptions& asked : summary.questions)
-    json["functionals"][asked.name].update(to_json(asked));
   for (const Estimate& estimate : summary.numbers)
     json["numbers"][estimate.name] = to_json(estimate);
   if (posterior.evaluations > 0 && !posterior.numbers.empty())
@@ -138,6 +136,9 @@ std::string summary_json(const Summary& summary) {
                          {"existing", placed->existing},   {"candidates", placed->candidates},
                          {"sd_before", placed->sd_before}, {"sd", placed->sd}};
   }
+  for (const FunctionalOptions& asked : summary.questions)
+    (summary.placement ? json["placement"] : json["functionals"][asked.name])
+        .update(to_json(asked));
   put(json, "log_evidence", posterior.log_evidence);
   put(json, "misfit", summary.misfit);
   put(json, "residual_pattern", summary.has_residual_pattern);
