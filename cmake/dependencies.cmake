@@ -1,3 +1,9 @@
+# Under pip, CMake finds an environment's libraries through the PATH, but not its headers. It would
+# pair those libraries with the system's headers, of another version.
+if(SKBUILD)
+  list(PREPEND CMAKE_PREFIX_PATH ${Python_ROOT_DIR} $ENV{CONDA_PREFIX})
+endif()
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(PkgConfig REQUIRED)

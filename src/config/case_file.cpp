@@ -84,8 +84,12 @@ void require_observations(Section& root, const Case& setup, Command command) {
       command != Command::basis && setup.model.physics && !is_for_placement(setup, command);
   if (needs_data && !setup.data.table && !(setup.truth && setup.truth->points)) {
     refuse(
-        "{} is missing. Give a table of readings, or simulate some with [truth] field and points.",
-        root.child("data", {}).origin("file"));
+        "{} is missing. Give a table of readings, or simulate some with [truth] field and "
+        "points.{}",
+        root.child("data", {}).origin("file"),
+        command == Command::check
+            ? " A case for `place` needs a [placement] table instead, which may be empty."
+            : "");
   }
   const bool is_designed = setup.truth && setup.truth->points;
   if (is_designed && command == Command::simulate && !setup.data.is_plain()) {

@@ -19,6 +19,11 @@ struct Cholmod {
   cholmod_factor* symbolic = nullptr;
 
   Cholmod(const Pattern& pattern, const std::vector<int>& rows) {
+    // The size of `common` differs between versions.
+    if (cholmod_l_version(nullptr) / 1000 != CHOLMOD_MAIN_VERSION)
+      fail(
+          "CHOLMOD's header and library are of different versions. Set CHOLMOD_INCLUDE_DIR and "
+          "build again.");
     cholmod_l_start(&common);
     common.print = 0;
     common.nmethods = 1;

@@ -199,7 +199,8 @@ Located locate_all(const PointList& list, const DistributedMesh& mesh, double re
            blames_units ? advice_on_units(*factor, list)
                         : "Correct or remove them, or check the units.");
   }
-  if (factor > 1 && are_sensors) {
+  // A sensor that the program has placed has no line, and no units to get wrong.
+  if (factor > 1 && are_sensors && list.lines.back() > 0) {
     log.warn(fmt::format(
         "{}: all the points lie close to the origin, and would still be within the mesh's span, {} "
         "to {}, if they were {:g} times as far from it. {}",

@@ -15,6 +15,8 @@ constexpr int most_sensors = 1000;
 constexpr int random_layouts = 100;
 /// Sensors that lower the goal's sd by less than this share deserve a warning.
 constexpr double least_worthwhile = 0.01;
+/// So do linearisations whose sds differ by more than this factor.
+constexpr double notable_range = 3;
 
 /// What the search found, on a problem in which stand-ins took the sensors' places.
 struct Choice {
@@ -75,18 +77,30 @@ Vector assess(const InverseProblem& problem, const Case& setup, Log& log, MeshFi
   LinearDesigns designs(problem, setup.placement.value().goal, setup.origin, log);
   Vector of_goal(ends.size());
   Vector of_field;
+  Vector last_sds;
   const int count = designs.for_each(setup.inference.seed, [&](LinearDesigns::Design& design) {
     const ConstView added = design.rows.settled.view().row_range(before, all - before);
     DesignPosterior& posterior = design.prior;
     posterior.add(design.rows.settled.view().row_range(0, before));
-    problem.grid.world.together(
-        [&] { add_scaled(1, posterior.variances_after(added, ends), of_goal); });
+    problem.grid.world.together([&] {
+      const Vector variances = posterior.variances_after(added, ends);
+      add_scaled(1, variances, of_goal);
+      last_sds.push_back(std::sqrt(variances.back()));
+    });
     if (!designs.field()) return;
     posterior.add(added);
     const Vector variances = designs.field()->at_sites(design.directions, posterior);
     of_field.resize(variances.size());
     add_scaled(1, variances, of_field);
   });
+  if (const auto [least, most] = std::ranges::minmax(last_sds); most > notable_range * least) {
+    log.warn(
+        fmt::format("What the sensors will tell depends on the truth: over {} draws from the "
+                    "priors the goal's sd "
+                    "runs from {:.2g} to {:.2g}, and rarer truths give more. Narrower priors give "
+                    "a firmer forecast.",
+                    count, least, most));
+  }
   for (Vector* sums : {&of_goal, &of_field}) {
     for (double& sum : *sums) sum = std::sqrt(sum / count);
   }
@@ -159,10 +173,8 @@ Results collect_placement(const InverseProblem& problem, const Case& setup, Choi
 
 Case placement_case(Case setup, int count) {
   if (count < 1 || count > most_sensors) {
-    refuse(
-        "--sensors = {} is outside 1 to {}. Place more in turns, by listing the earlier ones in "
-        "data.sensors.",
-        count, most_sensors);
+    refuse("--sensors = {} is outside 1 to {}.{}", count, most_sensors,
+           count < 1 ? "" : " Place more in turns, by listing the earlier ones in data.sensors.");
   }
   PlacementOptions& options = setup.placement.value();
   options.sensors = count;
@@ -180,6 +192,7 @@ Results place_sensors(const Case& setup, int count, Context& context) {
   Context unsaved = context;
   unsaved.store = nullptr;
   Case placing = placement_case(setup, count);
+  const std::vector<std::string> of_the_case = log.warnings();
   std::unique_ptr<CaseBuilder> builder = make_builder(placing, Command::place, unsaved);
   const Session session(
       context,
@@ -191,6 +204,9 @@ Results place_sensors(const Case& setup, int count, Context& context) {
       builder->checkpoint_seconds());
   Choice choice = choose(*builder->build(), placing, log);
 
+  // What still holds of the first problem, the second says again with its own figures.
+  log.clear_warnings();
+  for (const std::string& warning : of_the_case) log.warn(warning);
   builder.reset();
   placing.placement.value().chosen = choice.points;
   builder = make_builder(placing, Command::place, unsaved);

@@ -3,6 +3,7 @@
 import base64
 import io
 import itertools
+import itertools
 import json
 import os
 import select
@@ -52,10 +53,11 @@ class Tab:
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
-    def wait_for(self, expression):
+    def wait_for(self, expression, meanwhile=lambda: None):
         deadline = time.monotonic() + PATIENCE
         while not self.evaluate(f"Boolean({expression})"):
             assert time.monotonic() < deadline and not self.errors(), (expression, self.errors())
+            meanwhile()
             time.sleep(0.1)
 
     def open(self, path, width=1000, height=800, touch=False):
@@ -98,6 +100,16 @@ class Tab:
 
     def mouse(self, kind, x, y, **more):
         self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, **more)
+
+    def hover(self, place, until):
+        """Stirs the mouse at `place()`, since a page that is busy drawing drops some moves."""
+        shifts = itertools.cycle([0, 1, 0, -1])
+
+        def stir():
+            x, y = place()
+            self.mouse("mouseMoved", x + next(shifts), y)
+
+        self.wait_for(until, stir)
 
     def drag(self, selector, touch=False):
         """From an element's middle towards its right."""

@@ -291,13 +291,12 @@ def test_the_reader_finds_the_heated_face(tab):
     reading = "document.querySelector('.reading').textContent"
     left, top, _, _ = tab.box(".view")
     row, column = np.argwhere(is_face).mean(axis=0)
-    tab.mouse("mouseMoved", left + column, top + row)
-    tab.wait_for(f"{reading}.startsWith('{FACE}: Neumann')")
+    tab.hover(lambda: (left + column, top + row), f"{reading}.startsWith('{FACE}: Neumann')")
     assert tab.evaluate(reading).endswith(f", 1) {UNITS['length']}")
     # A name is pinned where the library draws its sensor.
-    tab.mouse("mouseMoved", *tab.evaluate(
-        "(({x, y}) => [x, y])(document.querySelector('.pin:last-child').getBoundingClientRect())"))
-    tab.wait_for(f"{reading}.startsWith({json.dumps(SENSORS[-1] + ' at (0.3, 0.5, 1)')})")
+    pin = "document.querySelector('.pin:last-child').getBoundingClientRect()"
+    tab.hover(lambda: tab.evaluate(f"[{pin}.x, {pin}.y]"),
+              f"{reading}.startsWith({json.dumps(SENSORS[-1] + ' at (0.3, 0.5, 1)')})")
 
 
 def test_names_stay_text_in_a_browser_that_fetches_nothing(tab):

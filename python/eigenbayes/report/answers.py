@@ -122,7 +122,8 @@ def chance_of(estimate: Summary, unit: str) -> tuple[str, str] | None:
     # Draws cannot tell how small a probability is that none of them shows.
     if "probability_mcse" in estimate and chance in (0, 1):
         return (f"Near {percent(chance)}",
-                f"probability that it is {event}: {'every' if chance else 'no'} draw is")
+                f"probability that it is {event}, as {'all' if chance else 'none'} of the "
+                "posterior's draws were")
     tail = min(chance, 1 - chance)
     words = (f"{100 * chance:.{0 if tail >= 0.1 else 1}f}%" if tail >= 0.001
              else "Over 99.9%" if chance > 0.5 else "Under 0.1%")
