@@ -29,9 +29,9 @@ def _agrees(key: str, column: Any, stored: Mapping[str, Any], sensors: Sequence[
     name = "data/t" if key in _TIMES else f"data/{key}"
     if key not in (*_TIMES, "x", "y", "z", "sigma") or name not in stored:
         return True
-    read = _elapsed if key in _TIMES else np.asarray
     try:
-        given, known = read(column).astype(float), read(stored[name])
+        given, known = (_elapsed(each) if key in _TIMES else np.asarray(each, float)
+                        for each in (column, stored[name]))
     except (TypeError, ValueError):
         return False
     return bool(np.abs(given - known).max() <= 1e-6 * np.abs(known).max())

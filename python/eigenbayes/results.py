@@ -17,7 +17,6 @@ from numpy.typing import ArrayLike
 from . import _inputs
 from ._inputs import Array, PathLike, Table, as_table
 from ._readings import new_values
-from .errors import InputError
 
 if TYPE_CHECKING:
     from . import _core
@@ -223,8 +222,8 @@ class Result(OnMesh):
         """The result for other values of the same readings. This one stays as it is.
 
         A linear problem solves no PDE for it. `values` are in the order of arrays["data/value"],
-        which for a logger's table is row after row. A table of the same readings, in the same order,
-        will do too.
+        which for a logger's table is row after row. A table of the same readings, in the same
+        order, will do too.
         """
         if (columns := _inputs.named_columns(values)) is not None:
             values = new_values(columns, self.arrays,

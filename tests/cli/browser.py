@@ -3,7 +3,6 @@
 import base64
 import io
 import itertools
-import itertools
 import json
 import os
 import select

@@ -336,3 +336,17 @@ def test_refusals(work, changes, sensors, words):
     result = work.attempt(changed(ROD, changes), "--sensors", sensors, command="place")
     result.assert_refused(*words)
     assert not (result.folder / "summary.json").exists()
+
+
+@pytest.mark.parametrize("factor, warnings", [(1.02, 0), (2, 1)])
+def test_only_a_wide_prior_gets_a_warning_when_sensors_gather_at_the_origin(work, factor, warnings):
+    result = place(work, {
+        "mesh": {"shape": "interval"}, "units": {"length": "m"},
+        "model": {"kind": "heat", "conductivity": "k", "initial": 0,
+                  "boundary": {"left": {"neumann": 1}, "right": {"dirichlet": 0}}},
+        "unknown": {"k": {"kind": "number", "median": 1, "factor": factor}},
+        "data": {"sigma": 0.005, "offset": 0.01, "correlation_time": 0.1},
+        "placement": {"goal": "k", "times": {"from": 0.02, "to": 1, "step": 0.02}}}, 2)
+    assert result.array("placement/points").min() < 0.01
+    assert len(result.summary["warnings"]) == result.warnings.count("on the truth") == warnings
+    assert result.summary["units"] == {"length": "m"}

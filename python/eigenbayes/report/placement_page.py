@@ -41,8 +41,8 @@ def gain_plot(stored: Arrays, label: str) -> Plot:
         logarithmic(axes, "y")
     legend_below(figure, axes)
     return Plot("gain", "What each sensor gains", "The standard deviation that the goal is "
-                "expected to have, as the sensors are added in the order of the table. They are chosen "
-                "as a set, so the first few need not be the best few. Where the "
+                "expected to have, as the sensors are added in the order of the table. They are "
+                "chosen as a set, so the first few need not be the best few. Where the "
                 "curve levels off, further sensors bring little.", figure)
 
 
