@@ -134,38 +134,51 @@ namespace {
 
 class DirectSolver final : public Solver {
  public:
-  explicit DirectSolver(std::shared_ptr<const DirectStructure> structure)
-      : structure_(std::move(structure)), factor_(structure_->panels) {
+  /// `pattern` is given only for matrices that are not symmetric.
+  DirectSolver(std::shared_ptr<const DirectStructure> structure, const Pattern* pattern)
+      : structure_(std::move(structure)),
+        pattern_(pattern),
+        sides_(pattern == nullptr ? 1 : 2),
+        factor_(structure_->panels, sides_) {
     for (const FrontStructure& front : structure_->fronts)
-      fronts_.emplace_back(front.comm, front.size, front.pivots);
+      fronts_.emplace_back(sides_, Front(front.comm, front.size, front.pivots));
   }
 
   // A failure is carried to the end, so that every rank sends all its messages.
   bool factorise(std::span<const double> entries) override {
-    const std::optional<int> own = factor_.factorise(entries);
+    const std::optional<int> own = factor_.factorise(
+        entries, pattern_ == nullptr ? Vector() : transposed_entries(*pattern_, entries));
     std::array<double, 2> negatives_and_failures{own.value_or(0) * 1.0, own ? 0.0 : 1.0};
     for (std::size_t k = 0; k < fronts_.size(); ++k) {
-      const auto copy_row = [&](int row, double* into) {
-        k == 0 ? factor_.copy_remainder(row, into) : fronts_[k - 1].copy_remainder(row, into);
-      };
-      const auto release = [&] {
-        if (k > 0) fronts_[k - 1].release_remainder();
-      };
-      assemble(structure_->fronts[k], copy_row, release, fronts_[k]);
-      const std::optional<int> found = fronts_[k].eliminate();
+      for (int side = 0; side < sides_; ++side) {
+        const auto copy_row = [&](int row, double* into) {
+          k == 0 ? factor_.copy_remainder(row, into, side)
+                 : fronts_[k - 1][side].copy_remainder(row, into);
+        };
+        const auto release = [&] {
+          if (k > 0) fronts_[k - 1][side].release_remainder();
+        };
+        assemble(structure_->fronts[k], copy_row, release, fronts_[k][side]);
+      }
+      const std::optional<int> found = Front::eliminate(fronts_[k]);
       if (!found) ++negatives_and_failures[1];
       if (found && structure_->fronts[k].comm.is_root()) negatives_and_failures[0] += *found;
     }
     structure_->comm.sum_in_place(negatives_and_failures);
-    negative_ = static_cast<std::int64_t>(negatives_and_failures[0]);
+    negative_ = sides_ == 1 ? static_cast<std::int64_t>(negatives_and_failures[0]) : 0;
     return negatives_and_failures[1] == 0;
   }
 
   std::int64_t negative_eigenvalues() const override { return negative_; }
 
-  void solve(View block) override {
+  void solve(View block) override { sweep(block, 0, sides_ - 1); }
+  void solve_transposed(View block) override { sweep(block, sides_ - 1, 0); }
+
+ private:
+  /// Forwards with one side, and backwards with the other.
+  void sweep(View block, int lower, int upper) {
     set_zero(block.row_range(structure_->owned, block.rows - structure_->owned));
-    factor_.forward(block);
+    factor_.forward(block, lower);
     std::vector<Matrix> parts;
     // Row i of what the half below a front leaves.
     const auto below = [&](std::size_t k, int i) {
@@ -176,20 +189,21 @@ class DirectSolver final : public Solver {
       Matrix& part = parts.emplace_back(structure_->fronts[k].size, block.cols);
       for (int i = 0; const int position : structure_->fronts[k].own().positions)
         std::ranges::copy(below(k, i++), part.row(position).begin());
-      fronts_[k].forward(part);
+      fronts_[k][lower].forward(part);
     }
     for (std::size_t k = fronts_.size(); k-- > 0;) {
-      fronts_[k].backward(parts[k]);
+      fronts_[k][upper].backward(parts[k]);
       for (int i = 0; const int position : structure_->fronts[k].own().positions)
         std::ranges::copy(parts[k].row(position), below(k, i++).begin());
     }
-    factor_.backward(block);
+    factor_.backward(block, upper);
   }
 
- private:
   std::shared_ptr<const DirectStructure> structure_;
+  const Pattern* pattern_;
+  int sides_;
   PanelFactor factor_;
-  std::vector<Front> fronts_;
+  std::vector<std::vector<Front>> fronts_;  ///< the sides of each
   std::int64_t negative_ = 0;
 };
 
@@ -220,7 +234,12 @@ std::shared_ptr<const DirectStructure> analyse(const SystemFamily& family, doubl
 }
 
 std::unique_ptr<Solver> make_direct_solver(std::shared_ptr<const DirectStructure> structure) {
-  return std::make_unique<DirectSolver>(std::move(structure));
+  return std::make_unique<DirectSolver>(std::move(structure), nullptr);
+}
+
+std::unique_ptr<Solver> make_lu_solver(std::shared_ptr<const DirectStructure> structure,
+                                       const Pattern& pattern) {
+  return std::make_unique<DirectSolver>(std::move(structure), &pattern);
 }
 
 }  // namespace eigenbayes::detail

@@ -15,5 +15,8 @@ struct DirectStructure;
 /// Collective.
 std::shared_ptr<const DirectStructure> analyse(const SystemFamily& family, double expected_solves);
 std::unique_ptr<Solver> make_direct_solver(std::shared_ptr<const DirectStructure> structure);
+/// For any matrix of the family's `pattern`, which must outlive it.
+std::unique_ptr<Solver> make_lu_solver(std::shared_ptr<const DirectStructure> structure,
+                                       const Pattern& pattern);
 
 }  // namespace eigenbayes::detail

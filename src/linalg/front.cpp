@@ -35,16 +35,19 @@ void Front::add(int row, std::span<const int> columns, const double* values) {
   }
 }
 
-// Every rank does the same, which costs less than a second message.
-std::optional<int> Front::factor_diagonal(Strip& strip) const {
+/// Its lower triangle, on every rank.
+Matrix Front::diagonal_block(const Strip& strip) const {
   Matrix block(strip.width, strip.width);
   const int skipped = rows_before(strip.first);
   for (int place = skipped; place < rows_before(strip.end()); ++place)
     std::ranges::copy(strip.values.row(place - skipped),
                       block.row(row_at(place) - strip.first).begin());
   comm_.sum_in_place(block.values());
-  mirror_lower(block);
+  return block;
+}
 
+// Every rank does the same, which costs less than a second message.
+std::optional<int> Front::factor_diagonal(Matrix block, Strip& strip) {
   // Gaussian elimination on [A | I] leaves D on the diagonal and the inverse of L on the right.
   strip.inverse = Matrix::identity(strip.width);
   strip.inverse_pivots.resize(strip.width);
@@ -55,8 +58,8 @@ std::optional<int> Front::factor_diagonal(Strip& strip) const {
     is_regular = is_regular && std::isfinite(inverse * block(k, k));
     negative += inverse < 0 ? 1 : 0;
     for (int i = k + 1; i < strip.width; ++i) {
-      const double multiplier = block(k, i) * inverse;
-      add_scaled(-multiplier, block.row(k).subspan(i), block.row(i).subspan(i));
+      const double multiplier = block(i, k) * inverse;
+      add_scaled(-multiplier, block.row(k).subspan(k), block.row(i).subspan(k));
       add_scaled(-multiplier, strip.inverse.row(k).first(k + 1), strip.inverse.row(i));
     }
   }
@@ -76,20 +79,37 @@ Matrix Front::gather_rows(ConstView mine, int first) const {
   return all;
 }
 
-std::optional<int> Front::eliminate() {
+std::optional<int> Front::eliminate(std::span<Front> sides) {
+  const auto other = [&](std::size_t side) { return sides.size() - 1 - side; };
   std::optional<int> negative = 0;
-  for (int s = 0; s < pivot_strips_; ++s) {
-    Strip& strip = strips_[s];
-    const std::optional<int> found = factor_diagonal(strip);
-    negative = negative && found ? std::optional(*negative + *found) : std::nullopt;
-    const View below = from_row(strip.values, strip.first, strip.end());
-    multiply_by_lower_transposed(below, strip.inverse);
-    const Matrix scaled = gather_rows(below, strip.end());  // L D
-    scale_columns(below, strip.inverse_pivots);
-    for (Strip& later : std::span(strips_).subspan(s + 1)) {
-      multiply(from_row(strip.values, strip.first, later.first), Op::plain,
-               scaled.view().row_range(later.first - strip.end(), later.width), Op::transposed,
-               later.values, -1, 1);
+  for (int s = 0; s < sides[0].pivot_strips_; ++s) {
+    std::vector<Matrix> blocks;
+    for (const Front& front : sides) blocks.push_back(front.diagonal_block(front.strips_[s]));
+    for (std::size_t side = 0; side < sides.size(); ++side) {
+      Matrix& block = blocks[side];
+      for (int i = 0; i < block.rows(); ++i) {
+        for (int j = 0; j < i; ++j) block(j, i) = blocks[other(side)](i, j);
+      }
+      const std::optional<int> found = factor_diagonal(block, sides[side].strips_[s]);
+      if (side == 0)
+        negative = negative && found ? std::optional(*negative + *found) : std::nullopt;
+    }
+
+    std::vector<Matrix> scaled;  // L D
+    for (std::size_t side = 0; side < sides.size(); ++side) {
+      Strip& strip = sides[side].strips_[s];
+      const View below = sides[side].from_row(strip.values, strip.first, strip.end());
+      multiply_by_lower_transposed(below, sides[other(side)].strips_[s].inverse);
+      scaled.push_back(sides[side].gather_rows(below, strip.end()));
+      scale_columns(below, strip.inverse_pivots);
+    }
+    for (std::size_t side = 0; side < sides.size(); ++side) {
+      Strip& strip = sides[side].strips_[s];
+      for (Strip& later : std::span(sides[side].strips_).subspan(s + 1)) {
+        multiply(sides[side].from_row(strip.values, strip.first, later.first), Op::plain,
+                 scaled[other(side)].view().row_range(later.first - strip.end(), later.width),
+                 Op::transposed, later.values, -1, 1);
+      }
     }
   }
   return negative;

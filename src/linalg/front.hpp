@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "core/comm.hpp"
 #include "core/matrix.hpp"
@@ -8,7 +9,8 @@
 namespace eigenbayes::detail {
 
 /// A dense symmetric matrix whose leading rows are eliminated by L D L', without pivoting. Row i is
-/// on rank i modulo their number, and only its entries up to the diagonal count.
+/// on rank i modulo their number, and only its entries up to the diagonal count. A matrix that is
+/// not symmetric takes two fronts, the sides of L D U', of which the second holds its transpose.
 class Front {
  public:
   Front(Comm comm, int size, int pivots);
@@ -18,7 +20,7 @@ class Front {
   /// Adds to one of this rank's rows, in ascending columns.
   void add(int row, std::span<const int> columns, const double* values);
   /// Returns the number of negative pivots, or nothing if one is zero or not finite. Collective.
-  std::optional<int> eliminate();
+  static std::optional<int> eliminate(std::span<Front> sides);
   /// One of this rank's rows of the Schur complement, counted from its start, up to the diagonal.
   void copy_remainder(int row, double* into) const;
   void release_remainder();
@@ -49,7 +51,8 @@ class Front {
     const int skipped = rows_before(row) - rows_before(first_row);
     return values.view().row_range(skipped, values.rows() - skipped);
   }
-  std::optional<int> factor_diagonal(Strip& strip) const;
+  Matrix diagonal_block(const Strip& strip) const;
+  static std::optional<int> factor_diagonal(Matrix block, Strip& strip);
   Matrix gather_rows(ConstView mine, int first) const;
 
   Comm comm_;

@@ -53,6 +53,9 @@ struct FactorView {
   const int* rows;
   const PanelUpdate* updates;
   double* values;
+  /// Null for a symmetric matrix. Otherwise the factor is L D U', and these are the values of U,
+  /// which begin as the entries of the transposed matrix.
+  double* mirror;
 };
 
 /// Row-major blocks whose width is 1 or a multiple of `lanes`.
@@ -92,6 +95,10 @@ struct Kernels {
                                const double* coefficients, int rows, double* block);
   /// The sum of values[k] x[columns[k]].
   double (*sparse_dot)(const int* columns, const double* values, int count, const double* x);
+  /// For each pair of rows i and j, a_i . b_j + a_j . b_i, of blocks whose width is a multiple of
+  /// `lanes`.
+  void (*crossed_dots)(const int* pairs, std::int64_t count, const double* a, const double* b,
+                       int width, double* result);
   void (*exponential)(double* values, int count);
   /// log(1 + exp(value))
   void (*softplus)(double* values, int count);

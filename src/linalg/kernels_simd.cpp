@@ -12,7 +12,7 @@ extern const Kernels KERNEL_SET;
 const Kernels KERNEL_SET = {sparse_product, factorise,      forward,
                             backward,       smoothing_step, block_inner_products,
                             block_product,  project_block,  subtract_combination,
-                            sparse_dot,     exponential,    softplus,
-                            all_within};
+                            sparse_dot,     crossed_dots,   exponential,
+                            softplus,       all_within};
 
 }  // namespace eigenbayes::detail

@@ -98,44 +98,53 @@ void PanelStructure::place_entries(const Pattern& pattern) {
   }
 }
 
-PanelFactor::PanelFactor(std::shared_ptr<const PanelStructure> structure)
-    : structure_(std::move(structure)),
-      values_(structure_->value_count_ + factor_padding),
-      place_(structure_->panel_of_.size()) {}
+PanelFactor::PanelFactor(std::shared_ptr<const PanelStructure> structure, int sides)
+    : structure_(std::move(structure)), sides_(sides), place_(structure_->panel_of_.size()) {
+  for (AlignedVector& values : sides_) values.resize(structure_->value_count_ + factor_padding);
+}
 
-FactorView PanelFactor::view() {
+FactorView PanelFactor::view(int side) {
   return {static_cast<int>(structure_->panels_.size()),
           structure_->eliminated_,
           structure_->panels_.data(),
           structure_->rows_.data(),
           structure_->updates_.data(),
-          values_.data()};
+          sides_[side].data(),
+          sides_.size() > 1 ? sides_[1 - side].data() : nullptr};
 }
 
-std::optional<int> PanelFactor::factorise(std::span<const double> entries) {
-  std::fill(values_.begin(), values_.end(), 0.0);
-  for (const auto [entry, value] : structure_->placements_) values_[value] = entries[entry];
-  const int negative = kernels().factorise(view(), place_.data());
+// A panel's column takes the entries of its pivot's row.
+std::optional<int> PanelFactor::factorise(std::span<const double> entries,
+                                          std::span<const double> transposed) {
+  for (AlignedVector& values : sides_) {
+    const std::span<const double> rows = &values == &sides_.back() ? entries : transposed;
+    std::ranges::fill(values, 0.0);
+    for (const auto [entry, value] : structure_->placements_) values[value] = rows[entry];
+  }
+  const int negative = kernels().factorise(view(0), place_.data());
   return negative < 0 ? std::nullopt : std::optional(negative);
 }
 
-void PanelFactor::copy_remainder(int row, double* into) const {
+void PanelFactor::copy_remainder(int row, double* into, int side) const {
   const Panel* panel = &structure_->panels_[structure_->eliminated_];
   for (; row >= lanes; row -= lanes, ++panel) {
     into = std::copy_n(
-        &values_[panel->first_value + std::int64_t{panel_header_rows + row - lanes} * lanes], lanes,
-        into);
+        &sides_[side][panel->first_value + std::int64_t{panel_header_rows + row - lanes} * lanes],
+        lanes, into);
   }
   // Only the upper triangle of a diagonal block is complete.
+  const AlignedVector& other = sides_[sides_.size() - 1 - side];
   for (int c = 0; c <= row; ++c)
-    into[c] = values_[panel->first_value + std::int64_t{c} * lanes + row];
+    into[c] = other[panel->first_value + std::int64_t{c} * lanes + row];
 }
 
-void PanelFactor::forward(View block) {
+void PanelFactor::forward(View block, int side) {
   for (const int row : structure_->fixed_rows_) std::fill_n(&block(row, 0), block.cols, 0.0);
-  kernels().forward(view(), block.data, block.cols);
+  kernels().forward(view(side), block.data, block.cols);
 }
 
-void PanelFactor::backward(View block) { kernels().backward(view(), block.data, block.cols); }
+void PanelFactor::backward(View block, int side) {
+  kernels().backward(view(side), block.data, block.cols);
+}
 
 }  // namespace eigenbayes::detail

@@ -45,25 +45,30 @@ class PanelStructure {
 
 /// A factor that is quick to recompute and to apply to blocks of vectors. After construction
 /// nothing is allocated.
+///
+/// It has one side for a symmetric matrix, L D L'. Any other has two, L D U', of which side 0 holds
+/// L and side 1 holds U, and the transposed matrix has them exchanged.
 class PanelFactor {
  public:
-  explicit PanelFactor(std::shared_ptr<const PanelStructure> structure);
+  explicit PanelFactor(std::shared_ptr<const PanelStructure> structure, int sides = 1);
 
-  /// Returns the number of negative eigenvalues, or nothing if a pivot was zero or not finite.
-  std::optional<int> factorise(std::span<const double> entries);
-  /// A row of the Schur complement, up to its diagonal.
-  void copy_remainder(int row, double* into) const;
+  /// Returns the number of negative pivots, or nothing if one was zero or not finite. Two sides
+  /// need the entries of the transposed matrix too.
+  std::optional<int> factorise(std::span<const double> entries,
+                               std::span<const double> transposed = {});
+  /// A row of the Schur complement, or on side 1 of its transpose, up to the diagonal.
+  void copy_remainder(int row, double* into, int side = 0) const;
 
   // The two halves of a solve in place, after which the fixed rows are zero. Between them, the kept
   // rows must be solved for with the Schur complement.
-  void forward(View block);
-  void backward(View block);
+  void forward(View block, int side = 0);
+  void backward(View block, int side = 0);
 
  private:
-  FactorView view();
+  FactorView view(int side);
 
   std::shared_ptr<const PanelStructure> structure_;
-  AlignedVector values_;
+  std::vector<AlignedVector> sides_;
   std::vector<int> place_;
 };
 

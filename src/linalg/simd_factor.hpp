@@ -13,9 +13,9 @@ inline Row unit_row(int position) {
 
 /// A panel's values and rows by name.
 struct PanelData {
-  PanelData(FactorView factor, int index)
+  PanelData(FactorView factor, int index, int side = 0)
       : panel(factor.panels[index]),
-        block(factor.values + panel.first_value),
+        block((side == 0 ? factor.values : factor.mirror) + panel.first_value),
         inverse_pivots(block + Offset{lanes} * lanes),
         pivots(inverse_pivots + lanes),
         below(pivots + lanes),
@@ -45,15 +45,16 @@ template <int Count>
   UNROLLED for (int r = 0; r < Count; ++r) sums[r].store(destinations[r]);
 }
 
-/// target -= L D L' for the part of one earlier panel that reaches the target's columns.
-inline void apply_update(const PanelData& source, PanelUpdate update, double* target,
-                         const int* place) {
+/// target -= L D U' for the part of one earlier panel that reaches the target's columns. `source`
+/// holds its L, and `other` its U.
+inline void apply_update(const PanelData& source, const PanelData& other, PanelUpdate update,
+                         double* target, const int* place) {
   const double* entries = source.below + Offset{update.first} * lanes;
   const int* rows = source.rows + update.first;
   static constexpr double zeros[lanes] = {};
   const Row pivots = Row::load(source.pivots);
   Row scaled[lanes];
-  const double* next = entries;
+  const double* next = other.below + Offset{update.first} * lanes;
   UNROLLED for (int c = 0; c < lanes; ++c) {
     const Offset hit = update.hits >> c & 1U;
     const double* const choices[2] = {zeros, next};
@@ -74,42 +75,8 @@ inline void apply_update(const PanelData& source, PanelUpdate update, double* ta
     update_rows<1>(entries, rows, scaled, target, place);
 }
 
-/// Factors a panel that has all its updates. Returns its negative pivots, or -1.
-inline int finish_panel(const PanelData& data) {
-  // Gaussian elimination on [A | I] leaves D on the diagonal and the inverse of L on the right.
-  Row left[lanes];
-  Row right[lanes];
-  UNROLLED for (int i = 0; i < lanes; ++i) {
-    left[i] = Row::load(data.block + Offset{i} * lanes);
-    right[i] = unit_row(i);
-  }
-  int negative = 0;
-  double trouble = 0;  // not a number once a pivot or its inverse is not finite
-  Row inverses{};
-  Row pivots{};
-  UNROLLED for (int k = 0; k < lanes; ++k) {
-    if (k >= data.panel.width) break;
-    const double pivot = left[k][k];
-    const double inverse = 1 / pivot;
-    trouble += 0 * pivot * inverse;
-    negative += pivot < 0 ? 1 : 0;
-    pivots.add(pivot, unit_row(k));
-    inverses.add(inverse, unit_row(k));
-    UNROLLED for (int i = k + 1; i < lanes; ++i) {
-      const double multiplier = left[k][i] * inverse;
-      left[i].subtract(multiplier, left[k]);
-      right[i].subtract(multiplier, right[k]);
-    }
-  }
-  pivots.store(data.pivots);
-  inverses.store(data.inverse_pivots);
-  transpose(right);
-  UNROLLED for (int c = 0; c < lanes; ++c) {
-    right[c].store(data.block + Offset{c} * lanes);
-    right[c] = right[c] * inverses;
-  }
-
-  // The rows below become A L^-T D^-1.
+/// The rows below become A U^-T D^-1, where `right` holds the rows of U^-T D^-1.
+inline void scale_below(const PanelData& data, const Row (&right)[lanes]) {
   double* entries = data.below;
   for (int r = 0; r < data.panel.row_count; ++r, entries += lanes) {
     Row halves[2] = {right[0] * entries[0], right[1] * entries[1]};
@@ -117,10 +84,58 @@ inline int finish_panel(const PanelData& data) {
     halves[0].add(1.0, halves[1]);
     halves[0].store(entries);
   }
+}
+
+/// Factors a panel that has all its updates. Returns its negative pivots, or -1. With one side, L
+/// is its own U.
+template <int Sides>
+inline int finish_panel(FactorView factor, int index) {
+  // Gaussian elimination on [A | I] leaves D on the diagonal and the inverse of L on the right.
+  // Only the upper triangles are complete, so each side takes its multipliers from the other.
+  Row left[Sides][lanes];
+  Row right[Sides][lanes];
+  UNROLLED for (int s = 0; s < Sides; ++s) {
+    UNROLLED for (int i = 0; i < lanes; ++i) {
+      left[s][i] = Row::load(PanelData(factor, index, s).block + Offset{i} * lanes);
+      right[s][i] = unit_row(i);
+    }
+  }
+  int negative = 0;
+  double trouble = 0;  // not a number once a pivot or its inverse is not finite
+  Row inverses{};
+  Row pivots{};
+  UNROLLED for (int k = 0; k < lanes; ++k) {
+    if (k >= factor.panels[index].width) break;
+    const double pivot = left[0][k][k];
+    const double inverse = 1 / pivot;
+    trouble += 0 * pivot * inverse;
+    negative += pivot < 0 ? 1 : 0;
+    pivots.add(pivot, unit_row(k));
+    inverses.add(inverse, unit_row(k));
+    UNROLLED for (int s = 0; s < Sides; ++s) {
+      UNROLLED for (int i = k + 1; i < lanes; ++i) {
+        const double multiplier = left[Sides - 1 - s][k][i] * inverse;
+        left[s][i].subtract(multiplier, left[s][k]);
+        right[s][i].subtract(multiplier, right[s][k]);
+      }
+    }
+  }
+  UNROLLED for (int s = 0; s < Sides; ++s) {
+    const PanelData data(factor, index, s);
+    pivots.store(data.pivots);
+    inverses.store(data.inverse_pivots);
+    transpose(right[s]);
+    UNROLLED for (int c = 0; c < lanes; ++c) {
+      right[s][c].store(data.block + Offset{c} * lanes);
+      right[s][c] = right[s][c] * inverses;
+    }
+    scale_below(PanelData(factor, index, Sides - 1 - s), right[s]);
+  }
   return trouble == 0 ? negative : -1;
 }
 
-inline int factorise(FactorView factor, int* place) {
+template <int Sides>
+inline int factorise_sides(FactorView factor, int* place) {
   int negative = 0;
   for (int p = 0; p < factor.panel_count; ++p) {
     const PanelData data(factor, p);
@@ -128,13 +143,22 @@ inline int factorise(FactorView factor, int* place) {
     for (int r = 0; r < data.panel.row_count; ++r) place[data.rows[r]] = panel_header_rows + r;
     for (int u = 0; u < data.panel.update_count; ++u) {
       const PanelUpdate update = factor.updates[data.panel.first_update + u];
-      apply_update(PanelData(factor, update.panel), update, data.block, place);
+      UNROLLED for (int s = 0; s < Sides; ++s) {
+        apply_update(PanelData(factor, update.panel, s),
+                     PanelData(factor, update.panel, Sides - 1 - s), update,
+                     PanelData(factor, p, s).block, place);
+      }
     }
-    const int found = p < factor.eliminated ? finish_panel(data) : 0;
+    const int found = p < factor.eliminated ? finish_panel<Sides>(factor, p) : 0;
     if (found < 0) return -1;
     negative += found;
   }
   return negative;
+}
+
+inline int factorise(FactorView factor, int* place) {
+  return factor.mirror == nullptr ? factorise_sides<1>(factor, place)
+                                  : factorise_sides<2>(factor, place);
 }
 
 }  // namespace

@@ -71,5 +71,24 @@ inline void sparse_product(CsrView a, const double* x, double* y, int width) {
   for (; done < width; done += lanes) product_strip<lanes>(a, x + done, y + done, width);
 }
 
+inline void crossed_dots(const int* pairs, std::int64_t count, const double* a, const double* b,
+                         int width, double* result) {
+  for (Offset first = 0; first < count; first += lanes) {
+    const Offset present = count - first < lanes ? count - first : lanes;
+    Row sums[lanes] = {};
+    for (Offset e = 0; e < present; ++e) {
+      const Offset i = Offset{pairs[2 * (first + e)]} * width;
+      const Offset j = Offset{pairs[2 * (first + e) + 1]} * width;
+      for (int c = 0; c < width; c += lanes) {
+        sums[e].add(1.0, Row::load(a + i + c) * Row::load(b + j + c));
+        sums[e].add(1.0, Row::load(a + j + c) * Row::load(b + i + c));
+      }
+    }
+    alignas(64) double numbers[lanes];
+    row_sums(sums).store(numbers);
+    for (Offset e = 0; e < present; ++e) result[first + e] = numbers[e];
+  }
+}
+
 }  // namespace
 }  // namespace eigenbayes::detail

@@ -1,12 +1,41 @@
 #include "linalg/solver.hpp"
 
 #include <cmath>
+#include <utility>
 
+#include "core/error.hpp"
 #include "linalg/direct_solver.hpp"
 #include "linalg/ksp_solver.hpp"
 #include "linalg/petsc_options.hpp"
 
 namespace eigenbayes::detail {
+namespace {
+
+/// L D L' reads one triangle, and CG need not notice, so either would answer wrongly in silence. A
+/// solver's later matrices are of the same kind as its first, and are spared the look.
+class SymmetricOnly final : public Solver {
+ public:
+  SymmetricOnly(const SystemFamily& family, std::unique_ptr<Solver> inner)
+      : family_(family), inner_(std::move(inner)) {}
+
+  bool factorise(std::span<const double> entries) override {
+    if (!std::exchange(is_checked_, true) &&
+        family_.layout().comm().any(!is_symmetric(family_.pattern(), entries)))
+      fail("a solver for symmetric matrices was given one that is not.");
+    return inner_->factorise(entries);
+  }
+  std::int64_t negative_eigenvalues() const override { return inner_->negative_eigenvalues(); }
+  void solve(View block) override { inner_->solve(block); }
+  void set_tolerance(double tolerance) override { inner_->set_tolerance(tolerance); }
+  int iterations() const override { return inner_->iterations(); }
+
+ private:
+  const SystemFamily& family_;
+  std::unique_ptr<Solver> inner_;
+  bool is_checked_ = false;
+};
+
+}  // namespace
 
 SystemFamily::SystemFamily(const Layout& layout, const Pattern& pattern, std::vector<bool> fixed,
                            SolverKind kind, double expected_solves, LowerDegrees lower_degrees)
@@ -20,16 +49,26 @@ SystemFamily::SystemFamily(const Layout& layout, const Pattern& pattern, std::ve
       lower_degrees_(std::move(lower_degrees)) {}
 
 std::unique_ptr<Solver> SystemFamily::make_solver() const {
-  if (unknowns_ > 0 && kind_ == SolverKind::multigrid) return make_iterative_solver(*this);
+  if (unknowns_ > 0 && kind_ == SolverKind::multigrid)
+    return std::make_unique<SymmetricOnly>(*this, make_iterative_solver(*this));
   // Other options could make it inexact, and are left to be reported as unused.
   const bool is_viewed = has_petsc_options("-ksp_view") && !has_petsc_options("-ksp_type") &&
                          !has_petsc_options("-pc_type");
-  return is_viewed ? inside_ksp(*this, make_direct_solver()) : make_direct_solver();
+  return std::make_unique<SymmetricOnly>(
+      *this, is_viewed ? inside_ksp(*this, make_direct_solver()) : make_direct_solver());
+}
+
+const std::shared_ptr<const DirectStructure>& SystemFamily::structure() const {
+  if (!structure_) structure_ = analyse(*this, expected_solves_);
+  return structure_;
 }
 
 std::unique_ptr<Solver> SystemFamily::make_direct_solver() const {
-  if (!structure_) structure_ = analyse(*this, expected_solves_);
-  return detail::make_direct_solver(structure_);
+  return detail::make_direct_solver(structure());
+}
+
+std::unique_ptr<Solver> SystemFamily::make_lu_solver() const {
+  return detail::make_lu_solver(structure(), pattern_);
 }
 
 std::vector<Coarsening> SystemFamily::lower_degrees() const {

@@ -10,18 +10,19 @@
 
 namespace eigenbayes::detail {
 
-/// Solves symmetric systems of one pattern with some unknowns held at zero. Collective.
+/// Solves systems of one pattern with some unknowns held at zero. Collective.
 class Solver {
  public:
   virtual ~Solver() = default;
 
   /// Takes a matrix as each rank assembled it from its own cells. False if it is singular.
   [[nodiscard]] virtual bool factorise(std::span<const double> entries) = 0;
-  /// The inertia of the last matrix. Multigrid does not know it, and answers 0.
+  /// The inertia of the last matrix. Multigrid and L U do not know it, and answer 0.
   virtual std::int64_t negative_eigenvalues() const = 0;
   /// Replaces a contiguous block of right-hand sides, of a width that block_width() gives, by the
   /// solutions. Ghost rows are ignored on entry and up to date on return; fixed rows become zero.
   virtual void solve(View block) = 0;
+  virtual void solve_transposed(View block) { solve(block); }
 
   /// Well below the residual that Lanczos asks of its eigenpairs, as it takes solves for exact.
   static constexpr double strictest_tolerance = 1e-10;
@@ -51,8 +52,11 @@ class SystemFamily {
   SystemFamily(const Layout& layout, const Pattern& pattern, std::vector<bool> fixed,
                SolverKind kind, double expected_solves, LowerDegrees lower_degrees = {});
 
-  /// Collective.
+  /// For symmetric matrices. It fails on a first one that is not. Collective.
   std::unique_ptr<Solver> make_solver() const;
+  /// A direct one for other matrices. It does not pivot, so their symmetric part should be
+  /// positive.
+  std::unique_ptr<Solver> make_lu_solver() const;
   /// A direct one whatever the family's kind, out of the reach of PETSc's options.
   std::unique_ptr<Solver> make_direct_solver() const;
   std::vector<Coarsening> lower_degrees() const;
@@ -74,6 +78,8 @@ class SystemFamily {
   Vector inverse_diagonal(std::span<const double> entries) const;
 
  private:
+  const std::shared_ptr<const DirectStructure>& structure() const;
+
   const Layout& layout_;
   const Pattern& pattern_;
   std::vector<bool> fixed_;

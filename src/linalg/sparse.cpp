@@ -1,5 +1,7 @@
 #include "linalg/sparse.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace eigenbayes::detail {
@@ -55,6 +57,26 @@ void SparseRows::append(const SparseRows& more) {
 
 void SparseRows::add_transposed(ConstView y, View x) const {
   for (int i = 0; i < rows(); ++i) add_row(i, y.row(i), x);
+}
+
+// Row after row, the entries of one column come up in the order of the matching row.
+Vector transposed_entries(const Pattern& pattern, std::span<const double> entries) {
+  Vector result(entries.size());
+  std::vector<std::int64_t> next = pattern.row_start;
+  for (std::size_t k = 0; k < entries.size(); ++k) result[k] = entries[next[pattern.columns[k]]++];
+  return result;
+}
+
+bool is_symmetric(const Pattern& pattern, std::span<const double> entries) {
+  constexpr double rounding = 1e-9;
+  std::vector<std::int64_t> next = pattern.row_start;
+  double size = 0;
+  double gap = 0;
+  for (std::size_t k = 0; k < entries.size(); ++k) {
+    size = std::max(size, std::abs(entries[k]));
+    gap = std::max(gap, std::abs(entries[k] - entries[next[pattern.columns[k]]++]));
+  }
+  return !(gap > rounding * size);
 }
 
 SparseRows transposed(const SparseRows& matrix, int columns) {

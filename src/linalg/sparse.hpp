@@ -30,6 +30,11 @@ struct Pattern {
   }
 };
 
+// These two need a symmetric pattern with sorted rows.
+Vector transposed_entries(const Pattern& pattern, std::span<const double> entries);
+/// Up to rounding.
+bool is_symmetric(const Pattern& pattern, std::span<const double> entries);
+
 /// A list of linear forms, such as "the value at this point", on one rank's nodes.
 struct SparseRows {
   Pattern pattern;

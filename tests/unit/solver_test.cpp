@@ -1,6 +1,8 @@
 // What every linear solver must satisfy.
 
+#include "core/error.hpp"
 #include "fem/assembly.hpp"
+#include "fem/directed_forms.hpp"
 #include "support.hpp"
 
 namespace eigenbayes::detail {
@@ -64,6 +66,49 @@ class System {
   std::unique_ptr<Solver> solver_;
   double accuracy_;
 };
+
+Vector with_wind(const Space& space, double conductivity) {
+  Flow flow{{}, Coefficient::constant(1), bind(Tensor(Field(conductivity)), space.mesh().local())};
+  for (int k = 0; k < space.mesh().dim(); ++k)
+    flow.velocity.push_back(formula([k](const Point& x) { return 1 + k * x[0]; }));
+  return combine(assemble_advection(space, flow).entries, conductivity,
+                 assemble(space, Form::stiffness, Coefficient::constant(1)));
+}
+
+// The largest mesh has separators of several strips.
+TEST(LuSolver, SolvesWithTheMatrixAndWithItsTranspose) {
+  for (const auto& [shape, cells, degree] :
+       {std::tuple(Shape::segment, 7, 1), std::tuple(Shape::triangle, 5, 3),
+        std::tuple(Shape::hexahedron, 4, 3)}) {
+    const Elements elements(unit_box(shape, cells), degree, world());
+    const SystemFamily& family = elements.family;
+    const Vector entries = with_wind(elements.space, 1e-3);
+    const std::unique_ptr<Solver> solver = family.make_lu_solver();
+    ASSERT_TRUE(solver->factorise(entries));
+    for (const int width : {1, lanes, 3 * lanes}) {
+      for (const bool is_transposed : {false, true}) {
+        Matrix loads = random_matrix(family.layout().local(), width, width + 100 * world().rank());
+        Matrix solution = loads;
+        is_transposed ? solver->solve_transposed(solution) : solver->solve(solution);
+        Matrix image(loads.rows(), width);
+        family.multiply(is_transposed ? transposed_entries(family.pattern(), entries) : entries,
+                        solution, image);
+        family.layout().update_ghosts(loads);
+        family.zero_fixed_rows(loads);
+        family.zero_fixed_rows(image);
+        EXPECT_LT(largest_difference(image.values(), loads.values()), 1e-10) << width;
+      }
+    }
+  }
+}
+
+TEST(SymmetricSolvers, RefuseAWind) {
+  for (const SolverKind kind : {SolverKind::direct, SolverKind::multigrid}) {
+    const Elements elements(unit_box(Shape::triangle, 4), 2, world(), {}, kind);
+    EXPECT_THROW((void)elements.family.make_solver()->factorise(with_wind(elements.space, 100)),
+                 ComputeError);
+  }
+}
 
 class EverySolver : public testing::TestWithParam<SolverCase> {};
 
