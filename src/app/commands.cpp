@@ -162,16 +162,20 @@ void say_plan(const Request& request, const Plan& plan, Log& log) {
 
 Sheet simulate_table(const Request& request, const CaseFile& file, Context context) {
   std::optional<ObservationsFile> table;
+  const Names names = simulated_files(*file.setup);
   if (!request.folder.empty())
-    table.emplace(request.folder, request.existing, file.inputs, context.world);
+    table.emplace(request.folder, names, request.existing, file.inputs, context.world);
   Simulation simulation = simulate(*file.setup, context);
-  if (table) table->write(simulation.table);
+  if (table) table->write(simulation.tables);
   warn_of_unused_options(request, context.world, context.log);
   say_warnings(context.log);
-  if (table)
+  if (table) {
     context.log.say(
-        fmt::format("Wrote {} readings to {}", simulation.readings, table->path().string()));
-  return std::move(simulation.table);
+        fmt::format("Wrote {} readings to {}{}", simulation.readings,
+                    (std::filesystem::path(request.folder) / names[0]).string(),
+                    names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : ""));
+  }
+  return std::move(simulation.all);
 }
 
 }  // namespace

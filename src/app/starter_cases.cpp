@@ -187,43 +187,190 @@ times = { from = 5, to = 600, step = 5 }
 times = { from = 0, to = 600, step = 20 }  # when to report the temperature
 )toml";
 
-struct Starter {
-  std::string_view name;
-  std::string_view text;
+constexpr std::string_view aquifer_case =
+    R"toml(# The transmissivity of an aquifer between two rivers, from two pumping tests and a few cores.
+# Run it with: eigenbayes run case.toml -o results
+# Any consistent units will do. These are m and days.
+
+[mesh]
+shape = "box"              # or polygon, ellipse, or file = "valley.geo"
+upper = [1000, 600]        # The cells' size and degree are chosen for you.
+
+[model]
+kind = "poisson"           # -div(transmissivity grad u) = source, for the change of head u
+# For tests that do not settle: kind = "heat", the storativity as capacity, initial = 0, and
+# conductivity = "T" with the prior below as [unknown.T]. The tables then need a column t.
+
+[model.boundary]
+left = { dirichlet = 0 }   # The rivers hold the head.
+right = { dirichlet = 0 }
+rest = { neumann = 0 }
+
+[prior]                    # for the transmissivity's logarithm
+kind = "matern"
+nu = 1.5                   # Larger is smoother.
+mean = "log(150)"
+sd = 1
+length = [400, 200]        # along x and y; or one number, or "infer"
+# angle = 0.3              # turns those axes, in radians
+
+[data]                     # what the experiments' tables have in common
+sigma = 0.02               # the noise's standard deviation, or "infer"
+
+[[experiment]]
+name = "west"
+point_source = [{ at = [270, 380], strength = -500 }]  # A pumped well is negative.
+data.file = "west.csv"     # Put your own readings in these tables.
+
+[[experiment]]
+name = "east"
+point_source = [{ at = [720, 230], strength = -800 }]
+data.file = "east.csv"
+
+[[experiment]]
+name = "cores"             # readings of the logarithm; of = "unknown" is the transmissivity itself
+data = { file = "cores.csv", of = "latent", sigma = 0.3 }
+
+[truth]                    # The tables were simulated from this. Remove it when you have your own.
+field = "150 * exp(0.8 * sin(x / 200) * cos(y / 170))"
+
+[[functional]]             # a number that you want, with its interval
+name = "mean_transmissivity"
+average = true
+
+[units]                    # labels only
+length = "m"
+value = "m"
+)toml";
+
+constexpr std::string_view west_table = R"(x,y,value
+120,150,-0.383
+180,500,-0.934
+400,260,-0.918
+450,520,-0.904
+560,110,-0.611
+640,420,-0.488
+850,480,-0.183
+880,140,-0.166
+720,230,-0.410
+)";
+constexpr std::string_view east_table = R"(x,y,value
+120,150,-0.356
+180,500,-0.352
+400,260,-1.036
+450,520,-0.918
+560,110,-1.390
+640,420,-1.204
+850,480,-0.561
+880,140,-1.003
+270,380,-0.621
+)";
+constexpr std::string_view cores_table = R"(x,y,value
+180,500,4.338
+560,110,5.036
+850,480,5.527
+)";
+
+constexpr std::string_view plume_case =
+    R"toml(# Where a gas was released, from detectors that read it as the wind carries it past.
+# Run it with: eigenbayes run case.toml -o results
+# Any consistent units will do. These are m, s and ppm.
+
+[mesh]
+shape = "box"              # or polygon, ellipse, or file = "site.geo"
+upper = [100, 50]          # The cells' size and degree are chosen for you.
+
+[model]
+kind = "heat"              # du/dt + velocity . grad u - div(conductivity grad u) + reaction u = 0
+velocity = ["1.5 + 0.02 * y", 0.1]  # the wind along x and y: numbers or expressions
+conductivity = [2, 0.8]    # the diffusivity: one number, one for each axis, or a tensor's rows
+reaction = 0.005           # the rate of decay
+
+[model.boundary]
+left = { dirichlet = 0 }   # Clean air comes in,
+bottom = { dirichlet = 0 }
+rest = { neumann = 0 }     # and the gas leaves with the wind.
+
+[prior]                    # for the concentration at t = 0
+kind = "matern"
+nu = 2                     # Larger is smoother.
+length = 15                # over which it changes
+sd = 15
+
+[data]
+sigma = 0.5                # the noise's standard deviation
+# file = "logger.csv"      # your own readings: times or timestamps, and a column for each detector
+# sensors = { D1 = [60, 20], D2 = [80, 35] }  # each column's heading, and its detector's place
+
+[truth]                    # This simulates readings. Remove it when you have your own.
+field = "60 * exp(-((x - 25)^2 + (y - 22)^2) / 100)"
+points = 20
+times = { from = 6, to = 40, step = 2 }
+
+[[functional]]
+name = "peak"
+take = "max"               # how strong the release was, and where
+above = 50                 # and the probability that it passed this
+
+[units]                    # labels only
+length = "m"
+time = "s"
+value = "ppm"
+
+[output]
+# times = [10, 20, 30]     # when to map the plume
+)toml";
+
+/// The files of each kind, of which the first is the case.
+struct StarterFile {
+  std::string_view kind, name, text;
 };
 
-constexpr std::array starters{Starter{"heat", heat_case}, Starter{"poisson", poisson_case},
-                              Starter{"flux", flux_case}, Starter{"properties", properties_case}};
+constexpr std::string_view case_name = "case.toml";
+constexpr std::array<StarterFile, 9> starters{{{"heat", case_name, heat_case},
+                                               {"poisson", case_name, poisson_case},
+                                               {"flux", case_name, flux_case},
+                                               {"properties", case_name, properties_case},
+                                               {"aquifer", case_name, aquifer_case},
+                                               {"aquifer", "west.csv", west_table},
+                                               {"aquifer", "east.csv", east_table},
+                                               {"aquifer", "cores.csv", cores_table},
+                                               {"plume", case_name, plume_case}}};
+
+// A starter's files are meant to be edited, and are the user's from then on.
+void require_replaceable(const std::filesystem::path& file, Existing existing) {
+  if (!is_present(file)) return;
+  const std::string text = is_plain_file(file) ? read_file(file) : "";
+  if (std::ranges::count(starters, text, &StarterFile::text) == 0) {
+    refuse("{} already exists, and is not as init writes it. Name another folder, or move it away.",
+           file.string());
+  }
+  if (existing != Existing::overwrite)
+    refuse("{} already exists. Name another folder, or replace it with --overwrite.",
+           file.string());
+}
 
 }  // namespace
 
 std::vector<std::string> starter_names() {
   std::vector<std::string> names;
-  names.reserve(starters.size());
-  for (const Starter& starter : starters) names.emplace_back(starter.name);
+  for (const StarterFile& file : starters) {
+    if (file.name == case_name) names.emplace_back(file.kind);
+  }
   return names;
 }
 
 void write_starter_case(const std::string& model, const std::filesystem::path& folder,
                         Existing existing, Log& log) {
-  const std::filesystem::path file = folder / "case.toml";
-  if (is_present(file)) {
-    // A starter case is meant to be edited, and is the user's from then on.
-    const std::string text = is_plain_file(file) ? read_file(file) : "";
-    if (std::ranges::count(starters, text, &Starter::text) == 0) {
-      refuse(
-          "{} already exists, and is not as init writes it. Name another folder, or move it away.",
-          file.string());
-    }
-    if (existing != Existing::overwrite) {
-      refuse("{} already exists. Name another folder, or replace it with --overwrite.",
-             file.string());
-    }
+  for (const StarterFile& file : starters) {
+    if (file.kind == model) require_replaceable(folder / file.name, existing);
   }
   make_folder(folder);
-  write_file(file, std::ranges::find(starters, model, &Starter::name)->text);
-  log.say(
-      fmt::format("Wrote {0}. Run it with: eigenbayes run {0}", file.lexically_normal().string()));
+  for (const StarterFile& file : starters) {
+    if (file.kind == model) write_file(folder / file.name, file.text);
+  }
+  log.say(fmt::format("Wrote {0}. Run it with: eigenbayes run {0}",
+                      (folder / case_name).lexically_normal().string()));
 }
 
 }  // namespace eigenbayes::detail

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "config/data_section.hpp"
+#include "config/experiment_data.hpp"
 #include "config/functional_section.hpp"
 #include "config/history_section.hpp"
 #include "config/overrides.hpp"
@@ -43,8 +44,8 @@ std::map<std::string, std::string> read_units(Section& root) {
 
 OutputOptions read_output(Section& root, Command command, bool has_time,
                           InferenceOptions& inference) {
-  Section output =
-      root.child("output", {"probes", "times", "level", "draws", "section", "keep_basis"});
+  Section output = root.child(
+      "output", {"probes", "times", "level", "draws", "section", "keep_basis", "experiment"});
   OutputOptions options{.times = read_times(output, "times")};
   if (!has_time && !options.times.empty() && options.times.back() > 0)
     output.reject("times", "must be [0] for a steady model, which gives its one state.");
@@ -133,7 +134,7 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   Case setup;
   Section root(table, "", file, inputs,
                {"seed", "mesh", "model", "prior", "data", "truth", "inference", "functional",
-                "output", "parallel", "history", "unknown", "units", "placement"});
+                "output", "parallel", "history", "unknown", "units", "placement", "experiment"});
   setup.inference.seed = root.integer_or("seed", 0, 0, INT64_MAX / 2);
   setup.mesh = read_mesh(root);
   setup.histories = read_history_options(root);
@@ -144,7 +145,7 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   if (root.has("model") || !basis_will_do) read_model(root, declared, setup);
   read_fields(root, declared, command, setup);
   const std::vector<PriorOptions>& fields = setup.unknowns.fields;
-  const Equation* equation = setup.model.equation.get();
+  const std::shared_ptr<const Equation> equation = setup.model.equation;
   const bool is_all_known =
       equation != nullptr && equation->options.unknowns.empty() && declared.empty();
   if (is_all_known &&
@@ -165,7 +166,10 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   if (toml::table* data = table["data"].as_table(); data != nullptr && (designed || sized))
     data->erase("file");
   setup.data = read_data(root, command == Command::simulate || command == Command::check);
+  read_experiment_data(root, command, setup);
   setup.data.has_histories = std::ranges::any_of(setup.histories, &HistoryOptions::is_in_data_file);
+  for (DataOptions& part : setup.data.parts)
+    part.has_histories = setup.data.has_histories && part.table->name() == setup.data.table->name();
   read_inference(root, setup);
   setup.functionals = read_functionals(root, declared, setup);
   setup.output =
@@ -173,6 +177,18 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
                   setup.inference);
   setup.output.units = read_units(root);
   setup.parallel = read_parallel(root);
+  if (setup.parallel.solver == SolverKind::multigrid && setup.model.physics &&
+      setup.model.physics->traits().has_flow)
+    root.child("parallel", {})
+        .reject("solver",
+                "needs symmetric matrices, and model.velocity makes them otherwise. Leave it out.");
+  if (!setup.data.parts.empty() &&
+      (command == Command::place || (setup.truth && setup.truth->points))) {
+    refuse("{} cannot go with {}. Give one experiment's inputs in [model].",
+           root.origin(root.has("experiment") ? "experiment" : "data"),
+           command == Command::place ? "`place`, which plans the readings of one state"
+                                     : "truth.points, which makes one table");
+  }
   read_placement(root, command, setup);
   require_observations(root, setup, command);
   // A whole series is resolved for the answer, unless the case asks for its eigenvalues too.

@@ -100,11 +100,16 @@ std::string read_time_format(Section& section) {
   return pattern;
 }
 
+Section data_section(Section& parent) {
+  return parent.child("data",
+                      {"file", "sigma", "offset", "correlation_time", "columns", "sensors", "scale",
+                       "time_format", "time_scale", "start", "window", "missing", "of", "field"});
+}
+
 DataOptions read_data(Section& parent, bool may_be_exact) {
-  Section data =
-      parent.child("data", {"file", "sigma", "offset", "correlation_time", "columns", "sensors",
-                            "scale", "time_format", "time_scale", "start", "window", "missing"});
+  Section data = data_section(parent);
   DataOptions options;
+  options.origin = data.origin();
   options.table = data.table("file");
   read_sensors(data, options);
   read_columns(data, options);

@@ -5,6 +5,9 @@
 
 namespace eigenbayes::detail {
 
+/// [data], in the table that holds it.
+Section data_section(Section& parent);
+
 /// Reads [data] from the table that holds it. `may_be_exact` allows sigma = 0. It fills in no
 /// default, so that a case keeps the identity that it had before a key existed.
 DataOptions read_data(Section& parent, bool may_be_exact);

@@ -244,28 +244,34 @@ std::optional<std::filesystem::path> Section::file(std::string_view key) {
 std::optional<TableSource> Section::table(std::string_view key) {
   if (!has(key)) return std::nullopt;
   const auto found = inputs_.tables.find(text(key));
-  if (found == inputs_.tables.end()) return TableSource(file(key).value());
+  if (found == inputs_.tables.end()) {
+    const auto inherited = inputs_.used.find(text(key));
+    return inherited == inputs_.used.end() ? TableSource(file(key).value()) : inherited->second;
+  }
   const std::string name = fmt::format("input-{}.csv", inputs_.used.size() + 1);
   table_.get(key)->as_string()->get() = name;
   return inputs_.used.emplace(name, found->second).first->second;
 }
 
-std::optional<Field> Section::field(std::string_view key) {
-  const toml::node* node = take(key);
-  if (node == nullptr) return std::nullopt;
+Field Section::to_field(toml::node& node, std::string_view key) const {
   Field result;
   result.origin = origin(key);
-  if (!node->is_table()) {
-    result.everywhere = to_expression(*node, std::string(key));
+  if (!node.is_table()) {
+    result.everywhere = to_expression(node, std::string(key));
     return result;
   }
-  const Section regions = child(key, {});
-  for (const std::string& region : regions.keys()) {
+  Section regions(*node.as_table(), full_name(key), case_file_, inputs_, {});
+  regions.variables_ = variables_;
+  for (const std::string& region : regions.keys())
     result.by_region.emplace_back(region,
                                   regions.to_expression(*regions.table_.get(region), region));
-  }
   if (result.by_region.empty()) reject(key, "is empty. Give a value for each region.");
   return result;
+}
+
+std::optional<Field> Section::field(std::string_view key) {
+  toml::node* node = take(key);
+  return node == nullptr ? std::nullopt : std::optional(to_field(*node, key));
 }
 
 Field Section::field_or(std::string_view key, double fallback) {
@@ -279,6 +285,12 @@ std::optional<int> Section::choice(std::string_view key, const Keys& words) {
     if (says(key, words[i])) return i;
   }
   reject(key, fmt::format("is not one of: {}.", fmt::join(words, ", ")));
+}
+
+void Section::inherit(const Section& other, const std::function<bool(std::string_view)>& wanted) {
+  for (const auto& [key, value] : other.table_) {
+    if (wanted(key.str())) table_.insert(key, value);
+  }
 }
 
 Section Section::child(std::string_view key, const Keys& known) {
@@ -301,7 +313,8 @@ std::vector<Section> Section::children(std::string_view key, const Keys& known) 
     reject(key, fmt::format("must be written with double brackets, as [[{}]].", full_name(key)));
   }
   for (toml::node& entry : *node->as_array()) {
-    sections.emplace_back(*entry.as_table(), full_name(key), case_file_, inputs_, known);
+    sections.emplace_back(*entry.as_table(), full_name(key), case_file_, inputs_, known)
+        .variables_ = variables_;
   }
   return sections;
 }

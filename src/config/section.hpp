@@ -8,6 +8,7 @@
 
 #include "core/matrix.hpp"
 #include "fem/field.hpp"
+#include "fem/tensor.hpp"
 #include "io/table_source.hpp"
 
 namespace eigenbayes::detail {
@@ -85,6 +86,12 @@ class Section {
   void allow_variables(std::vector<std::string> names) { variables_ = std::move(names); }
   std::optional<Field> field(std::string_view key);
   Field field_or(std::string_view key, double fallback);
+  /// One field for each axis: a list, a table of lists by region, or on a line a single field.
+  /// Empty if the key is absent.
+  std::vector<Field> fields(std::string_view key);
+  /// A field, a list of them for the diagonal, a list of rows, or a table of any of these by
+  /// region.
+  std::optional<Tensor> tensor(std::string_view key);
 
   /// The position of the key's value among `words`.
   std::optional<int> choice(std::string_view key, const Keys& words);
@@ -94,6 +101,9 @@ class Section {
     table_.insert(key, std::string(words[static_cast<int>(fallback)]));
     return static_cast<Enum>(choice(key, words).value_or(0));
   }
+
+  /// Takes over those of another table's keys that this one lacks, as far as they are `wanted`.
+  void inherit(const Section& other, const std::function<bool(std::string_view)>& wanted);
 
   /// A table inside this one, which is added if it is absent.
   Section child(std::string_view key, const Keys& known);
@@ -105,6 +115,12 @@ class Section {
   std::string full_name(std::string_view key) const;
   double to_number(const toml::node& node, std::string_view key, Bounds bounds, bool whole) const;
   Expression to_expression(const toml::node& node, const std::string& key) const;
+
+  Field to_field(toml::node& node, std::string_view key) const;
+  /// The field of what `pick` takes from the key's value, or else from each region's. Null is zero.
+  Field picked(std::string_view key, const std::function<toml::node*(toml::node&)>& pick);
+  /// The length of the key's list, or of all its regions' lists; 0 if there is none.
+  int axes_of(std::string_view key) const;
 
   toml::table& table_;
   std::string name_;

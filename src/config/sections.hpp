@@ -10,6 +10,8 @@ namespace eigenbayes::detail {
 MeshOptions read_mesh(Section& root);
 /// Sets the model, and the unknowns that are no fields.
 void read_model(Section& root, const DeclaredUnknowns& declared, Case& setup);
+/// Replaces the model's equation, and its physics with it.
+void set_equation(EquationOptions equation, Case& setup);
 /// From a field's own table. `fixed` is where a series vanishes by default.
 PriorOptions read_prior(Section& prior, UnknownRole role, FixedNodes fixed);
 /// Sets the method, the sampler and the time between checkpoints.

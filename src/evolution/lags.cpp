@@ -11,31 +11,37 @@ constexpr int powers = std::tuple_size_v<Signal::Polynomial>;
 /// Steps whose relative difference is under this count as equal: it is the rounding of their ends.
 constexpr double equal_steps = 1e-9;
 
-/// The integrals of exp(-z s) s^k from 0 to 1. Their recurrence is stable upwards for z > k, and
-/// downwards otherwise.
-Signal::Polynomial moments(double z, double decay) {
-  Signal::Polynomial integrals{};
-  if (z > powers) {
-    integrals[0] = (1 - decay) / z;
-    for (int k = 1; k < powers; ++k) integrals[k] = (k * integrals[k - 1] - decay) / z;
-    return integrals;
+/// Multiplies each pair of stored values, from position `first` on, by a complex factor.
+void turn_pairs(std::span<const double> real, std::span<const double> imaginary, int first,
+                View state, Op op = Op::plain) {
+  scale_rows(state.row_range(0, first), real);
+  for (int j = first; j < state.rows; j += 2) {
+    const double sine = op == Op::plain ? imaginary[j] : -imaginary[j];
+    for (int c = 0; c < state.cols; ++c) {
+      const double a = state(j, c);
+      const double b = state(j + 1, c);
+      state(j, c) = real[j] * a + sine * b;
+      state(j + 1, c) = real[j] * b - sine * a;
+    }
   }
-  double term = decay / powers;
-  for (int m = powers + 1; term > 1e-17 * integrals.back(); term *= z / m++)
-    integrals.back() += term;
-  for (int k = powers - 1; k > 0; --k) integrals[k - 1] = (z * integrals[k] + decay) / k;
-  return integrals;
 }
 
 /// Exact steps of the lags for polynomial signals.
 class LagStepper {
  public:
   explicit LagStepper(const LagRates& lags)
-      : lags_(lags), decay_(lags.rates.size()), gains_(powers, static_cast<int>(decay_.size())) {}
+      : lags_(lags),
+        decay_(lags.rates.size()),
+        turn_(lags.frequencies.size()),
+        gains_(powers, lags.size()) {}
 
   void advance(double step, const Signal::Polynomial& signal, std::span<double> state) {
     if (std::abs(step - step_) > equal_steps * step) prepare(step);
-    for (std::size_t j = 0; j < state.size(); ++j) state[j] *= decay_[j];
+    if (turn_.empty()) {
+      for (std::size_t j = 0; j < state.size(); ++j) state[j] *= decay_[j];
+    } else {
+      turn_pairs(decay_, turn_, 1, as_writable_column(state));
+    }
     for (int k = 0; k < powers; ++k) {
       if (signal[k] != 0) add_scaled(signal[k], gains_.row(k), state);
     }
@@ -45,16 +51,34 @@ class LagStepper {
   void prepare(double step) {
     step_ = step;
     for (int j = 0; j < gains_.cols(); ++j) {
-      const double z = lags_.rates[j] * step;
-      decay_[j] = std::exp(-z);
-      const Signal::Polynomial integrals = moments(z, decay_[j]);
-      for (int k = 0; k < powers; ++k) gains_(k, j) = (z + lags_.shift * step) * integrals[k];
+      if (turn_.empty() || j == 0) {
+        decay_[j] = std::exp(-lags_.rates[j] * step);
+        const auto gains = gains_of(lags_.rates[j] * step, decay_[j]);
+        for (int k = 0; k < powers; ++k) gains_(k, j) = gains[k];
+        continue;
+      }
+      const std::complex<double> decay = std::exp(-lags_.rate(j) * step);
+      const auto gains = gains_of(lags_.rate(j) * step, decay);
+      decay_[j] = decay.real();
+      turn_[j] = decay.imag();
+      for (int k = 0; k < powers; ++k) {
+        gains_(k, j) = stored(gains[k]);
+        gains_(k, j + 1) = stored(std::conj(gains[k]));
+      }
+      ++j;
     }
+  }
+
+  template <class Scalar>
+  std::array<Scalar, powers> gains_of(Scalar z, Scalar decay) const {
+    std::array<Scalar, powers> gains = decay_moments(z, decay);
+    for (Scalar& gain : gains) gain *= z + lags_.shift * step_;
+    return gains;
   }
 
   const LagRates& lags_;
   double step_ = 0;
-  Vector decay_;
+  Vector decay_, turn_;  ///< the real and imaginary parts, at the first of each pair
   Matrix gains_;
 };
 
@@ -69,6 +93,44 @@ Signal::Polynomial times_line(const Signal::Polynomial& signal, double at_end, d
 }
 
 }  // namespace
+
+void LagRates::add_pair(std::complex<double> rate) {
+  frequencies.resize(rates.size());
+  rates.insert(rates.end(), 2, rate.real());
+  frequencies.insert(frequencies.end(), {rate.imag(), -rate.imag()});
+}
+
+// The recurrence is stable upwards for |z| > k, and downwards otherwise.
+template <class Scalar>
+std::array<Scalar, powers> decay_moments(Scalar z, Scalar decay) {
+  std::array<Scalar, powers> integrals{};
+  if (std::abs(z) > powers) {
+    integrals[0] = (1.0 - decay) / z;
+    for (int k = 1; k < powers; ++k) integrals[k] = (1.0 * k * integrals[k - 1] - decay) / z;
+    return integrals;
+  }
+  Scalar term = decay / (1.0 * powers);
+  for (int m = powers + 1; std::norm(term) > 1e-34 * std::norm(integrals.back()); ++m) {
+    integrals.back() += term;
+    term *= z / (1.0 * m);
+  }
+  for (int k = powers - 1; k > 0; --k) integrals[k - 1] = (z * integrals[k] + decay) / (1.0 * k);
+  return integrals;
+}
+template std::array<double, powers> decay_moments(double, double);
+template std::array<std::complex<double>, powers> decay_moments(std::complex<double>,
+                                                                std::complex<double>);
+
+Matrix decay_table(const LagRates& lags, std::span<const double> times) {
+  Matrix table(static_cast<int>(times.size()), 1 + lags.size());
+  for (int i = 0; i < table.rows(); ++i) {
+    for (int j = 0; j < lags.size() && times[i] > 0; ++j) {
+      table(i, 1 + j) = lags.frequencies.empty() ? std::exp(-lags.rates[j] * times[i])
+                                                 : stored(std::exp(-lags.rate(j) * times[i]));
+    }
+  }
+  return table;
+}
 
 Matrix lag_table(const Signal& signal, const LagRates& lags, std::span<const double> times) {
   LagStepper stepper(lags);
@@ -88,10 +150,11 @@ Matrix lag_table(const Signal& signal, const LagRates& lags, std::span<const dou
 }
 
 LagFilter::LagFilter(const Signal& signal, const LagRates& lags, std::span<const double> knots)
-    : size_(1 + static_cast<int>(lags.rates.size())),
+    : size_(1 + lags.size()),
+      rows_(lags.frequencies.empty() ? 3 : 4),
       initial_(lags.starts_steady ? signal.initial() : 0) {
   LagStepper stepper(lags);
-  Matrix next(3, size_);
+  Matrix next(rows_, size_);
   const auto lags_of = [&](int row) { return next.row(row).subspan(1); };
   std::vector<Signal::Polynomial> pieces;
   std::vector<Signal::Polynomial> last_pieces;
@@ -120,6 +183,11 @@ LagFilter::LagFilter(const Signal& signal, const LagRates& lags, std::span<const
       stepper.advance(b - a, times_line(piece, at_end, at_start), lags_of(2));
       next(2, 0) = piece[0];
     });
+    // A pair's entries of the first row hold the sum and the difference of the decay's two parts.
+    for (int j = 2; rows_ == 4 && j < size_; j += 2) {
+      next(3, j) = (next(0, j) - next(0, j + 1)) / 2;
+      next(0, j) -= next(3, j);
+    }
     step_of_.push_back(static_cast<int>(steps_.size() / next.values().size()));
     steps_.insert(steps_.end(), next.values().begin(), next.values().end());
   }
@@ -134,8 +202,9 @@ void LagFilter::run(ConstView histories, const std::function<void(int, ConstView
     const ConstView factors = step(n);
     const double* const before = &histories(n, 0);
     const double* const after = &histories(n + 1, 0);
+    if (rows_ == 4) turn_pairs(factors.row(0), factors.row(3), 2, state);
     for (int j = 0; j < size_; ++j) {
-      const std::array by{factors(0, j), factors(1, j), factors(2, j)};
+      const std::array by{rows_ == 4 ? 1 : factors(0, j), factors(1, j), factors(2, j)};
       double* const lag = &state(j, 0);
       for (int c = 0; c < width; ++c)
         lag[c] = by[0] * lag[c] + by[1] * before[c] + by[2] * after[c];
@@ -152,7 +221,8 @@ void LagFilter::run_transposed(const std::function<void(int, View)>& add, View g
     const ConstView factors = step(n);
     multiply(factors.row_range(1, 2), Op::plain, weights, Op::plain, gradients.row_range(n, 2), 1,
              1);
-    scale_rows(weights, factors.row(0));
+    rows_ == 4 ? turn_pairs(factors.row(0), factors.row(3), 2, weights, Op::transposed)
+               : scale_rows(weights, factors.row(0));
   }
   add(0, weights);
   for (int j = 0; j < size_; ++j) add_scaled(initial_, weights.row(j), gradients.row(0));

@@ -12,28 +12,45 @@ void add(double factor, const Matrix& block, Matrix& sum) {
 
 }  // namespace
 
-void Pencil::set(Vector mass, Vector stiffness, Vector losses) {
-  solvers_.clear();
+void Pencil::set(Vector mass, Vector stiffness, Vector losses, bool has_flow) {
+  factors_.clear();
   mass_ = std::move(mass);
   stiffness_ = std::move(stiffness);
   losses_ = std::move(losses);
+  has_flow_ = has_flow;
+}
+
+// The solvers that served the last K keep their memory for this one.
+void Pencil::set_stiffness(Vector stiffness) {
+  stiffness_ = std::move(stiffness);
+  std::erase_if(factors_, [](const auto& entry) { return !entry.second.is_current; });
+  for (auto& [pole, factor] : factors_) factor.is_current = false;
 }
 
 bool Pencil::prepare(const RationalRule& rule) {
   Vector poles = rule.terms() > 0 ? rule.poles() : Vector();
   if (rule.terms() > 0 || rule.lags().starts_steady) poles.push_back(rule.lags().shift);
   for (const double pole : poles) {
-    if (solvers_.contains(pole)) continue;
-    std::unique_ptr<Solver> solver = make_floating_solver(
-        family_,
-        pole == 0 ? losses_
-                  : combine(losses_, pole, family_.multiply(mass_, Vector(losses_.size(), 1.0))));
-    if (!solver->factorise(pole == 0 ? stiffness_ : combine(stiffness_, pole, mass_)) ||
-        solver->negative_eigenvalues() > 0)
-      return false;
-    solvers_[pole] = std::move(solver);
+    auto& [solver, is_current] = factors_[pole];
+    if (is_current) continue;
+    if (!solver && has_flow_) solver = family_.make_lu_solver();
+    if (!solver) {
+      solver = make_floating_solver(
+          family_,
+          pole == 0 ? losses_
+                    : combine(losses_, pole, family_.multiply(mass_, Vector(losses_.size(), 1.0))));
+    }
+    is_current = (pole == 0 ? solver->factorise(stiffness_)
+                            : solver->factorise(combine(stiffness_, pole, mass_))) &&
+                 solver->negative_eigenvalues() == 0;
+    if (!is_current) return false;
   }
   return true;
+}
+
+void Pencil::solve(double pole, Matrix& block, Op op) const {
+  Solver& solver = *factors_.at(pole).solver;
+  op == Op::plain ? solver.solve(block) : solver.solve_transposed(block);
 }
 
 Matrix Pencil::times(const Vector& entries, const Matrix& block) const {
@@ -42,21 +59,25 @@ Matrix Pencil::times(const Vector& entries, const Matrix& block) const {
   return result;
 }
 
-void Pencil::subtract_shifted(double pole, const Matrix& block, Matrix& from) const {
-  add(-1, times(stiffness_, block), from);
+void Pencil::subtract_shifted(double pole, const Matrix& block, Matrix& from, Op op) const {
+  add(-1,
+      has_flow_ && op == Op::transposed
+          ? times(transposed_entries(family_.pattern(), stiffness_), block)
+          : times(stiffness_, block),
+      from);
   if (pole != 0) add(-pole, times(mass_, block), from);
 }
 
 Matrix Pencil::settle(const RationalRule& rule, const Loads& loads, int width, const Visit& visit,
-                      const Hooks& hooks) {
+                      const Hooks& hooks, Op op) {
   Matrix state(family_.layout().local(), width);
   const double shift = rule.lags().shift;
   const bool is_forced = loads.force.cols() > 0 || loads.lift.cols() > 0 || hooks.perturb;
-  if (is_forced && solvers_.contains(shift)) {
+  if (is_forced && has(shift)) {
     add(1, loads.force, state);
-    if (loads.lift.cols() > 0) subtract_shifted(shift, loads.lift, state);
+    if (loads.lift.cols() > 0) subtract_shifted(shift, loads.lift, state, op);
     if (hooks.perturb) hooks.perturb(0, state);
-    solvers_.at(shift)->solve(state);
+    solve(shift, state, op);
     add(1, loads.lift, state);
   }
   if (hooks.solved) hooks.solved(0, state);
@@ -67,15 +88,18 @@ Matrix Pencil::settle(const RationalRule& rule, const Loads& loads, int width, c
 }
 
 void Pencil::for_each_term(const RationalRule& rule, Matrix load, const Visit& visit,
-                           const Hooks& hooks) {
+                           const Hooks& hooks, Op op) {
+  if (rule.terms() == 0) return;
   Matrix term(load.rows(), load.cols());
+  Matrix earlier = term;
   for (int k = 1; k <= rule.terms(); ++k) {
-    const auto [pole, scale, gap, weight] = rule.steps()[k - 1];
+    const RationalRule::Step& step = rule.steps()[k - 1];
     if (k > 1) family_.multiply(mass_, term, load);
     if (hooks.perturb) hooks.perturb(k, load);
-    solvers_.at(pole)->solve(load);
+    solve(step.pole, load, op);
     if (hooks.solved) hooks.solved(k, load);
-    blend(scale, term, k == 1 ? scale : -scale * gap, load, 0, load);
+    blend(step.of_earlier, earlier, step.of_last, term, step.of_solve, load);
+    std::swap(earlier, term);
     visit(k, term);
   }
 }
@@ -83,16 +107,21 @@ void Pencil::for_each_term(const RationalRule& rule, Matrix load, const Visit& v
 Matrix Pencil::sum_terms(const RationalRule& rule, int width, const Add& add_weights,
                          const Visit& solved) {
   Matrix adjoint(family_.layout().local(), width);
+  if (rule.terms() == 0) return adjoint;
   Matrix on_term = adjoint;
+  Matrix on_later = adjoint;
   Matrix load = adjoint;
+  const auto step = [&](int k) {
+    return k <= rule.terms() ? rule.steps()[k - 1] : RationalRule::Step{};
+  };
   for (int k = rule.terms(); k >= 1; --k) {
-    const auto [pole, scale, gap, weight] = rule.steps()[k - 1];
     kernels().sparse_product(family_.pattern().with(mass_), adjoint.data(), load.data(), width);
     add_weights(k, load);
     family_.layout().sum_shared(load);
-    blend(scale, on_term, scale, load, 0, load);
-    blend(0, adjoint, k == 1 ? 1 : -gap, on_term, 0, on_term);
-    solvers_.at(pole)->solve(adjoint);
+    blend(step(k + 2).of_earlier, on_later, step(k + 1).of_last, on_term, 1, load);
+    std::swap(on_later, on_term);
+    blend(0, adjoint, step(k).of_solve, on_term, 0, on_term);
+    solve(step(k).pole, adjoint, Op::transposed);
     if (solved) solved(k, adjoint);
   }
   return adjoint;
@@ -102,14 +131,14 @@ Loads Pencil::settle_transposed(const RationalRule& rule, Matrix on_load, const 
                                 const Visit& solved) {
   const double shift = rule.lags().shift;
   Matrix on_state(on_load.rows(), on_load.cols());
-  if (!solvers_.contains(shift)) return {on_state, on_state, std::move(on_load)};
+  if (!has(shift)) return {on_state, on_state, std::move(on_load)};
   add_weights(0, on_state);
   family_.layout().sum_shared(on_state);
   if (rule.terms() > 0) add(1, times(mass_, on_load), on_state);
   Matrix adjoint = on_state;
-  solvers_.at(shift)->solve(adjoint);
+  solve(shift, adjoint, Op::transposed);
   if (solved) solved(0, adjoint);
-  subtract_shifted(shift, adjoint, on_state);
+  subtract_shifted(shift, adjoint, on_state, Op::transposed);
   return {std::move(adjoint), std::move(on_state), std::move(on_load)};
 }
 
@@ -118,7 +147,7 @@ Matrix Pencil::euler_step(double pole, Loads& loads, int width) {
   add(1, loads.force, state);
   add(pole, loads.start, state);
   if (loads.lift.cols() > 0) subtract_shifted(pole, loads.lift, state);
-  solvers_.at(pole)->solve(state);
+  solve(pole, state, Op::plain);
   add(1, loads.lift, state);
   if (pole != 0) loads.start = times(mass_, state);
   return state;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "evolution/rational_rule.hpp"
+#include "linalg/dense.hpp"
 #include "linalg/solver.hpp"
 
 namespace eigenbayes::detail {
@@ -27,11 +28,17 @@ class Pencil {
   explicit Pencil(const SystemFamily& family) : family_(family) {}
 
   /// `losses` is K times a vector of ones, as it would be without rounding. A steady state needs no
-  /// mass.
-  void set(Vector mass, Vector stiffness, Vector losses);
+  /// mass. K is symmetric unless there is a flow.
+  void set(Vector mass, Vector stiffness, Vector losses, bool has_flow = false);
+  /// For a K with the same losses.
+  void set_stiffness(Vector stiffness);
+  const Layout& layout() const { return family_.layout(); }
   const Vector& mass() const { return mass_; }
-  /// Factorises what the rule needs. False if a matrix is not positive definite.
+  /// Factorises what the rule needs. False if a matrix is singular, or is symmetric and not
+  /// positive definite.
   [[nodiscard]] bool prepare(const RationalRule& rule);
+
+  bool is_prepared(const RationalRule& rule) const { return has(rule.poles().back()); }
 
   using Visit = std::function<void(int k, const Matrix& block)>;
   using Add = std::function<void(int k, Matrix& load)>;
@@ -44,9 +51,10 @@ class Pencil {
 
   /// Visits term 0, and returns the load from which the others follow.
   Matrix settle(const RationalRule& rule, const Loads& loads, int width, const Visit& visit,
-                const Hooks& hooks = {});
+                const Hooks& hooks = {}, Op op = Op::plain);
+  /// Each term is a matrix times the load, and `op` may ask for those matrices' transposes.
   void for_each_term(const RationalRule& rule, Matrix load, const Visit& visit,
-                     const Hooks& hooks = {});
+                     const Hooks& hooks = {}, Op op = Op::plain);
 
   // Their transposes. `add` adds this rank's share of the weights on term k, and `solved` sees the
   // adjoint of each solve.
@@ -60,12 +68,20 @@ class Pencil {
 
   Matrix times(const Vector& entries, const Matrix& block) const;
   /// from -= (K + pole M) block
-  void subtract_shifted(double pole, const Matrix& block, Matrix& from) const;
+  void subtract_shifted(double pole, const Matrix& block, Matrix& from, Op op = Op::plain) const;
 
  private:
+  void solve(double pole, Matrix& block, Op op) const;
+
   const SystemFamily& family_;
   Vector mass_, stiffness_, losses_;
-  std::map<double, std::unique_ptr<Solver>> solvers_;
+  bool has_flow_ = false;
+  struct Factor {
+    std::unique_ptr<Solver> solver;
+    bool is_current = false;
+  };
+  std::map<double, Factor> factors_;  ///< by pole
+  bool has(double pole) const { return factors_.contains(pole) && factors_.at(pole).is_current; }
 };
 
 }  // namespace eigenbayes::detail

@@ -13,6 +13,7 @@ constexpr double first_share = 0.3;
 constexpr double tightening = 8;
 constexpr int most_attempts = 12;
 constexpr double finest_tolerance = 1e-13;
+constexpr double rounding_under_flow = 1e-10;
 /// A knot closer to another than this share of their mean gap adds nothing that readings could see.
 constexpr double least_gap = 1e-3;
 
@@ -24,14 +25,13 @@ struct Miss {
 /// The worst difference between a signal's interpolated lags and its true ones.
 Miss measure(const RationalRule& rule, const Signal& signal, const Matrix& coefficients,
              const Vector& times) {
-  LagRates tests = rule.lags();
-  tests.rates = rule.test_rates();
+  const LagRates tests = rule.test_rates();
   Matrix exact = lag_table(signal, tests, times);
   double size =
       std::max(std::abs(signal.peak()), tests.starts_steady ? std::abs(signal.initial()) : 0);
   for (const double value : exact.values()) size = std::max(size, std::abs(value));
   const View misses = exact.view().col_range(1, exact.cols() - 1);
-  multiply(coefficients.view().col_range(1, rule.terms()), Op::plain, rule.basis_at(tests.rates),
+  multiply(coefficients.view().col_range(1, rule.terms()), Op::plain, rule.basis_at(tests),
            Op::transposed, misses, -1, 1);
   Miss worst;
   for (int i = 0; i < misses.rows; ++i) {
@@ -57,9 +57,9 @@ double shortest_delay(const std::vector<Timetable::Entry>& entries, const Vector
 }  // namespace
 
 Timetable::Timetable(const std::vector<Entry>& entries, const Vector& times, bool starts_steady,
-                     double tolerance) {
+                     double tolerance, double drift) {
   if (!times.empty() && times.back() > 0) {
-    fit_rule(entries, times, starts_steady, std::max(tolerance, 10 * finest_tolerance));
+    fit_rule(entries, times, starts_steady, std::max(tolerance, 10 * finest_tolerance), drift);
   } else {
     for (const Entry& entry : entries) {
       Matrix& table = tables_[{entry.signal}] = Matrix(static_cast<int>(times.size()), 1);
@@ -71,21 +71,16 @@ Timetable::Timetable(const std::vector<Entry>& entries, const Vector& times, boo
   for (const Entry& entry : entries) {
     if (entry.knots != nullptr) filters_.try_emplace(entry, *entry.signal, lags, *entry.knots);
   }
-  Matrix decay(static_cast<int>(times.size()), 1 + rule_.terms());
-  for (int i = 0; i < decay.rows(); ++i) {
-    for (int j = 0; j < rule_.terms() && times[i] > 0; ++j)
-      decay(i, 1 + j) = std::exp(-lags.rates[j] * times[i]);
-  }
-  tables_[{}] = rule_.coefficients(decay);
+  tables_[{}] = rule_.coefficients(decay_table(lags, times));
 }
 
 // A jump just before a reading, or a fast wave, shows as an error at rates beyond the rule's reach.
 void Timetable::fit_rule(const std::vector<Entry>& entries, const Vector& times, bool starts_steady,
-                         double tolerance) {
+                         double tolerance, double drift) {
   double shortest = shortest_delay(entries, times);
   double for_one_change = first_share * tolerance;
   for (int attempt = 1;; ++attempt) {
-    rule_ = RationalRule(shortest, times.back(), for_one_change, starts_steady);
+    rule_ = RationalRule(shortest, times.back(), for_one_change, starts_steady, drift);
     tables_.clear();
     Miss worst{rule_.error()};
     for (const Entry& entry : entries) {
@@ -95,8 +90,10 @@ void Timetable::fit_rule(const std::vector<Entry>& entries, const Vector& times,
       const Miss miss = measure(rule_, *entry.signal, table, times);
       if (miss.error > worst.error) worst = miss;
     }
-    error_ = worst.error;
-    if (error_ <= tolerance || attempt == most_attempts) return;
+    error_ = rule_.amplification() * worst.error;
+    // Under a flow, a rule may take seconds, and rounding sets in sooner.
+    const bool is_rounding = drift > 0 && worst.error < rounding_under_flow;
+    if (error_ <= tolerance || is_rounding || attempt == most_attempts) return;
     if (worst.rate * shortest > 1) {
       shortest /= tightening;
     } else {

@@ -8,7 +8,7 @@
 namespace eigenbayes::detail {
 
 /// All that depends on time in the answer of M du/dt + K u = f to some signals, and nothing that
-/// depends on M or K: a rule, and the coefficients of its terms at some times.
+/// depends on M or K but the drift: a rule, and the coefficients of its terms at some times.
 class Timetable {
  public:
   /// A known signal, times an unknown history if there are knots.
@@ -17,9 +17,10 @@ class Timetable {
     const Vector* knots = nullptr;  ///< they include the times, and must outlive the table
     auto operator<=>(const Entry&) const = default;
   };
-  /// `times` are ascending. Finds a rule that meets `tolerance` on these very signals.
+  /// `times` are ascending. Finds a rule that meets `tolerance` on these very signals. `drift` is
+  /// as for a RationalRule.
   Timetable(const std::vector<Entry>& entries, const Vector& times, bool starts_steady,
-            double tolerance);
+            double tolerance, double drift = 0);
 
   const RationalRule& rule() const { return rule_; }
   /// The largest error of any mode at any of the times, relative to its input, on a fine grid of
@@ -37,7 +38,7 @@ class Timetable {
 
  private:
   void fit_rule(const std::vector<Entry>& entries, const Vector& times, bool starts_steady,
-                double tolerance);
+                double tolerance, double drift);
 
   RationalRule rule_;
   double error_ = 0;

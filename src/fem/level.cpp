@@ -31,4 +31,8 @@ std::unique_ptr<Level> Level::finer(int by) const {
                                  solves_of_an_estimate);
 }
 
+std::unique_ptr<Level> Level::under(BoundaryOptions conditions) const {
+  return std::make_unique<Level>(mesh(), space.degree(), std::move(conditions), solver_, solves_);
+}
+
 }  // namespace eigenbayes::detail

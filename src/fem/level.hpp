@@ -27,6 +27,8 @@ class Level {
   const SystemFamily& family(FixedNodes fixed = FixedNodes::dirichlet_parts) const;
   /// A higher degree on the same mesh, against which errors are estimated.
   std::unique_ptr<Level> finer(int by = 1) const;
+  /// The same elements, numbered alike, under other conditions.
+  std::unique_ptr<Level> under(BoundaryOptions conditions) const;
 
  private:
   BoundaryOptions conditions_;

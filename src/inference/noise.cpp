@@ -62,15 +62,15 @@ Noise::Noise(Vector sigma) : precision_root_(std::move(sigma)) {
 }
 
 Noise::Noise(const NoiseModel& model) : Noise(model.sigma) {
-  if (model.correlation_time > 0) link_in_time(model);
+  model_ = {.offset = model.offset, .own = model.own};
+  if (model.correlation_time > 0 || !model.own.empty()) link_in_time(model);
   if (model.offset == 0) return;
-  offset_ = model.offset;
-  sensor_ = model.sensor;
-  whitened_offset_.assign(size(), offset_);
+  model_.sensor = model.sensor;
+  for (int row = 0; row < size(); ++row) whitened_offset_.push_back(model.offset_of(row));
   whiten_in_time(as_writable_column(whitened_offset_));
   stretches_.assign(count_sensors(model), 1.0);
   for (int i = 0; i < size(); ++i)
-    stretches_[sensor_[i]] += whitened_offset_[i] * whitened_offset_[i];
+    stretches_[model_.sensor[i]] += whitened_offset_[i] * whitened_offset_[i];
 }
 
 void Noise::link_in_time(const NoiseModel& model) {
@@ -78,6 +78,7 @@ void Noise::link_in_time(const NoiseModel& model) {
   std::vector<int> current(series.size());
   memory_.reserve(size());
   for (const int row : order_in_time(model)) {
+    if (model.correlation_time_of(row) == 0) continue;
     const int sensor = model.sensor[row];
     const double time = model.times[row];
     int& at = current[sensor];
@@ -94,7 +95,8 @@ void Noise::link_in_time(const NoiseModel& model) {
     if (previous < 0) continue;
     const double step = time - model.times[previous];
     Decay& decay = series[at].decay;
-    if (std::abs(step - decay.step) > same_step * step) decay = Decay(step, model.correlation_time);
+    if (std::abs(step - decay.step) > same_step * step)
+      decay = Decay(step, model.correlation_time_of(row));
     memory_.push_back({row, previous, decay.correlation, decay.gain});
     memory_log_determinant_ += decay.log_variance;
   }
@@ -112,7 +114,8 @@ void Noise::whiten_in_time(View residuals) const {
 Matrix Noise::along_offsets(ConstView block) const {
   Matrix sums(static_cast<int>(stretches_.size()), block.cols);
   for (int i = 0; i < size(); ++i) {
-    for (int j = 0; j < block.cols; ++j) sums(sensor_[i], j) += whitened_offset_[i] * block(i, j);
+    for (int j = 0; j < block.cols; ++j)
+      sums(model_.sensor[i], j) += whitened_offset_[i] * block(i, j);
   }
   return sums;
 }
@@ -124,7 +127,8 @@ void Noise::stretch_along_offsets(View block, double (*factor)(double)) const {
   Matrix sums = along_offsets(block);
   scale_rows(sums, factors);
   for (int i = 0; i < size(); ++i) {
-    for (int j = 0; j < block.cols; ++j) block(i, j) += whitened_offset_[i] * sums(sensor_[i], j);
+    for (int j = 0; j < block.cols; ++j)
+      block(i, j) += whitened_offset_[i] * sums(model_.sensor[i], j);
   }
 }
 
@@ -174,7 +178,7 @@ Vector Noise::offsets(std::span<const double> residuals) const {
   whiten_in_time(as_writable_column(whitened));
   const Matrix sums = along_offsets(as_column(whitened));
   for (int i = 0; i < size(); ++i)
-    means[i] = offset_ * sums(sensor_[i], 0) / stretches_[sensor_[i]];
+    means[i] = model_.offset_of(i) * sums(model_.sensor[i], 0) / stretches_[model_.sensor[i]];
   return means;
 }
 
@@ -197,31 +201,39 @@ Matrix Noise::information() const {
   Vector carried(u.size());  // the part of S'u that later readings send back
   for (std::size_t k = memory_.size(); k-- > 0;) {
     const auto [row, previous, correlation, gain] = memory_[k];
+    if (!model_.shares_correlation_time(row)) continue;
     const double on_previous = correlation > 0 ? gain * correlation * std::log(correlation) : 0;
     const double diagonal = -gain * correlation * on_previous;
-    trace -= 2 * diagonal;
+    if (model_.is_scaled(row)) trace -= 2 * diagonal;
     trace_of_square += 4 * diagonal * diagonal + 2 * on_previous * on_previous;
     if (!has_offsets) continue;
-    image[row] = -2 * diagonal * u[row] - on_previous * offset_ * precision_root_[previous];
+    image[row] =
+        -2 * diagonal * u[row] - on_previous * model_.offset_of(row) * precision_root_[previous];
     carried[previous] = on_previous * u[row] + correlation * carried[row];
     carried[row] /= gain;
   }
 
   Matrix result(2, 2);
-  result(0, 0) = 2.0 * size();
+  std::vector<bool> is_scaled(stretches_.size());  // for each sensor
+  for (int row = 0; row < size(); ++row) {
+    if (!model_.is_scaled(row)) continue;
+    result(0, 0) += 2;
+    if (has_offsets) is_scaled[model_.sensor[row]] = true;
+  }
   result(1, 0) = trace;
   result(1, 1) = trace_of_square / 2;
   for (std::size_t i = 0; i < image.size(); ++i) {
     image[i] -= carried[i];
-    result(1, 1) -= image[i] * image[i] / stretches_[sensor_[i]];
+    result(1, 1) -= image[i] * image[i] / stretches_[model_.sensor[i]];
   }
   const Matrix along = has_offsets ? along_offsets(as_column(image)) : Matrix();
   for (int sensor = 0; sensor < along.rows(); ++sensor) {
     const double left = 1 / stretches_[sensor];
     const double share = left * along(sensor, 0);
+    result(1, 1) += share * share / 2;
+    if (!is_scaled[sensor]) continue;
     result(0, 0) -= 2 * (1 - left * left);
     result(1, 0) -= share * (1 + left);
-    result(1, 1) += share * share / 2;
   }
   result(0, 1) = result(1, 0);
   return result;

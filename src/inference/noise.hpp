@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/matrix.hpp"
 
 namespace eigenbayes::detail {
@@ -12,7 +14,24 @@ struct NoiseModel {
   double offset = 0;            ///< the sd of each sensor's constant error
   double correlation_time = 0;  ///< a sensor's noise has the correlation exp(-dt / this)
 
-  bool is_independent() const { return offset == 0 && correlation_time == 0; }
+  /// Where tables differ in their noise, each reading's own, which is the same along a sensor.
+  struct Own {
+    double offset = 0;
+    std::optional<double> correlation_time;  ///< unless it has the model's
+    bool is_scaled = true;                   ///< by a factor on sigma
+  };
+  std::vector<Own> own;
+
+  double offset_of(int row) const { return own.empty() ? offset : own[row].offset; }
+  bool shares_correlation_time(int row) const { return own.empty() || !own[row].correlation_time; }
+  double correlation_time_of(int row) const {
+    return own.empty() ? correlation_time : own[row].correlation_time.value_or(correlation_time);
+  }
+  bool is_scaled(int row) const { return own.empty() || own[row].is_scaled; }
+  void scale_sigma(double factor) {
+    for (int row = 0; row < std::ssize(sigma); ++row) sigma[row] *= is_scaled(row) ? factor : 1;
+  }
+  bool is_independent() const { return offset == 0 && correlation_time == 0 && own.empty(); }
 };
 
 /// The Gaussian noise of this rank's readings. With L L' its covariance, whitening is L^-1. Blocks
@@ -43,8 +62,8 @@ class Noise {
   /// The residuals less those offsets, whitened in time.
   Vector innovations(std::span<const double> residuals) const;
 
-  /// This rank's share of the Fisher information, 2 by 2, on the logarithms of a factor on every
-  /// sigma and of the correlation time.
+  /// This rank's share of the Fisher information, 2 by 2, on the logarithms of a factor on
+  /// sigma and of the model's correlation time.
   Matrix information() const;
 
  private:
@@ -69,8 +88,7 @@ class Noise {
   std::vector<Memory> memory_;  ///< in the order of time for each sensor
   double memory_log_determinant_ = 0;
 
-  double offset_ = 0;
-  std::vector<int> sensor_;
+  NoiseModel model_;        ///< without its sigma and times
   Vector whitened_offset_;  ///< u
   Vector stretches_;        ///< 1 + u'u for each sensor; empty without offsets
 };

@@ -57,7 +57,7 @@ struct NumberedProblem {
   NoiseModel noise_at(std::span<const double> values) const {
     NoiseModel model = noise;
     if (correlation_time) model.correlation_time = values[*correlation_time];
-    for (double& value : model.sigma) value *= sigma ? values[*sigma] / sigma_unit : 1;
+    if (sigma) model.scale_sigma(values[*sigma] / sigma_unit);
     return model;
   }
 };

@@ -12,6 +12,9 @@ namespace eigenbayes::detail {
 /// From knot n to the next: x_i = decay_i x_i + before_i q(t_n) + after_i q(t_(n+1)).
 struct LagStep {
   Vector decay, before, after;
+  /// Where this is not zero, lags i and i + 1 also turn: x_i gains turn_i x_(i+1), and x_(i+1)
+  /// loses turn_i x_i. They have one history.
+  Vector turn;
 };
 
 /// Readings of unknown histories q through first-order lags x. Reading `row`, of a form at knot n,

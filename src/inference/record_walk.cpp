@@ -14,7 +14,7 @@ RecordWalk::RecordWalk(const RecordModel& model, const RecordSchedule& schedule)
     value_rows_.push_back(first_lag_ - 1);
   }
   first_series_ = first_lag_ + model.weights.cols();
-  step_.decay = step_.before = step_.after = Vector(model.weights.cols());
+  step_.decay = step_.before = step_.after = step_.turn = Vector(model.weights.cols());
   if (!model.initial.empty()) step_.after = model.initial;
 }
 
@@ -63,6 +63,16 @@ void RecordWalk::advance(int knot, View states, int first_unit) {
     const double* earlier = &earlier_values_(h, 0);
     const double* later = &states(value_rows_[h], 0);
     const auto [decay, before, after] = std::tuple(step.decay[i], step.before[i], step.after[i]);
+    if (const double turn = step.turn[i]; turn != 0) {
+      double* other = &states(first_lag_ + ++i, 0);
+      for (int j = 0; j < width; ++j) {
+        const double first = lag[j];
+        lag[j] = decay * first + turn * other[j] + before * earlier[j] + after * later[j];
+        other[j] = decay * other[j] - turn * first + step.before[i] * earlier[j] +
+                   step.after[i] * later[j];
+      }
+      continue;
+    }
     if (width == 1) {
       *lag = decay * *lag + before * *earlier + after * *later;
       continue;

@@ -8,13 +8,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* name = "observations.csv";
-
 }  // namespace
 
-ObservationsFile::ObservationsFile(fs::path folder, Existing existing, std::vector<fs::path> inputs,
-                                   Comm world)
+ObservationsFile::ObservationsFile(fs::path folder, Names names, Existing existing,
+                                   std::vector<fs::path> inputs, Comm world)
     : folder_(std::move(folder)),
+      names_(std::move(names)),
       existing_(existing),
       inputs_(std::move(inputs)),
       world_(std::move(world)) {
@@ -24,32 +23,35 @@ ObservationsFile::ObservationsFile(fs::path folder, Existing existing, std::vect
   });
 }
 
-fs::path ObservationsFile::path() const { return folder_ / name; }
-
 Record ObservationsFile::inspect() const {
   require_folder(folder_);
   Record record(folder_);
-  record.require_replaceable(name, inputs_);
-  if (is_present(path()) && existing_ != Existing::overwrite) {
-    refuse("{} already exists. Choose another folder with -o, or replace it with --overwrite.",
-           path().string());
+  for (const std::string& name : names_) {
+    record.require_replaceable(name, inputs_);
+    if (is_present(folder_ / name) && existing_ != Existing::overwrite) {
+      refuse("{} already exists. Choose another folder with -o, or replace it with --overwrite.",
+             (folder_ / name).string());
+    }
   }
   return record;
 }
 
-void ObservationsFile::write(const Sheet& sheet) const {
+void ObservationsFile::write(std::span<const Sheet> sheets) const {
   world_.on_root([&] {
     const FileLock lock = lock_record(folder_);
     Record record = inspect();
-    const fs::path draft = private_folder(folder_) / name;
-    write_table(draft, sheet);
-    // Both tables are listed, so that a kill leaves neither unknown.
+    const fs::path drafts = private_folder(folder_);
+    // The old tables and the new ones are listed, so that a kill leaves none unknown.
     constexpr Record::List list = Record::List::observations;
+    const Names earlier = record.owned(list);
     record.clear(list);
-    if (is_present(path())) record.add(list, name, path());
-    record.add(list, name, draft);
-    record.save(list, private_folder(folder_));
-    move_file(draft, path());
+    for (const std::string& name : earlier) record.add(list, name, folder_ / name);
+    for (std::size_t k = 0; k < names_.size(); ++k) {
+      write_table(drafts / names_[k], sheets[k]);
+      record.add(list, names_[k], drafts / names_[k]);
+    }
+    record.save(list, drafts);
+    for (const std::string& name : names_) move_file(drafts / name, folder_ / name);
   });
 }
 

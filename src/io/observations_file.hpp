@@ -5,21 +5,22 @@
 
 namespace eigenbayes::detail {
 
-/// The table of simulated readings in a result folder, which outlasts the results of runs there.
-/// Every member but path() is collective.
+/// The tables of simulated readings in a result folder, which outlast the results of runs there.
+/// All calls are collective.
 class ObservationsFile {
  public:
   /// Only looks, and refuses if a file that must stay is in the way.
-  ObservationsFile(std::filesystem::path folder, Existing existing,
+  ObservationsFile(std::filesystem::path folder, Names names, Existing existing,
                    std::vector<std::filesystem::path> inputs, Comm world);
 
-  std::filesystem::path path() const;
-  void write(const Sheet& sheet) const;
+  /// A sheet for each name, on the root.
+  void write(std::span<const Sheet> sheets) const;
 
  private:
   Record inspect() const;
 
   std::filesystem::path folder_;
+  Names names_;
   Existing existing_;
   std::vector<std::filesystem::path> inputs_;
   Comm world_;

@@ -13,13 +13,22 @@ constexpr double most_tabulated = 1500;
 
 double table_entries(double classes, double nodes) { return classes * nodes * (nodes + 1) / 2; }
 
+/// From reference gradients to physical ones, times a site's R'.
+Frame gradient_map(const Frame& jacobian, std::span<const Frame> roots, std::size_t site) {
+  Frame map = jacobian.dual();
+  if (roots.empty()) return map;
+  for (Point& column : map.columns) column = roots[site].transposed_times(column);
+  return map;
+}
+
 /// Assembly is one sparse product: each entry of K's upper triangle is a fixed combination of the
 /// conductivity's values.
 class TabulatedMatrix final : public ConductivityMatrix {
  public:
-  TabulatedMatrix(const Space& space, std::span<const int> site_class) : pattern_(space.pattern()) {
+  TabulatedMatrix(const Space& space, std::span<const int> site_class, std::span<const Frame> roots)
+      : pattern_(space.pattern()) {
     number_upper_entries();
-    tabulate(space, site_class);
+    tabulate(space, site_class, roots);
     upper_.resize(positions_.size());
   }
 
@@ -36,11 +45,14 @@ class TabulatedMatrix final : public ConductivityMatrix {
   }
 
   void sensitivity(ConstView v, ConstView u, std::span<double> result) override {
-    for (std::size_t e = 0; e < positions_.size(); ++e) {
-      const auto [i, j] = positions_[e];
-      upper_[e] = u.stride == 1 && v.stride == 1
-                      ? v.data[i] * u.data[j] + v.data[j] * u.data[i]
-                      : dot(v.row(i), u.row(j)) + dot(v.row(j), u.row(i));
+    if (u.stride == 1 && v.stride == 1) {
+      for (std::size_t e = 0; e < positions_.size(); ++e) {
+        const auto [i, j] = positions_[e];
+        upper_[e] = v.data[i] * u.data[j] + v.data[j] * u.data[i];
+      }
+    } else {
+      kernels().crossed_dots(positions_.data()->data(), std::ssize(positions_), v.data, u.data,
+                             u.cols, upper_.data());
     }
     for (const int e : diagonal_) upper_[e] /= 2;
     by_class_.apply(as_column(upper_), as_writable_column(result));
@@ -68,7 +80,7 @@ class TabulatedMatrix final : public ConductivityMatrix {
                      (std::lower_bound(row.begin(), row.end(), j) - row.begin())];
   }
 
-  void tabulate(const Space& space, std::span<const int> site_class) {
+  void tabulate(const Space& space, std::span<const int> site_class, std::span<const Frame> roots) {
     const Quadrature rule = conduction_rule(space.element().cell(), space.degree());
     const Tabulation table = space.element().tabulate(rule.points);
     const int size = space.element().size();
@@ -85,7 +97,7 @@ class TabulatedMatrix final : public ConductivityMatrix {
       const int q = order[k] % rule.size();
       map.select(cell);
       const Frame jacobian = map(rule.points[q]).jacobian;
-      const Frame dual = jacobian.dual();
+      const Frame dual = gradient_map(jacobian, roots, order[k]);
       for (int n = 0; n < size; ++n) {
         Point reference_gradient{};
         for (int axis = 0; axis < space.mesh().dim(); ++axis)
@@ -121,7 +133,7 @@ class TabulatedMatrix final : public ConductivityMatrix {
 /// For large elements: dense products with the reference gradients, a cell at a time.
 class CellwiseMatrix final : public ConductivityMatrix {
  public:
-  CellwiseMatrix(const Space& space, std::span<const int> site_class)
+  CellwiseMatrix(const Space& space, std::span<const int> site_class, std::span<const Frame> roots)
       : space_(space),
         dim_(space.mesh().dim()),
         site_class_(site_class.begin(), site_class.end()),
@@ -137,7 +149,7 @@ class CellwiseMatrix final : public ConductivityMatrix {
     for (int cell = 0; cell < cells(); ++cell) {
       const std::vector<MappedPoint>& mapped = map.map(cell);
       for (int q = 0; q < points_; ++q) {
-        Frame& root = roots_.emplace_back(mapped[q].jacobian.dual());
+        Frame& root = roots_.emplace_back(gradient_map(mapped[q].jacobian, roots, roots_.size()));
         const double weight = rule.weights[q] * std::abs(mapped[q].jacobian.determinant());
         for (Point& column : root.columns) column = std::sqrt(weight) * column;
       }
@@ -255,14 +267,15 @@ std::vector<Site> conduction_sites(const Space& space) {
 }
 
 std::unique_ptr<ConductivityMatrix> make_conductivity_matrix(const Space& space,
-                                                             std::span<const int> site_class) {
+                                                             std::span<const int> site_class,
+                                                             std::span<const Frame> roots) {
   // Sites of one class share their entries of a table.
   double runs = 0;
   for (std::size_t s = 1; s < site_class.size(); ++s) runs += site_class[s] != site_class[s - 1];
   const double classes = std::max(1.0, runs / std::max(space.mesh().local().cell_count(), 1));
   if (classes > 2 && table_entries(classes, space.element().size()) > most_tabulated)
-    return std::make_unique<CellwiseMatrix>(space, site_class);
-  return std::make_unique<TabulatedMatrix>(space, site_class);
+    return std::make_unique<CellwiseMatrix>(space, site_class, roots);
+  return std::make_unique<TabulatedMatrix>(space, site_class, roots);
 }
 
 double conductivity_bytes_per_cell(Shape shape, int degree) {

@@ -26,8 +26,10 @@ class ConductivityMatrix {
 };
 
 /// `site_class` numbers the class of each of conduction_sites(). `space` must outlive the result.
+/// If there are `roots`, one R for each site, the conductivity is the tensor a R R'.
 std::unique_ptr<ConductivityMatrix> make_conductivity_matrix(const Space& space,
-                                                             std::span<const int> site_class);
+                                                             std::span<const int> site_class,
+                                                             std::span<const Frame> roots = {});
 /// About how much memory that takes for each cell.
 double conductivity_bytes_per_cell(Shape shape, int degree);
 

@@ -6,23 +6,19 @@
 #include "core/error.hpp"
 #include "fem/integration.hpp"
 #include "linalg/dense.hpp"
+#include "physics/state_sketch.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
-/// Beyond this range, products of two conductivities overflow.
-constexpr double least_conductivity = 1e-150;
-constexpr double most_conductivity = 1e150;
 /// For the cost: a rule's usual poles and terms, and the operations of a solve for each entry of
 /// the matrix.
 constexpr double usual_poles = 3;
 constexpr double usual_terms = 45;
 constexpr double solve_per_entry = 30;
-/// A rule's pole is about this many times the inverse of the delays that it serves, so as many
-/// backward Euler steps reach those.
-constexpr int steps_to_a_delay = 12;
-constexpr int steps_to_a_short_delay = 2;
-
+/// Under a flow, a rule takes this many further terms for each root of the drift times the time.
+constexpr double terms_for_drift = 4;
+constexpr std::size_t most_timetables = 12;
 /// A reduced basis has about this many vectors for each form and load, and its candidates may take
 /// 800 MB. It must make an evaluation so many times cheaper.
 constexpr double vectors_per_column = 22;
@@ -47,6 +43,11 @@ DiscreteEquation::DiscreteEquation(const Level& level, StatedEquation stated, Re
       sampling_(level.space, readout_, equation().options.starts_steady),
       rules_(equation().options.unknowns.size()),
       fields_(unknowns.begin(), unknowns.end()),
+      matrices_(
+          level, equation(),
+          equation()
+              .options.experiments[sampling_.experiments.empty() ? 0 : sampling_.experiments[0]]
+              .boundary),
       pencil_(level.family()),
       by_term_(equation().terms().size()) {
   double end = sampling_.times.empty() ? 0 : sampling_.times.back();
@@ -66,7 +67,7 @@ void DiscreteEquation::add_unknown(int number, const UnknownField* field) {
   const Extent extent = equation().options.unknowns[number].extent;
   const auto& conductivity = equation().unknown_conductivity();
   if (conductivity && conductivity->unknown == number) {
-    sites.all = conductivity_sites(field);
+    sites.all = matrices_.place_conductivity(field);
   } else if (field != nullptr && extent == Extent::body) {
     centre = field->centre;
     const bool is_nodal =
@@ -94,24 +95,6 @@ void DiscreteEquation::add_unknown(int number, const UnknownField* field) {
   central_inputs_.insert(central_inputs_.end(), values.begin(), values.end());
 }
 
-std::vector<Site> DiscreteEquation::conductivity_sites(const UnknownField* field) {
-  const std::vector<Site> all = conduction_sites(level_.space);
-  const auto& [unknown, offset, slope] = equation().unknown_conductivity().value();
-  const auto is_uniform = [](const Field& part) {
-    return part.by_region.empty() && part.everywhere.is_constant();
-  };
-  has_classes_ = field != nullptr && field->classes && is_uniform(offset) && is_uniform(slope);
-  std::vector<int> classes(all.size());
-  std::iota(classes.begin(), classes.end(), 0);
-  if (has_classes_) classes = field->classes(all);
-  conductivity_ = make_conductivity_matrix(level_.space, classes);
-  std::vector<Site> sites;
-  for (std::size_t s = 0; s < all.size(); ++s) {
-    if (classes[s] == std::ssize(sites)) sites.push_back(all[s]);
-  }
-  return sites;
-}
-
 const InputRange& DiscreteEquation::conductivity_inputs() const {
   return inputs_[equation().unknown_conductivity().value().unknown];
 }
@@ -122,68 +105,32 @@ double DiscreteEquation::cost() const {
 }
 
 double DiscreteEquation::full_cost() const {
-  const double factorisation = level_.family().factorisation_cost();
+  const double factorisation =
+      (equation().has_flow() ? 2 : 1) * level_.family().factorisation_cost();
   if (!equation().options.has_time) return factorisation;
   const double entries = level_.space.comm().sum(
       solve_per_entry * static_cast<double>(level_.space.pattern().entries()) + 2.0 * readings());
-  return usual_poles * factorisation + usual_terms * entries;
+  return usual_poles * factorisation +
+         (usual_terms + terms_for_drift * std::sqrt(rounded_drift())) * entries;
 }
 
 void DiscreteEquation::set_tolerance(double tolerance) {
   if (std::exchange(tolerance_, tolerance) == tolerance) return;
   is_assembled_ = is_current_ = false;
-  timetable_.reset();
+  timetables_.clear();
 }
 
 Coefficient DiscreteEquation::material(const Field& field, Sign sign) const {
   return bind(equation().at(field, stated_.numbers), level_.mesh().local(), sign);
 }
 
-void DiscreteEquation::assemble_pieces() {
-  const EquationOptions& options = equation().options;
-  const Space& space = level_.space;
-  Matrices matrices{{space, equation()}, {space, equation()}, {space, equation()}};
-  const auto of_form = [&space](Form form) {
-    return [&space, form](const Coefficient& coefficient) {
-      return assemble(space, form, coefficient);
-    };
-  };
-  if (options.has_time) matrices.mass.add(options.capacity, Sign::positive, of_form(Form::mass));
-  if (!conductivity_)
-    matrices.conduction.add(options.conductivity.value(), Sign::positive, of_form(Form::stiffness));
-  matrices.losses.add(options.reaction, Sign::non_negative, of_form(Form::mass));
-  const std::vector<BoundaryCondition>& conditions = options.boundary.conditions;
-  for (int part = 0; part < std::ssize(conditions); ++part) {
-    matrices.losses.add(conditions[part].transfer, Sign::non_negative,
-                        [this, part](const Coefficient& transfer) {
-                          return level_.boundary.part_matrix(part, transfer);
-                        });
-  }
-  matrices_.emplace(std::move(matrices));
-}
-
 void DiscreteEquation::assemble_medium() {
-  if (!matrices_) assemble_pieces();
-  const Matrices& matrices = matrices_.value();
-  const EquationOptions& options = equation().options;
+  matrices_.assemble(stated_.numbers, pencil_);
   std::vector<Coefficient> transfers;
-  transfers.reserve(options.boundary.conditions.size());
-  for (const BoundaryCondition& condition : options.boundary.conditions)
+  for (const BoundaryCondition& condition : matrices_.conditions().conditions)
     transfers.push_back(material(condition.transfer, Sign::non_negative));
-  Medium& medium =
-      medium_.emplace(Medium{stated_.numbers, material(options.capacity, Sign::positive),
-                             level_.boundary.with_transfers(transfers)});
-  if (options.has_time) medium.mass = matrices.mass.at(stated_.numbers);
-  stiffness_ = matrices.losses.at(stated_.numbers);
-  losses_ = level_.family().multiply(stiffness_, Vector(layout().local(), 1.0));
-  if (const auto& unknown = equation().unknown_conductivity()) {
-    const std::vector<Site>& sites = sites_[unknown->unknown].all;
-    offsets_ = values_at(level_.mesh(), material(unknown->offset, Sign::any), sites);
-    slopes_ = values_at(level_.mesh(), material(unknown->slope, Sign::any), sites);
-    return;
-  }
-  add_scaled(1, matrices.conduction.at(stated_.numbers), stiffness_);
-  pencil_.set(medium.mass, std::exchange(stiffness_, {}), losses_);
+  medium_.emplace(Medium{stated_.numbers, material(equation().options.capacity, Sign::positive),
+                         level_.boundary.with_transfers(transfers), pencil_.mass()});
 }
 
 // The boundary's, or else the initial state's mean. Any constant would do, but a near one keeps the
@@ -210,6 +157,9 @@ std::vector<Drive> DiscreteEquation::drives_for(std::span<const Coefficient> val
   std::vector<Drive> all;
   for (std::size_t k = 0; k < by_term_.size(); ++k) {
     const Equation::Term& term = equation().terms()[k];
+    if (term.experiment != every_experiment &&
+        !std::ranges::binary_search(sampling_.experiments, term.experiment))
+      continue;
     const auto append = [&](std::vector<Drive> more) {
       for (Drive& drive : more) {
         if (term.factor) drive.scale(equation().at(*term.factor, stated_.numbers)({}));
@@ -227,20 +177,43 @@ std::vector<Drive> DiscreteEquation::drives_for(std::span<const Coefficient> val
       append(maker_->of(term, medium, &values[term.unknown]));
   }
   if (!datum_ && (has_unknowns() || !of_centres)) choose_datum(all);
-  std::ranges::move(maker_->of_datum(datum(), medium, losses_), std::back_inserter(all));
-  return merged(std::move(all));
+  std::ranges::move(maker_->of_datum(datum(), medium, matrices_.losses()), std::back_inserter(all));
+  return merged(std::move(all), sampling_.experiments);
 }
 
-std::shared_ptr<const Timetable> DiscreteEquation::timetable_for(
-    std::span<const Drive> drives) const {
+double DiscreteEquation::rounded_drift() const {
+  // Any less takes no further term.
+  constexpr double least = 1.0 / 16;
+  if (!equation().has_flow() || sampling_.times.empty() || sampling_.times.back() == 0) return 0;
+  return std::exp2(
+      std::ceil(2 * std::log2(std::max(matrices_.drift() * sampling_.times.back(), least))) / 2);
+}
+
+std::shared_ptr<const Timetable> DiscreteEquation::timetable_for(std::span<const Drive> drives) {
   std::vector<Timetable::Entry> entries;
   for (const Drive& drive : drives) {
     if (drive.signal) entries.push_back(entry_of(drive, inputs_));
   }
-  if (timetable_ && std::ranges::all_of(entries, [&](const auto& e) { return timetable_->has(e); }))
-    return timetable_;
-  return std::make_shared<Timetable>(entries, sampling_.times, equation().options.starts_steady,
-                                     tolerance_);
+  const double drift = rounded_drift();
+  if (const auto kept = timetables_.find(drift);
+      kept != timetables_.end() &&
+      std::ranges::all_of(entries, [&](const auto& e) { return kept->second->has(e); }))
+    return kept->second;
+  if (drift > 0 && matrices_.drift() * sampling_.times.back() > RationalRule::most_drift) {
+    refuse(
+        "{} is too fast for so long a time: velocity^2 time / diffusivity reaches {:.3g} at t = "
+        "{:g}, "
+        "and the limit is {:g}. Check the units, or end sooner, or give the conductivity the "
+        "dispersion that the flow causes.",
+        equation().options.velocity[0].origin, matrices_.drift() * sampling_.times.back(),
+        sampling_.times.back(), RationalRule::most_drift);
+  }
+  const auto timetable =
+      std::make_shared<const Timetable>(entries, sampling_.times, equation().options.starts_steady,
+                                        tolerance_, drift > 0 ? drift / sampling_.times.back() : 0);
+  if (drives.data() != drives_.data()) return timetable;  // a prediction's
+  if (timetables_.size() >= most_timetables) timetables_.clear();
+  return timetables_[drift] = timetable;
 }
 
 bool DiscreteEquation::prepare(const Timetable& timetable) {
@@ -253,7 +226,7 @@ void DiscreteEquation::refuse_as_singular() const {
   refuse(
       "{}: the equation's matrix is singular. Check the sizes of the materials and the times, and "
       "that a steady state can lose heat somewhere.",
-      equation().options.boundary.origin);
+      matrices_.conditions().origin);
 }
 
 void DiscreteEquation::update() {
@@ -268,7 +241,7 @@ void DiscreteEquation::update() {
     is_assembled_ = true;
   }
   if (is_reduced_ ? !reduced_.value().set_numbers(stated_.numbers, timetable_->rule())
-                  : !conductivity_ && !prepare(*timetable_))
+                  : !has_unknown_conductivity() && !prepare(*timetable_))
     refuse_as_singular();
   is_current_ = true;
 }
@@ -284,25 +257,20 @@ bool DiscreteEquation::try_to_update() {
 
 bool DiscreteEquation::wants_reduced_basis() {
   update();
-  const auto& [mass, conduction, losses] = matrices_.value();
   const double columns =
       level_.space.comm().sum(1.0 * sampling_.forms.rows()) + static_cast<double>(drives_.size());
   const double terms = 1 + timetable_->rule().terms();
   const double size = columns * std::min(terms, vectors_per_column);
   const auto nodes = static_cast<double>(layout().total());
   const bool has_solves = terms > 1 || equation().options.starts_steady;
-  return !stated_.numbers.empty() && !conductivity_ && has_solves && mass.is_affine() &&
-         conduction.is_affine() && losses.is_affine() &&
+  return !stated_.numbers.empty() && has_solves && matrices_.is_affine() &&
          nodes * columns * terms < most_candidate_entries &&
          least_gain * reduced_cost(size, nodes) < full_cost();
 }
 
 bool DiscreteEquation::enrich_reduced_basis() {
   if (!use_reduced_basis(false)) return false;
-  const auto& [mass, conduction, losses] = matrices_.value();
-  if (!reduced_)
-    reduced_.emplace(level_.space, level_.family(), sampling_, mass,
-                     std::vector{&conduction, &losses});
+  if (!reduced_) reduced_.emplace(matrices_.reduced_basis(sampling_));
   std::vector<Loads> loads;
   for (const Drive& drive : drives_) {
     if (!drive.field) loads.push_back(drive.loads);
@@ -330,15 +298,10 @@ bool DiscreteEquation::set_numbers(std::span<const double> values) {
 bool DiscreteEquation::set_conductivity(std::span<const double> inputs) {
   update();
   response_.reset();
-  Vector a = offsets_;
-  for (std::size_t s = 0; s < a.size(); ++s)
-    a[s] += slopes_[s] * inputs[conductivity_inputs().first + s];
-  if (level_.space.comm().any(!kernels().all_within(a.data(), static_cast<int>(a.size()),
-                                                    least_conductivity, most_conductivity)))
-    return false;
-  Vector entries(stiffness_.size());
-  conductivity_->assemble(a, entries);
-  pencil_.set(medium_.value().mass, combine(entries, 1, stiffness_), losses_);
+  const InputRange& range = conductivity_inputs();
+  if (!matrices_.set_conductivity(inputs.subspan(range.first, range.count), pencil_)) return false;
+  if (rounded_drift() > RationalRule::most_drift) return false;
+  if (equation().has_flow()) timetable_ = timetable_for(drives_);
   return prepare(*timetable_);
 }
 
@@ -353,9 +316,15 @@ Response& DiscreteEquation::response() {
 
 FieldMap::TimeStepping DiscreteEquation::time_stepping() {
   update();
-  return {timetable_->rule().terms() + 1,
-          std::max(timetable_->error(), maker_->has_moving_shape() ? DriveMaker::moving_tolerance
-                                                                   : TimeFunctions::tolerance)};
+  // The bound fails where a flow enters through a boundary that is not fixed, or converges. The
+  // terms then grow, and their errors with them.
+  const RationalRule& rule = timetable_->rule();
+  const bool is_stepped = equation().has_flow() && rule.terms() > 0 && pencil_.is_prepared(rule);
+  const double error =
+      timetable_->error() * (is_stepped ? std::max(1.0, growth_of_terms(pencil_, rule)) : 1);
+  return {rule.terms() + 1,
+          std::max(error, maker_->has_moving_shape() ? DriveMaker::moving_tolerance
+                                                     : TimeFunctions::tolerance)};
 }
 
 Matrix DiscreteEquation::changes_of(ConstView inputs) {
@@ -372,10 +341,14 @@ void DiscreteEquation::add_datum(View readings) const {
 }
 
 Vector DiscreteEquation::predict(std::span<const Coefficient> unknowns) {
+  const auto& conductivity = equation().unknown_conductivity();
+  if (conductivity && equation().has_flow() && !has_unknowns()) {
+    matrices_.set_reference(unknowns[conductivity->unknown]);
+    is_assembled_ = is_current_ = false;
+  }
   update();
   Vector changes(central_inputs_.size());
   Vector readings(readout_.size(), NAN);
-  const auto& conductivity = equation().unknown_conductivity();
   for (int k = 0; k < std::ssize(inputs_); ++k) {
     const bool is_sampled = (conductivity && conductivity->unknown == k) ||
                             (!inputs_[k].knots.empty() && !is_expression(unknowns[k]));
@@ -385,8 +358,7 @@ Vector DiscreteEquation::predict(std::span<const Coefficient> unknowns) {
     }
   }
   std::vector<Drive> drives = drives_for(unknowns, false);
-  const std::shared_ptr<const Timetable> timetable = timetable_for(drives);
-  if (has_classes_) {  // A given function need not be constant on them.
+  if (matrices_.has_classes()) {  // A given function need not be constant on them.
     std::vector<UnknownField> plain = fields_;
     plain[conductivity.value().unknown].classes = nullptr;
     DiscreteEquation exact(level_, stated_, readout_, plain);
@@ -395,7 +367,9 @@ Vector DiscreteEquation::predict(std::span<const Coefficient> unknowns) {
     shown_ = {std::move(drives), std::move(changes)};
     return readings;
   }
-  if ((conductivity && !set_conductivity(changes)) || !prepare(*timetable)) return readings;
+  if (conductivity && !set_conductivity(changes)) return readings;
+  const std::shared_ptr<const Timetable> timetable = timetable_for(drives);
+  if (!prepare(*timetable)) return readings;
   Response once(level_.space, sampling_, pencil_, drives, timetable, inputs_, 0);
   readings = once.offset();
   once.add(as_column(changes), as_writable_column(readings));
@@ -404,35 +378,27 @@ Vector DiscreteEquation::predict(std::span<const Coefficient> unknowns) {
   return readings;
 }
 
-// The layers that need a fine mesh are those of each pole's time scale, so a few steps with each
-// factorisation show them all.
 FieldMap::States DiscreteEquation::states(ConstView changes) {
   update();
-  const int width = block_width(1 + changes.cols);
-  Matrix all(static_cast<int>(central_inputs_.size()), width);
+  const int columns = 1 + changes.cols;
+  Matrix all(static_cast<int>(central_inputs_.size()), block_width(columns));
   all.set_column(0, shown_.changes);
   if (changes.cols > 0) copy(changes, all.view().col_range(1, changes.cols));
-  const Loads loads = peak_loads(shown_.drives ? *shown_.drives : drives_, inputs_, all);
+  const std::vector<Drive>& drives = shown_.drives ? *shown_.drives : drives_;
 
   FieldMap::States result;
-  if (!conductivity_)
-    result.weight = material(equation().options.conductivity.value(), Sign::positive);
-  const auto add = [&](const Matrix& block, double time) {
-    // Times the time, energy has the units of a squared state at every stage.
-    Matrix& added = result.blocks.emplace_back(block.view().col_range(0, 1 + changes.cols));
-    for (double& value : added.values()) value *= std::sqrt(time);
-  };
-  const RationalRule& rule = timetable_->rule();
+  if (!has_unknown_conductivity())
+    result.weight =
+        material(equation().options.conductivity.value().entries[0].field, Sign::positive);
   if (!prepare(*timetable_)) return result;
-  if (equation().options.starts_steady) {
-    Loads steady = loads;
-    add(pencil_.euler_step(0, steady, width), rule.terms() > 0 ? sampling_.times.back() : 1);
-  }
-  for (const double pole : rule.terms() > 0 ? rule.poles() : Vector()) {
-    Loads present = loads;
-    for (int step = 1; step <= steps_to_a_delay; ++step) {
-      const Matrix state = pencil_.euler_step(pole, present, width);
-      if (step == steps_to_a_short_delay || step == steps_to_a_delay) add(state, step / pole);
+  const RationalRule& rule = timetable_->rule();
+  if (rule.terms() == 0 && !equation().options.starts_steady) return result;
+  for (const int experiment : sampling_.experiments) {
+    const Loads loads = peak_loads(drives, inputs_, all, experiment);
+    if (equation().has_flow() || equation().has_points()) {
+      sketch_with_adjoints(pencil_, rule, sampling_, experiment, loads, columns, result);
+    } else {
+      sketch_by_poles(pencil_, rule, sampling_, loads, columns, result);
     }
   }
   return result;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "physics/conductivity_matrix.hpp"
-#include "physics/physics.hpp"
+#include "physics/equation_matrices.hpp"
 #include "physics/response.hpp"
 
 namespace eigenbayes::detail {
@@ -18,7 +17,8 @@ struct StatedEquation {
 /// field less its centre. All calls are collective over the space group.
 class DiscreteEquation {
  public:
-  /// `level` must outlive it. Without `unknowns` it can only predict.
+  /// `level` must outlive it. Without `unknowns` it can only predict. The readout names an
+  /// experiment for each form, and they all have the level's kinds of boundary and transfers.
   DiscreteEquation(const Level& level, StatedEquation stated, Readout readout,
                    std::span<const UnknownField> unknowns);
   DiscreteEquation(const DiscreteEquation&) = delete;
@@ -59,22 +59,21 @@ class DiscreteEquation {
   /// Takes it from all the inputs. False if it is not positive, or out of range.
   bool set_conductivity(std::span<const double> inputs);
   const InputRange& conductivity_inputs() const;
-  /// The derivative of the conductivity by those.
-  const Vector& conductivity_slopes() const { return slopes_; }
-  ConductivityMatrix& conductivity_matrix() { return *conductivity_; }
+  EquationMatrices& matrices() { return matrices_; }
   const Layout& layout() const { return level_.space.layout(); }
 
  private:
   const Equation& equation() const { return *stated_.equation; }
+  bool has_unknown_conductivity() const { return equation().unknown_conductivity().has_value(); }
   bool has_unknowns() const { return fields_.size() == rules_.size(); }
   Coefficient material(const Field& field, Sign sign) const;
   void add_unknown(int number, const UnknownField* field);
-  std::vector<Site> conductivity_sites(const UnknownField* field);
-  void assemble_pieces();
   void assemble_medium();
   void choose_datum(std::span<const Drive> drives);
   std::vector<Drive> drives_for(std::span<const Coefficient> values, bool of_centres);
-  std::shared_ptr<const Timetable> timetable_for(std::span<const Drive> drives) const;
+  std::shared_ptr<const Timetable> timetable_for(std::span<const Drive> drives);
+  /// The drift times the last time, rounded up so that nearby values share a rule.
+  double rounded_drift() const;
   bool prepare(const Timetable& timetable);
   void update();
   bool try_to_update();
@@ -93,16 +92,11 @@ class DiscreteEquation {
   Vector central_inputs_;
   std::optional<TimeFunctions> functions_;
   std::optional<DriveMaker> maker_;
-  std::unique_ptr<ConductivityMatrix> conductivity_;
-  bool has_classes_ = false;
+  EquationMatrices matrices_;
   double tolerance_ = 0;
   int expected_columns_ = 0;
   std::optional<double> datum_;
-  struct Matrices {
-    AffineMatrix mass, conduction;
-    AffineMatrix losses;  ///< by reaction and through the boundary
-  };
-  std::optional<Matrices> matrices_;
+  std::map<double, std::shared_ptr<const Timetable>> timetables_;  ///< by rounded_drift()
   std::optional<ReducedBasis> reduced_;
   bool is_reduced_ = false;
 
@@ -110,9 +104,6 @@ class DiscreteEquation {
   bool is_assembled_ = false;
   bool is_current_ = false;
   std::optional<Medium> medium_;
-  Vector stiffness_;  ///< without an unknown conductivity's part
-  Vector losses_;
-  Vector offsets_, slopes_;  ///< of that conductivity
   Pencil pencil_;
   std::vector<std::optional<std::vector<Drive>>> by_term_;
   std::vector<Drive> drives_;

@@ -15,6 +15,15 @@ using Place = Equation::Place;
 
 Matrix column_of(const Vector& values) { return Matrix(as_column(values)); }
 
+void add(const Drive& drive, Drive& to) {
+  for (const auto member : Loads::members) {
+    Matrix& sum = to.loads.*member;
+    if (sum.cols() == 0) sum = Matrix((drive.loads.*member).rows(), (drive.loads.*member).cols());
+    add_scaled(1, (drive.loads.*member).values(), sum.values());
+  }
+  add_scaled(1, drive.at_zero, to.at_zero);
+}
+
 }  // namespace
 
 void Drive::scale(double factor) {
@@ -30,7 +39,9 @@ DriveMaker::DriveMaker(const Space& space, const Equation& equation, const Sampl
       equation_(equation),
       sampling_(sampling),
       functions_(functions),
-      rules_(rules) {}
+      rules_(rules) {
+  if (equation.has_points()) locator_.emplace(space.mesh());
+}
 
 std::vector<Site> DriveMaker::initial_points() const {
   std::vector<Site> points;
@@ -46,9 +57,18 @@ Drive DriveMaker::integrate(const Equation::Term& term, const Medium& medium,
   Drive drive;
   if (term.place == Place::source) {
     drive.loads.force = column_of(load_vector(space_, shape));
+  } else if (term.place == Place::point) {
+    const PointSource& source = equation_.experiment_of(term).points[term.part];
+    const std::vector<Site> sites = locate_source(locator_.value(), space_.mesh(),
+                                                  equation_.at(source, medium.numbers), source);
+    drive.loads.force = Matrix(space_.size(), 1);
+    space_.evaluation(sites).add_transposed(as_column(values_at(space_.mesh(), shape, sites)),
+                                            drive.loads.force);
+    space_.layout().sum_shared(drive.loads.force);
   } else if (term.place == Place::boundary) {
     const Boundary only = medium.boundary.with_value(term.part, shape);
-    if (equation_.options.boundary.conditions[term.part].kind == BoundaryKind::dirichlet) {
+    if (equation_.experiment_of(term).boundary.conditions[term.part].kind ==
+        BoundaryKind::dirichlet) {
       drive.loads.lift = column_of(only.values_on({BoundaryKind::dirichlet}));
     } else {
       drive.loads.force = column_of(only.flux_load());
@@ -92,7 +112,7 @@ std::shared_ptr<const FieldLoads> DriveMaker::field_loads(const Equation::Term& 
                                                           const Coefficient& slope) const {
   const FieldRule& rule = rules_[term.unknown].value();
   if (term.place == Place::boundary) {
-    const BoundaryKind kind = equation_.options.boundary.conditions[term.part].kind;
+    const BoundaryKind kind = equation_.experiment_of(term).boundary.conditions[term.part].kind;
     if (kind == BoundaryKind::dirichlet) {
       return std::make_shared<FieldLoads>(
           space_, medium.boundary.with_value(term.part, slope).values_on({kind}));
@@ -154,6 +174,7 @@ std::vector<Drive> DriveMaker::of(const Equation::Term& term, const Medium& medi
     drive.signal = functions_.signal(factors, shape.origin);
   }
   for (Drive& drive : drives) {
+    drive.experiment = term.experiment;
     drive.unknown = value == nullptr ? term.unknown : Equation::known;
     if (value != nullptr && has_extent(Extent::constant)) drive.scale(value->at({}));
   }
@@ -221,24 +242,44 @@ std::vector<Drive> DriveMaker::of_datum(double datum, const Medium& medium, cons
   return drives;
 }
 
-std::vector<Drive> merged(std::vector<Drive> drives) {
+std::vector<Drive> merged(std::vector<Drive> drives, std::span<const int> experiments) {
   std::vector<Drive> sums;
-  for (Drive& drive : drives) {
-    const auto like = std::ranges::find_if(sums, [&](const Drive& other) {
-      return !drive.field && other.unknown == drive.unknown && other.signal == drive.signal;
+  const auto like = [&](const Drive& drive, int experiment) {
+    return std::ranges::find_if(sums, [&](const Drive& other) {
+      return !drive.field && other.unknown == drive.unknown && other.signal == drive.signal &&
+             other.experiment == experiment;
     });
-    if (like == sums.end()) {
+  };
+  std::ranges::stable_partition(
+      drives, [](const Drive& one) { return one.experiment != every_experiment; });
+  for (Drive& drive : drives) {
+    const auto has_like = [&](int experiment) { return like(drive, experiment) != sums.end(); };
+    if (drive.experiment == every_experiment && !experiments.empty() &&
+        std::ranges::all_of(experiments, has_like)) {
+      for (const int experiment : experiments) add(drive, *like(drive, experiment));
+    } else if (has_like(drive.experiment)) {
+      add(drive, *like(drive, drive.experiment));
+    } else {
       sums.push_back(std::move(drive));
-      continue;
     }
-    for (const auto member : Loads::members) {
-      Matrix& sum = like->loads.*member;
-      if (sum.cols() == 0) sum = Matrix((drive.loads.*member).rows(), (drive.loads.*member).cols());
-      add_scaled(1, (drive.loads.*member).values(), sum.values());
-    }
-    add_scaled(1, drive.at_zero, like->at_zero);
   }
   return sums;
+}
+
+std::vector<Site> locate_source(const Locator& locator, const DistributedMesh& mesh, const Point& x,
+                                const PointSource& source) {
+  // As far as a sensor may lie outside a polygon that stands for a curve.
+  constexpr Locator::Reach reach{.distance = 1e-2, .cell_sizes = 0.02};
+  if (std::isfinite(norm(x))) {
+    Located found =
+        locator.locate({&x, 1}, {reach.distance * mesh.bounds().diameter(), reach.cell_sizes});
+    if (found.outside.empty()) return std::move(found.sites);
+  }
+  refuse(
+      "{} is {}, which lies outside the domain. The mesh spans {} to {}. Correct it, or check the "
+      "units.",
+      source.origin, format_point(x, mesh.dim()), format_point(mesh.bounds().lower, mesh.dim()),
+      format_point(mesh.bounds().upper, mesh.dim()));
 }
 
 }  // namespace eigenbayes::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fem/level.hpp"
+#include "fem/locator.hpp"
 #include "physics/field_loads.hpp"
 #include "physics/sampling.hpp"
 #include "physics/time_functions.hpp"
@@ -13,6 +14,7 @@ struct Drive {
   Vector at_zero;                        ///< for an initial state, its readings at t = 0
   std::shared_ptr<const Signal> signal;  ///< null for an initial state
   int unknown = Equation::known;
+  int experiment = every_experiment;
   std::shared_ptr<const FieldLoads> field;
 
   /// For a drive that is no field's.
@@ -60,9 +62,15 @@ class DriveMaker {
   TimeFunctions& functions_;
   std::span<const std::optional<FieldRule>> rules_;
   bool has_moving_shape_ = false;
+  std::optional<Locator> locator_;  ///< if there are point sources
 };
 
-/// Sums the drives that have the same unknown and the same signal, except those of fields.
-std::vector<Drive> merged(std::vector<Drive> drives);
+/// Sums the drives that have the same unknown, signal and experiment, except those of fields. One
+/// that all `experiments` share joins theirs, if each has its like.
+std::vector<Drive> merged(std::vector<Drive> drives, std::span<const int> experiments);
+
+/// Where a point source lies on this rank, if it does. Refuses one outside the mesh. Collective.
+std::vector<Site> locate_source(const Locator& locator, const DistributedMesh& mesh, const Point& x,
+                                const PointSource& source);
 
 }  // namespace eigenbayes::detail

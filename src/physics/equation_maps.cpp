@@ -82,18 +82,19 @@ class ConductivityMap final : public EquationMap<VectorMap> {
     set_zero(result);
     Response& response = equation_.response();
     response.add(as_column(change), result);
-    Vector of_conductivity = equation_.conductivity_slopes();
+    Vector of_conductivity = equation_.matrices().conductivity_slopes();
     scale_rows(as_writable_column(of_conductivity),
                equation_.conductivity_inputs().in(as_column(change)).values());
     Matrix flux(trace_.solutions[0].rows(), width());
     const Pencil::Add perturb = [&](int k, Matrix& load) {
-      equation_.conductivity_matrix().apply(of_conductivity, trace_.solutions[k], flux);
+      equation_.matrices().conductivity_matrix().apply(of_conductivity, trace_.solutions[k], flux);
       equation_.layout().sum_shared(flux);
       add_scaled(-1, flux.values(), load.values());
     };
     const Matrix moments = response.reader().moments({}, width(), {.perturb = perturb});
     for (int d = 0; d < std::ssize(trace_.tables); ++d)
-      response.reader().add_readings(trace_.tables[d], moments.view().col_range(d, 1), result);
+      response.reader().add_readings(trace_.tables[d], trace_.experiments[d],
+                                     moments.view().col_range(d, 1), result);
   }
 
   void apply_transposed_one(std::span<const double> weights, std::span<double> gradient) override {
@@ -102,16 +103,16 @@ class ConductivityMap final : public EquationMap<VectorMap> {
     response.add_transposed(as_column(weights), as_writable_column(gradient));
     Matrix moments = response.reader().no_moments(width());
     for (int d = 0; d < std::ssize(trace_.tables); ++d) {
-      response.reader().add_transposed(trace_.tables[d], as_column(weights),
+      response.reader().add_transposed(trace_.tables[d], trace_.experiments[d], as_column(weights),
                                        moments.view().col_range(d, 1));
     }
     const View mine = equation_.conductivity_inputs().in(as_writable_column(gradient));
     Vector part(mine.rows);
     response.reader().moments_transposed(moments, [&](int k, const Matrix& adjoint) {
-      equation_.conductivity_matrix().sensitivity(adjoint, trace_.solutions[k], part);
+      equation_.matrices().conductivity_matrix().sensitivity(adjoint, trace_.solutions[k], part);
       add_scaled(-1, part, mine.values());
     });
-    scale_rows(mine, equation_.conductivity_slopes());
+    scale_rows(mine, equation_.matrices().conductivity_slopes());
   }
 
   int width() const { return trace_.solutions[0].cols(); }

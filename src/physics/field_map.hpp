@@ -72,6 +72,8 @@ class FieldMap : public ForwardMap {
   struct States {
     std::vector<Matrix> blocks;
     Coefficient weight = Coefficient::constant(1);
+    /// If not empty, a block for each of those: what the readings feel of an error in it.
+    std::vector<Matrix> adjoints;
   };
   /// Without any, the mesh is refined evenly.
   virtual States states(ConstView /*changes*/) { return {}; }

@@ -19,6 +19,10 @@ struct PhysicsTraits {
   std::string why_blind;
   /// Whether the case says where its unknowns stand. Otherwise there is one, on the body.
   bool states_its_unknowns = false;
+  /// Whether a velocity carries the state. Its matrices are then not symmetric.
+  bool has_flow = false;
+  /// Whether a sensor sees an initial state around itself, alike in all directions.
+  bool spreads_evenly = true;
 };
 
 /// What an unknown is to the equation.
@@ -29,6 +33,18 @@ struct UnknownRole {
   bool is_initial = false;
   /// Whether it is a conductivity, which the mesh must resolve like those of materials().
   bool is_material = false;
+  /// The experiments whose readings are of the unknown itself.
+  std::vector<int> read_by;
+};
+
+/// A point source, at the present numbers.
+struct PlacedSource {
+  Point x;
+  int experiment;
+  std::string name;  ///< of that experiment
+  bool is_shown;     ///< whether the outputs give the state of that experiment
+  bool moves;        ///< with the numbers
+  std::string origin;
 };
 
 /// What a physics may know of an unknown field.
@@ -47,6 +63,7 @@ struct UnknownField {
 struct MapFootprint {
   int factorisations = 1;
   bool has_conductivity_field = false;
+  bool is_symmetric = true;  ///< as multigrid needs
 };
 
 /// An equation with its options. docs/extending.md shows how to add one. Members that take a mesh
@@ -67,6 +84,9 @@ class Physics {
   virtual MapFootprint footprint(const Vector& /*times*/) const { return {}; }
   /// Refuses options that do not suit the level, looking at fields at these sites.
   virtual void validate(const Level& /*level*/, std::span<const Site> /*sites*/) const {}
+  virtual std::vector<PlacedSource> point_sources() const { return {}; }
+  /// Along each axis, if there is one.
+  virtual std::vector<Coefficient> velocity(const Mesh& /*mesh*/) const { return {}; }
   /// The latent field's prior mean, where the case gives none.
   virtual Coefficient default_mean(const Level& /*level*/, Link /*link*/) const {
     return Coefficient::constant(0);

@@ -6,14 +6,20 @@
 
 namespace eigenbayes::detail {
 
-Readout Readout::at_points(std::span<const Site> sites, std::span<const double> times) {
+Readout Readout::at_points(std::span<const Site> sites, std::span<const double> times,
+                           std::span<const int> experiments) {
   std::vector<int> order(sites.size());
   std::iota(order.begin(), order.end(), 0);
-  const auto place = [&](int row) { return std::tie(sites[row].cell, sites[row].x); };
+  const auto place = [&](int row) {
+    return std::tuple(sites[row].cell, sites[row].x, experiments.empty() ? 0 : experiments[row]);
+  };
   std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return place(a) < place(b); });
   Readout readout{.readings = std::vector<Reading>(sites.size())};
   for (std::size_t k = 0; k < order.size(); ++k) {
-    if (k == 0 || place(order[k]) != place(order[k - 1])) readout.points.push_back(sites[order[k]]);
+    if (k == 0 || place(order[k]) != place(order[k - 1])) {
+      readout.points.push_back(sites[order[k]]);
+      if (!experiments.empty()) readout.experiments.push_back(experiments[order[k]]);
+    }
     readout.readings[order[k]] = {static_cast<int>(readout.points.size()) - 1, times[order[k]]};
   }
   return readout;

@@ -4,6 +4,8 @@
 
 namespace eigenbayes::detail {
 
+constexpr int every_experiment = -1;
+
 /// What a forward map is to read of the state: linear forms, each at one or more times. Sensors,
 /// functionals and forecasts differ only in these. It suits every degree on one mesh.
 struct Readout {
@@ -17,9 +19,12 @@ struct Readout {
     double time;
   };
   std::vector<Reading> readings;
+  /// The experiment that each form reads. Those that it leaves out read the one that outputs show.
+  std::vector<int> experiments;
 
-  /// One reading for each site. A point that is read many times becomes one form.
-  static Readout at_points(std::span<const Site> sites, std::span<const double> times);
+  /// One reading for each site. A point that is read many times in one experiment becomes one form.
+  static Readout at_points(std::span<const Site> sites, std::span<const double> times,
+                           std::span<const int> experiments = {});
   /// Adds a reading of an integral, once there are all the points.
   void add_integral(Coefficient weight, double time);
 

@@ -154,7 +154,7 @@ bool ReducedBasis::set_numbers(std::span<const double> numbers, const RationalRu
   for (double& rate : rates) settling_.push_back(1 / ((rate = std::max(rate, 0.0)) + shift_));
   if (!std::isfinite(settling_.front())) return false;
   read_modes_ = product(forms_, modes_, Op::plain, Op::transposed);
-  const Matrix basis = transposed(rule.basis_at(rates));
+  const Matrix basis = transposed(rule.basis_at({rates}));
   terms_ = Matrix(forms_.rows() * basis.rows(), size());
   for (int form = 0; form < forms_.rows(); ++form) {
     const View rows = terms_.view().row_range(form * basis.rows(), basis.rows());

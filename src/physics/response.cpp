@@ -51,6 +51,7 @@ void Response::keep(std::size_t drive, ConstView moments) {
     // A table holds each lag less the signal, and a filter the lag itself.
     for (int form = 0; form < weights.rows(); ++form) {
       const std::span<double> row = weights.row(form);
+      if (!sampling_.feels(form, its.experiment)) std::ranges::fill(row, 0.0);
       row[0] -= std::accumulate(row.begin() + 1, row.end(), 0.0);
     }
     return;
@@ -58,7 +59,7 @@ void Response::keep(std::size_t drive, ConstView moments) {
   if (its.unknown != Equation::known) answers_[drive] = Matrix(static_cast<int>(offset_.size()), 1);
   const View readings =
       its.unknown == Equation::known ? as_writable_column(offset_) : answers_[drive].view();
-  reader_.add_readings(timetable_->table(its.signal), column, readings);
+  reader_.add_readings(timetable_->table(its.signal), its.experiment, column, readings);
   for (std::size_t k = 0; k < its.at_zero.size(); ++k)
     readings(sampling_.readings[k].row, 0) += its.at_zero[k];
 }
@@ -116,7 +117,7 @@ void Response::add(ConstView changes, View readings) {
     const ConstView values = inputs_[drive.unknown].in(changes);
     const bool is_zero = std::ranges::all_of(values.values(), [](double v) { return v == 0; });
     if (!space_.comm().any(!is_zero)) continue;
-    reader_.add_readings(timetable_->table(drive.signal),
+    reader_.add_readings(timetable_->table(drive.signal), drive.experiment,
                          reader_.moments(drive.field->of(values), changes.cols), readings);
     add_initial(drive, values, readings);
   }
@@ -133,7 +134,7 @@ void Response::add_transposed(ConstView weights, View gradients) {
     const View mine = range.in(gradients);
     if (drive.field) {
       Matrix moments = reader_.no_moments(weights.cols);
-      reader_.add_transposed(timetable_->table(drive.signal), weights, moments);
+      reader_.add_transposed(timetable_->table(drive.signal), drive.experiment, weights, moments);
       drive.field->add_transposed(reader_.moments_transposed(moments), mine);
       for (int k = 0; k < drive.field->at_zero.rows(); ++k)
         drive.field->at_zero.add_row(k, weights.row(sampling_.readings[k].row), mine);
@@ -196,8 +197,9 @@ Response::Trace Response::trace(std::span<const double> changes) {
     Matrix& table =
         result.tables.emplace_back(is_history(drive) ? history_table(drive, values_of(drive))
                                                      : timetable_->table(drive.signal));
+    result.experiments.push_back(drive.experiment);
     if (drive.field) {
-      reader_.add_readings(table, moments.view().col_range(d, 1), readings);
+      reader_.add_readings(table, drive.experiment, moments.view().col_range(d, 1), readings);
       add_initial(drive, values_of(drive), readings);
       continue;
     }
@@ -211,9 +213,10 @@ Response::Trace Response::trace(std::span<const double> changes) {
 }
 
 Loads peak_loads(std::span<const Drive> drives, std::span<const InputRange> inputs,
-                 ConstView changes) {
+                 ConstView changes, int experiment) {
   Loads block;
   for (const Drive& drive : drives) {
+    if (drive.experiment != every_experiment && drive.experiment != experiment) continue;
     const double peak = !drive.signal               ? 1
                         : drive.signal->peak() != 0 ? drive.signal->peak()
                                                     : drive.signal->initial();

@@ -26,7 +26,7 @@ Timetable::Entry entry_of(const Drive& drive, std::span<const InputRange> inputs
 /// A block of loads for some changes, with each signal at its peak, which shows where a solution is
 /// steep. Its first column includes the known drives.
 Loads peak_loads(std::span<const Drive> drives, std::span<const InputRange> inputs,
-                 ConstView changes);
+                 ConstView changes, int experiment);
 
 /// The readings of an equation with fixed matrices: those of its known drives, plus a linear map of
 /// the changes in its unknowns. All calls are collective over the space group.
@@ -47,11 +47,12 @@ class Response {
   LagModel lag_model();
 
   /// For derivatives by the conductivity: the readings at one column of changes, as the terms of a
-  /// block with a column for each drive, and each drive's coefficients.
+  /// block with a column for each drive, and each drive's coefficients and experiment.
   struct Trace {
     Vector readings;
     std::vector<Matrix> solutions;  ///< of each solve
     std::vector<Matrix> tables;
+    std::vector<int> experiments;
   };
   Trace trace(std::span<const double> changes);
 

@@ -15,10 +15,16 @@ Sampling::Sampling(const Space& space, const Readout& of, bool starts_steady) : 
 
   for (const Readout::Reading& reading : of.readings) times.push_back(reading.time);
   times = sorted_distinct(space.comm().all_gather<double>(sorted_distinct(times)));
+  // Times that only rounding parts count as the first of them, or a jump might fall in between.
+  constexpr double rounding = 1e-14;
+  times.erase(std::unique(times.begin(), times.end(),
+                          [](double a, double b) { return b - a <= rounding * b; }),
+              times.end());
+  experiments = sorted_distinct(space.comm().all_gather<int>(sorted_distinct(of.experiments)));
   first_at_.resize(times.size() + 1);
   for (int row = 0; row < of.size(); ++row) {
     const auto [form, t] = of.readings[row];
-    const auto time = static_cast<int>(std::ranges::lower_bound(times, t) - times.begin());
+    const auto time = static_cast<int>(std::ranges::upper_bound(times, t) - times.begin() - 1);
     readings.push_back({row, form, time});
     ++first_at_[time + 1];
   }

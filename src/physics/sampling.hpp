@@ -11,8 +11,9 @@ struct Sampling {
 
   const Readout& readout;
   SparseRows forms;
-  Vector of_one;  ///< each form's value for the constant 1
-  Vector times;   ///< the distinct ones of all ranks, ascending
+  Vector of_one;                 ///< each form's value for the constant 1
+  Vector times;                  ///< the distinct ones of all ranks, ascending
+  std::vector<int> experiments;  ///< likewise
   struct Reading {
     int row, form, time;
   };
@@ -20,6 +21,10 @@ struct Sampling {
   /// Those that read the initial state itself, unless that is steady. They come first.
   int initial_count = 0;
 
+  /// Whether a form feels what drives this experiment, or all of them.
+  bool feels(int form, int experiment) const {
+    return experiment == every_experiment || readout.experiments[form] == experiment;
+  }
   std::span<const Reading> at_time(int time) const {
     return std::span(readings).subspan(first_at_[time], first_at_[time + 1] - first_at_[time]);
   }

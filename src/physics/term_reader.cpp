@@ -35,7 +35,6 @@ bool TermReader::uses_adjoints(int width) {
   return adjoints_.has_value();
 }
 
-// Each term is a symmetric matrix, so a form's term is also the form's product with it.
 void TermReader::step_forms() {
   const Layout& layout = space_.layout();
   const int terms = rule_.terms();
@@ -50,11 +49,15 @@ void TermReader::step_forms() {
     Matrix loads(layout.local(), units.cols());
     sampling_.forms.add_transposed(units, loads);
     layout.sum_shared(loads);
-    pencil_.for_each_term(rule_, std::move(loads), [&](int k, const Matrix& term) {
-      for (int node = 0; node < layout.owned(); ++node) {
-        for (int c = 0; c < count; ++c) adjoints(node, (first + c) * terms + k - 1) = term(node, c);
-      }
-    });
+    pencil_.for_each_term(
+        rule_, std::move(loads),
+        [&](int k, const Matrix& term) {
+          for (int node = 0; node < layout.owned(); ++node) {
+            for (int c = 0; c < count; ++c)
+              adjoints(node, (first + c) * terms + k - 1) = term(node, c);
+          }
+        },
+        {}, Op::transposed);
   }
 }
 
@@ -105,19 +108,32 @@ Loads TermReader::moments_transposed(const Matrix& weights, const Pencil::Visit&
   return pencil_.settle_transposed(rule_, std::move(on_load), add);
 }
 
-void TermReader::add_readings(const Matrix& table, ConstView moments, View readings) const {
+void TermReader::add_readings(const Matrix& table, int experiment, ConstView moments,
+                              View readings) const {
   const int rows = rows_per_form();
   for (const auto [row, form, time] : sampling_.readings) {
-    multiply(moments.row_range(form * rows, rows), Op::transposed, table.row(time),
-             readings.row(row), 1, 1);
+    if (!sampling_.feels(form, experiment)) continue;
+    if (readings.cols > 1) {
+      multiply(moments.row_range(form * rows, rows), Op::transposed, table.row(time),
+               readings.row(row), 1, 1);
+      continue;
+    }
+    // A call of BLAS would cost more than these few products.
+    double sum = 0;
+    for (int k = 0; k < rows; ++k) sum += table(time, k) * moments(form * rows + k, 0);
+    readings(row, 0) += sum;
   }
 }
 
-void TermReader::add_transposed(const Matrix& table, ConstView weights, View moments) const {
+void TermReader::add_transposed(const Matrix& table, int experiment, ConstView weights,
+                                View moments) const {
   const int rows = rows_per_form();
   for (const auto [row, form, time] : sampling_.readings) {
-    for (int k = 0; k < rows; ++k)
-      add_scaled(table(time, k), weights.row(row), moments.row(form * rows + k));
+    if (!sampling_.feels(form, experiment)) continue;
+    for (int k = 0; k < rows; ++k) {
+      for (int c = 0; c < weights.cols; ++c)
+        moments(form * rows + k, c) += table(time, k) * weights(row, c);
+    }
   }
 }
 

@@ -24,9 +24,10 @@ class TermReader {
   Matrix moments(const Loads& loads, int width, const Pencil::Hooks& hooks = {});
   Loads moments_transposed(const Matrix& weights, const Pencil::Visit& solved = {});
 
-  /// Adds the readings of some moments whose terms have a row of coefficients for each time.
-  void add_readings(const Matrix& table, ConstView moments, View readings) const;
-  void add_transposed(const Matrix& table, ConstView weights, View moments) const;
+  /// Adds the readings of some moments whose terms have a row of coefficients for each time,
+  /// for the forms that feel the experiment.
+  void add_readings(const Matrix& table, int experiment, ConstView moments, View readings) const;
+  void add_transposed(const Matrix& table, int experiment, ConstView weights, View moments) const;
 
  private:
   bool uses_adjoints(int width);

@@ -92,9 +92,9 @@ void AdaptiveMesh::discretise(Candidate candidate) {
                        plan.degree, present_->level.family().unknowns()));
 }
 
-void AdaptiveMesh::place_sensors(const PointList& sensors) {
+void AdaptiveMesh::place_sensors(const Measurements& sensors) {
   sensors_ = &sensors;
-  present_->sensors = locate_all(sensors, present_->mesh, domain_.reach(), true, log_);
+  present_->sensors = locate_sensors(sensors, present_->mesh, domain_.reach(), log_);
 }
 
 void AdaptiveMesh::rediscretise(Candidate candidate) {

@@ -21,7 +21,7 @@ class AdaptiveMesh {
   const Workload& workload() const { return work_; }
 
   /// Locates the sensors, now and after every refinement. They must outlive this object.
-  void place_sensors(const PointList& sensors);
+  void place_sensors(const Measurements& sensors);
   /// Saves to the checkpoint from now on, and moves to the discretisation that it holds, if any.
   /// `resuming` says that this is the same case, so that a finished adaptation stays finished.
   void continue_from(Checkpoint& checkpoint, bool resuming);

@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "mesh/cell_map.hpp"
 #include "problem/design.hpp"
+#include "problem/point_sources.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -183,7 +184,11 @@ void add_candidates(const CasePlan& plan, const DistributedMesh& mesh, SensorPla
                                                        : in_body(plan, mesh, count);
     plan.context.world.broadcast(all);
     std::set<Point> seen;
-    std::erase_if(all, [&](const Point& x) { return !seen.insert(x).second; });
+    const std::vector<PlacedSource> sources = plan.physics->point_sources();
+    std::erase_if(all, [&](const Point& x) {
+      return !seen.insert(x).second ||
+             is_at_shown_source(sources, x, mesh.dim(), mesh.bounds().diameter());
+    });
     const std::string origin = plan.setup.origin("placement.candidates");
     if (std::ssize(all) < sensors.wanted) {
       refuse("{} has {} distinct point{}, too few for {} sensors. Give more, or lower --sensors.",

@@ -10,6 +10,7 @@
 #include "problem/knots.hpp"
 #include "problem/mesh_warnings.hpp"
 #include "problem/numbered_likelihood.hpp"
+#include "problem/point_sources.hpp"
 #include "problem/prior_resolution.hpp"
 
 namespace eigenbayes::detail {
@@ -251,9 +252,14 @@ Vector CaseAdaptation::oversize() const {
 ErrorEstimate CaseAdaptation::foreseen_error() {
   ErrorEstimate error;
   Vector factors = oversize();
-  detail_oversize_ = plan_.context.world.max(factors.empty() ? 0 : std::ranges::max(factors));
-  if (detail_oversize_ > 1 && plan_.domain.can_adapt()) {
-    error.excess = std::pow(detail_oversize_, 2 * present().level.space.degree());
+  const auto largest = [&] {
+    return plan_.context.world.max(factors.empty() ? 0 : std::ranges::max(factors));
+  };
+  detail_oversize_ = largest();
+  if (plan_.has_model() && plan_.domain.mesh_is_free())
+    add_oversize_at_sources(physics_->point_sources(), present().mesh, *plan_.data, factors);
+  if (const double factor = largest(); factor > 1 && plan_.domain.can_adapt()) {
+    error.excess = std::pow(factor, 2 * present().level.space.degree());
     error.oversize = std::move(factors);
   }
   return error;
@@ -274,9 +280,10 @@ void CaseAdaptation::assess(InverseProblem& problem, ErrorEstimate& error) {
   const Log::Stage stage(log_, "error_estimate");
   for (int k = 0; k < std::ssize(plan_.fields); ++k) {
     const PlannedField& field = plan_.fields[k];
-    const bool is_foreseen = plan_.traits.states_its_unknowns
-                                 ? field.role.is_initial && plan_.traits.is_linear
-                                 : plan_.traits.is_linear;
+    const bool is_foreseen =
+        plan_.traits.states_its_unknowns
+            ? field.role.is_initial && plan_.traits.is_linear && plan_.traits.spreads_evenly
+            : plan_.traits.is_linear;
     if (!field.spectrum || is_foreseen) continue;
     // Like the variance above the nodes' wavenumber, times their volume.
     detail_oversize_ = std::max(

@@ -17,6 +17,7 @@
 #include "problem/matrix_keys.hpp"
 #include "problem/mesh_warnings.hpp"
 #include "problem/numbered_likelihood.hpp"
+#include "problem/point_sources.hpp"
 #include "problem/prior_truth.hpp"
 #include "problem/sensor_map.hpp"
 
@@ -143,6 +144,8 @@ void Builder::validate_fields() const {
     if (functional.is_average) body_weight(functional, level.space);
     if (functional.is_extreme()) {
       require_places(search_space(level.space, weight, 1), level.space.size(), functional);
+      if (functional.subject == Subject::state)
+        refuse_extreme_at_sources(plan_.physics->point_sources(), mesh, functional);
       continue;
     }
     if (!vanishes(level.space, weight)) continue;
@@ -200,6 +203,11 @@ void Builder::place_points() {
   if (plan_.command == Command::check && setup_.placement && !plan_.places())
     given_candidates(plan_, mesh, 1);
   mesh_->place_sensors(data);
+  if (plan_.has_model()) {
+    const bool has_states = plan_.command == Command::run && !plan_.state_times().empty();
+    refuse_readings_at_sources(plan_.physics->point_sources(), mesh, data,
+                               has_states ? &plan_.probes : nullptr);
+  }
   locate_all(plan_.probes, mesh, plan_.domain.reach(), false, log_);
   for (const SectionOptions& section : setup_.output.sections) {
     if (std::ssize(section.from) == mesh.dim() && std::ssize(section.to) == mesh.dim()) continue;
@@ -276,7 +284,10 @@ std::shared_ptr<PriorTruth> Builder::add_simulation(InverseProblem& problem) con
   }
   const TruthOptions& truth = setup_.truth.value();
   NoiseModel noise = plan_.data->noise();
-  if (truth.sigma) std::ranges::fill(noise.sigma, *truth.sigma);
+  // Beside a table that infers its sigma, the others keep their own.
+  for (int row = 0; row < std::ssize(noise.sigma) && truth.sigma; ++row) {
+    if (noise.is_scaled(row) || !plan_.scales.noise) noise.sigma[row] = *truth.sigma;
+  }
   noise.correlation_time = truth.correlation_time.value_or(noise.correlation_time);
   problem.simulate = [exact, noise, seed](int number) {
     Replicate replicate = exact(number);

@@ -8,6 +8,7 @@
 #include "problem/data_outlook.hpp"
 #include "problem/histories.hpp"
 #include "problem/informed_tail.hpp"
+#include "problem/joined_tables.hpp"
 #include "problem/prior_truth.hpp"
 #include "problem/sections.hpp"
 #include "spectral/fractional_power.hpp"
@@ -142,9 +143,18 @@ void CasePlan::state_equation() {
     const auto uses_it = [&](const auto& entry) {
       return entry.second.field.everywhere.uses(history.name);
     };
-    if (stated.equation->options.uses(history.name) ||
-        (setup.truth && std::ranges::any_of(setup.truth->of, uses_it)))
-      require_range(history, 0, std::ranges::max(all_times()));
+    const bool is_in_truth = setup.truth && std::ranges::any_of(setup.truth->of, uses_it);
+    if (!is_in_truth && !stated.equation->options.uses(history.name)) continue;
+    // One pumping test's rates need not outlast another test.
+    const EquationOptions& options = stated.equation->options;
+    const auto feels_it = [&](int experiment) {
+      return is_in_truth || options.experiments[experiment].uses(history.name);
+    };
+    double last = feels_it(options.shown) ? std::ranges::max(output_times()) : 0;
+    for (int row = 0; row < data->size(); ++row) {
+      if (data->times[row] > last && feels_it(data->experiment_of(row))) last = data->times[row];
+    }
+    require_range(history, 0, last);
   }
   physics = equation_physics(stated);
 }
@@ -289,7 +299,11 @@ bool CasePlan::uses_matrix() const {
 }
 
 double CasePlan::state_time() const {
-  return setup.model.time.value_or(data->times.empty() ? 0 : std::ranges::max(data->times));
+  if (setup.model.time) return *setup.model.time;
+  const int shown = stated.equation ? stated.equation->options.shown : 0;
+  const auto own = std::ranges::find(data->parts, shown, &Measurements::Part::experiment);
+  const Vector& times = own == data->parts.end() ? data->times : own->table->times;
+  return times.empty() ? 0 : std::ranges::max(times);
 }
 
 // Where no field is unknown, the state is what a map or a probe can show.
@@ -300,7 +314,12 @@ Vector CasePlan::state_times() const {
 
 Vector CasePlan::all_times() const {
   Vector times = data->times;
-  if (command != Command::simulate) std::ranges::copy(state_times(), std::back_inserter(times));
+  std::ranges::copy(output_times(), std::back_inserter(times));
+  return times;
+}
+
+Vector CasePlan::output_times() const {
+  Vector times = command == Command::simulate ? Vector() : state_times();
   times.push_back(state_time());
   for (const FunctionalOptions& functional : setup.functionals) {
     if (functional.time && command != Command::simulate) times.push_back(*functional.time);
@@ -376,6 +395,7 @@ Identity CasePlan::identity() const {
   contents("data.file", fingerprint(data->points, data->times, data->values,
                                     data->has_sigma_column ? data->sigma : Vector()));
   contents("output.probes", fingerprint(probes.points));
+  add_parts(*data, identity);
   add_contents(*stated.histories, identity);
   add_sensors(*data, identity);
 

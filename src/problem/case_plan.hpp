@@ -69,6 +69,7 @@ class CasePlan {
   Identity identity() const;
 
  private:
+  Vector output_times() const;
   void read_tables();
   void state_equation();
   void look_at_released_run();

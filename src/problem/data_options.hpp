@@ -38,6 +38,20 @@ struct DataOptions {
   std::string start_origin = "data.start";
   std::string window_origin = "data.window";
 
+  /// Where the readings are of several experiments, or of an unknown itself: the options of each
+  /// table. The others then hold what any of these has.
+  std::vector<DataOptions> parts;
+  // Of such a part:
+  std::string name;
+  std::string origin;  ///< as in "case.toml:20: experiment.data"
+  int experiment = 0;
+  std::string of = "state";  ///< or "unknown" or "latent"
+  bool is_direct() const { return of != "state"; }
+
+  /// Whether its noise has the correlation time that is inferred, if one is.
+  bool shares_correlation_time() const {
+    return infer_correlation_time || (infer_sigma && !correlation_time);
+  }
   /// Whether each sensor has a column, and not each reading a row.
   bool is_wide() const { return sensor_table || !sensors.empty(); }
   /// Whether the case says anything of the table's times.
@@ -47,8 +61,8 @@ struct DataOptions {
   }
   /// Whether the table is taken as it stands, with the columns x, y, z, t, value and sigma.
   bool is_plain() const { return columns.empty() && !is_wide() && scale == 1 && !describes_time(); }
-  std::optional<ColumnLabel> label(const std::string& name) const {
-    return columns.contains(name) ? std::optional(columns.at(name)) : std::nullopt;
+  std::optional<ColumnLabel> label(const std::string& column) const {
+    return columns.contains(column) ? std::optional(columns.at(column)) : std::nullopt;
   }
 };
 

@@ -26,11 +26,16 @@ constexpr double largest_field = 1e100;
 
 }  // namespace
 
-ReadPoints points_read(const Measurements& data, UnknownRole role) {
+bool reads_itself(const Measurements& data, int row, const UnknownRole& role) {
+  if (data.parts.empty() || data.part_of(row).of == "state")
+    return role.is_initial && data.times[row] == 0;
+  return std::ranges::count(role.read_by, data.experiment_of(row)) > 0;
+}
+
+ReadPoints points_read(const Measurements& data, const UnknownRole& role) {
   std::map<Point, double> precision_at;
   for (int i = 0; i < data.size(); ++i) {
-    if (role.is_initial && data.times[i] == 0)
-      precision_at[data.points[i]] += std::pow(data.sigma[i], -2);
+    if (reads_itself(data, i, role)) precision_at[data.points[i]] += std::pow(data.sigma[i], -2);
   }
   ReadPoints read;
   for (const auto& [x, precision] : precision_at) {
@@ -163,7 +168,10 @@ double ForwardModel::size_of_draws() const {
 
 Readout ForwardModel::sensors() const {
   const Located& located = discretisation.sensors;
-  return Readout::at_points(located.sites, located.entries.select(data.times));
+  std::vector<int> experiments;
+  experiments.reserve(located.sites.size());
+  for (const int row : located.entries.positions) experiments.push_back(data.experiment_of(row));
+  return Readout::at_points(located.sites, located.entries.select(data.times), experiments);
 }
 
 Noise ForwardModel::noise() const { return Noise(data.noise_of(discretisation.sensors.entries)); }

@@ -14,7 +14,8 @@ struct ReadPoints {
   std::vector<Point> points;
   double least_variance = infinity;  ///< of the noise there, once repeated readings are averaged
 };
-ReadPoints points_read(const Measurements& data, UnknownRole role);
+ReadPoints points_read(const Measurements& data, const UnknownRole& role);
+bool reads_itself(const Measurements& data, int row, const UnknownRole& role);
 
 /// A physics bound to the sensors on one discretisation, and stepped accurately enough for the
 /// data. All calls are collective.

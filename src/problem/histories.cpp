@@ -104,6 +104,23 @@ void read_columns(std::span<const HistoryOptions> options, const DataOptions& da
   }
 }
 
+/// The table whose clock a history keeps: the one that holds it, or else the first.
+std::size_t part_with(const HistoryOptions& history, const DataOptions& data) {
+  if (history.is_in_data_file()) {
+    const auto others = std::ranges::count_if(data.parts, [&](const DataOptions& part) {
+      return !part.is_direct() && part.table.value().name() != data.table.value().name();
+    });
+    if (others == 0 || data.parts[0].name.empty()) return 0;
+    refuse(
+        "{} names a column, and the experiments have several files. Give the history its `file`.",
+        history.origin);
+  }
+  const auto holder = std::ranges::find_if(data.parts, [&](const DataOptions& part) {
+    return history.table && part.table.value().name() == history.table->name();
+  });
+  return holder == data.parts.end() ? 0 : holder - data.parts.begin();
+}
+
 }  // namespace
 
 void request_histories(TableRequest& request, std::span<const HistoryOptions> options) {
@@ -122,7 +139,14 @@ std::vector<KnownHistory> read_histories(std::span<const HistoryOptions> options
     histories.push_back({.name = one.name, .holds = one.holds, .origin = one.origin});
     if (!one.column) take_samples(one.times, one.values, histories.back());
   }
-  world.on_root([&] { read_columns(options, data, readings, histories, log); });
+  world.on_root([&] {
+    if (data.parts.empty()) return read_columns(options, data, readings, histories, log);
+    for (std::size_t k = 0; k < options.size(); ++k) {
+      const std::size_t part = part_with(options[k], data);
+      read_columns(options.subspan(k, 1), data.parts[part], *readings.parts[part].table,
+                   std::span(histories).subspan(k, 1), log);
+    }
+  });
   for (KnownHistory& history : histories) {
     for (Vector* member : {&history.times, &history.values, &history.left_limits})
       world.broadcast(*member);

@@ -118,15 +118,17 @@ class RangeFinder {
   std::optional<InputMap> inputs_;  ///< absent for a linear problem
 };
 
-/// Without `at_start`, the readings at t = 0 are left out.
-Matrix whitened_combinations(const ForwardModel& model, bool at_start, int round, int width) {
+/// Given a role, the readings of that unknown itself are left out.
+Matrix whitened_combinations(const ForwardModel& model, const UnknownRole* without, int round,
+                             int width) {
   const Partition& sensors = model.discretisation.sensors.entries;
   Matrix weights(sensors.size(), width);
   for (int i = 0; i < sensors.size(); ++i)
     Random(0, Purpose::range_finder, sensors.positions[i], round).fill_normal(weights.row(i));
   model.noise().whiten_transposed(weights);
-  for (int i = 0; i < sensors.size() && !at_start; ++i) {
-    if (model.data.times[sensors.positions[i]] == 0) std::ranges::fill(weights.row(i), 0.0);
+  for (int i = 0; i < sensors.size() && without != nullptr; ++i) {
+    if (reads_itself(model.data, sensors.positions[i], *without))
+      std::ranges::fill(weights.row(i), 0.0);
   }
   return weights;
 }
@@ -181,10 +183,11 @@ void add_output_directions(OpenPrior& prior, int unknown, const TailViewers& vie
 
 void add_informed_directions(OpenPrior& prior, int unknown, const TailViewers& viewers, Log& log) {
   const ForwardModel& model = viewers.model;
-  const ReadPoints read = points_read(model.data, model.physics.role(unknown));
+  const UnknownRole role = model.physics.role(unknown);
+  const ReadPoints read = points_read(model.data, role);
   const bool with_detail = needs_detail(model, model.unknowns[unknown].spectrum.value(), read);
   RangeFinder of_data(prior, unknown, model, model.map(), [&](int round, int width) {
-    return whitened_combinations(model, !with_detail, round, width);
+    return whitened_combinations(model, with_detail ? &role : nullptr, round, width);
   });
   for (const Vector& numbers : viewers.numbers) {
     if (model.map().set_numbers(numbers)) of_data.run(log);

@@ -109,6 +109,13 @@ std::vector<Coefficient> Materials::bound_to(const Mesh& mesh) const {
   if (physics_ == nullptr) return {};
   std::vector<Coefficient> fields = physics_->materials(mesh);
   for (const Field& guess : guesses_) fields.push_back(bind(guess, mesh));
+  // On a line, the flux jumps at a point source.
+  for (const PlacedSource& source : physics_->point_sources()) {
+    if (mesh.dim() > 1 || source.moves) continue;
+    Field step;
+    step.everywhere = Expression(fmt::format("x > {}", source.x[0]), source.origin);
+    fields.push_back(bind(step, mesh));
+  }
   return fields;
 }
 

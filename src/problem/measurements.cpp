@@ -6,6 +6,7 @@
 
 #include "core/checksum.hpp"
 #include "core/error.hpp"
+#include "problem/joined_tables.hpp"
 #include "problem/readings_table.hpp"
 #include "problem/sensor_table.hpp"
 
@@ -13,8 +14,6 @@ namespace eigenbayes::detail {
 namespace {
 
 constexpr std::size_t most_named = 5;
-/// The working value of an unknown sigma, as a share of the readings' spread.
-constexpr double working_noise_share = 0.01;
 /// A chord misses its arc by less than this share of its length, on any usable mesh.
 constexpr double most_gap_in_cells = 0.2;
 /// Coordinates typed to four digits miss the boundary by up to this share of the diameter.
@@ -63,12 +62,24 @@ std::vector<int> first_of_each_sensor(const PointList& list, std::vector<int> ro
 
 }  // namespace
 
+std::string PointList::origin(int index) const {
+  if (file.empty()) return line(index);
+  const auto after =
+      std::ranges::upper_bound(files, index, {}, &std::pair<int, std::string>::first);
+  return fmt::format("{}:{}", files.empty() ? file : after[-1].second, lines[index]);
+}
+
 std::string PointList::line(int index) const {
+  if (!files.empty()) {
+    const auto after =
+        std::ranges::upper_bound(files, index, {}, &std::pair<int, std::string>::first);
+    return fmt::format("line {} of {}", lines[index], after[-1].second);
+  }
   return file.empty() ? fmt::format("point {}", index + 1) : fmt::format("line {}", lines[index]);
 }
 
 std::string PointList::place(int index) const {
-  if (sensor_names.empty()) return line(index);
+  if (sensor_names.empty() || sensor_names[sensor[index]].empty()) return line(index);
   const std::string& name = sensor_names[sensor[index]];
   const bool is_number = read_number(name).kind == SpelledNumber::Kind::number;
   return fmt::format("{}{} on {}", is_number ? "sensor " : "", name, line(index));
@@ -85,8 +96,32 @@ Columns coordinate_columns(std::span<const Point> points, int dim) {
 
 NoiseModel Measurements::noise_of(const Partition& rows) const {
   NoiseModel model{rows.select(sigma), {}, rows.select(times), offset, correlation_time};
-  for (const int row : rows.positions) model.sensor.push_back(sensor[row]);
+  for (std::size_t k = 0; k < rows.positions.size() && !sensor.empty(); ++k)
+    model.sensor.push_back(sensor[rows.positions[k]]);
+  const auto noise_of_part = [](const Part& part) {
+    return std::tuple(part.table->offset, part.table->correlation_time,
+                      part.shares_correlation_time, part.infers_sigma);
+  };
+  if (std::ranges::all_of(
+          parts, [&](const Part& part) { return noise_of_part(part) == noise_of_part(parts[0]); }))
+    return model;
+  model.correlation_time = 0;
+  for (const int row : rows.positions) {
+    const auto [its_offset, time, shares_time, is_scaled] = noise_of_part(part_of(row));
+    model.own.push_back({its_offset, shares_time ? std::nullopt : std::optional(time), is_scaled});
+  }
   return model;
+}
+
+const Measurements::Part& Measurements::part_of(int row) const {
+  return std::ranges::upper_bound(parts, row, {}, &Part::first_row)[-1];
+}
+
+double Measurements::sigma_unit() const {
+  const auto inferred = std::ranges::find_if(parts, &Part::infers_sigma);
+  return has_sigma_column || sigma.empty()
+             ? 1
+             : sigma[inferred == parts.end() ? 0 : inferred->first_row];
 }
 
 void Measurements::complete(const DataDefaults& defaults) {
@@ -141,6 +176,7 @@ double spread_of(std::span<const double> values) {
 
 Measurements read_measurements(const DataDefaults& defaults, int dim, bool with_values,
                                const Comm& world, Log& log) {
+  if (!defaults.options.parts.empty()) return read_parts(defaults, dim, with_values, world, log);
   Measurements data;
   world.on_root([&] { data = read_readings(defaults, dim, with_values, log); });
   const auto share = [&](auto&... members) { (world.broadcast(members), ...); };
@@ -172,6 +208,13 @@ PointList read_points(const TableSource& source, int dim, const Comm& world) {
   world.broadcast(list.points);
   world.broadcast(list.lines);
   return list;
+}
+
+Located locate_sensors(const Measurements& data, const DistributedMesh& mesh, double reach,
+                       Log& log) {
+  if (data.parts.empty()) return locate_all(data, mesh, reach, true, log);
+  for (const Measurements::Part& part : data.parts) locate_all(*part.table, mesh, reach, true, log);
+  return Locator(mesh).locate(data.points, {.distance = reach});
 }
 
 Located locate_all(const PointList& list, const DistributedMesh& mesh, double reach,

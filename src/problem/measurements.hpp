@@ -9,6 +9,9 @@
 
 namespace eigenbayes::detail {
 
+/// The working value of an unknown sigma, as a share of the readings' spread.
+constexpr double working_noise_share = 0.01;
+
 /// What the case says of readings whose table does not.
 struct DataDefaults {
   const DataOptions& options;
@@ -27,8 +30,13 @@ struct PointList {
   std::vector<int> sensor;
   std::vector<std::string> sensor_names;  ///< one for each sensor, or none if the data name none
 
+  /// Where the rows come from several files: the first row of each, and its name.
+  std::vector<std::pair<int, std::string>> files;
+
   int size() const { return static_cast<int>(points.size()); }
-  /// "line 12", or "point 12" if there is no file.
+  /// "readings.csv:12"
+  std::string origin(int index) const;
+  /// "line 12", or "point 12" if there is no file, or "line 12 of a.csv" if there are several.
   std::string line(int index) const;
   /// The same, but "TC1 on line 12" if the sensor has a name.
   std::string place(int index) const;
@@ -53,10 +61,26 @@ struct Measurements : PointList {
     std::vector<int> sensor_columns;  ///< in the request, where each sensor has one
   } source;
 
+  /// One table of several, as DataOptions::parts lists them.
+  struct Part {
+    std::shared_ptr<const Measurements> table;
+    std::string name;
+    int first_row = 0;
+    int experiment = 0;
+    std::string of;
+    bool infers_sigma = false;
+    bool shares_correlation_time = false;
+  };
+  std::vector<Part> parts;
+  const Part& part_of(int row) const;
+  int experiment_of(int row) const { return parts.empty() ? 0 : part_of(row).experiment; }
+  /// The working value of an unknown sigma, or 1 if that is a factor on a column.
+  double sigma_unit() const;
+
   /// Gives all the points the case's time and sigma, where the table had none. An unknown sigma
   /// gets a small working value, so that meshes and tolerances suffice if the data prove sharp.
   void complete(const DataDefaults& defaults);
-  NoiseModel noise() const { return {sigma, sensor, times, offset, correlation_time}; }
+  NoiseModel noise() const { return noise_of(Partition::whole(size())); }
   /// The same for some of the rows.
   NoiseModel noise_of(const Partition& rows) const;
   /// Takes the rows, which stand for one sensor, at each of a design's points.
@@ -77,5 +101,8 @@ PointList read_points(const TableSource& source, int dim, const Comm& world);
 /// Locates the points, and refuses those outside with their lines and distances. Collective.
 Located locate_all(const PointList& list, const DistributedMesh& mesh, double reach,
                    bool are_sensors, Log& log);
+/// The same for sensors, each table on its own.
+Located locate_sensors(const Measurements& data, const DistributedMesh& mesh, double reach,
+                       Log& log);
 
 }  // namespace eigenbayes::detail

@@ -53,6 +53,8 @@ void warn_of_detail(double oversize, const Domain& domain, Log& log) {
 
 void judge_readings(const PredictionError& error, const ReadingsUse& use, const Level& level,
                     const Domain& domain, Log& log) {
+  if (use.is_simulation)
+    log.say(fmt::format("mesh: error about {:.1e} of the signal", error.share_of_signal));
   const double excess = error.value / error.allowed;
   if (!(excess > error.margin)) return;
   const bool is_in_noise = error.is_in_noise && use.knows_noise;

@@ -55,6 +55,7 @@ bool fill_step(const LagModel& lags, int n, LagStep& step) {
       step.decay[lag] = factors(0, j);
       step.before[lag] = factors(1, j);
       step.after[lag] = factors(2, j);
+      step.turn[lag] = factors.rows > 3 ? factors(3, j) : 0;
     }
   }
   return true;
@@ -120,7 +121,9 @@ NumberedProblem problem_on(const ForwardModel& model, const std::shared_ptr<Coor
                           .sigma = numbers.sigma,
                           .sigma_unit = numbers.sigma_unit,
                           .correlation_time = numbers.correlation_time};
-  if (map->is_affine() && is_long_record(model, map->coordinates()))
+  // A smoother has one kind of noise.
+  if (map->is_affine() && model.data.noise().own.empty() &&
+      is_long_record(model, map->coordinates()))
     problem.record = [&model, map] { return make_record(model, *map); };
   if (integrates && model.map().wants_reduced_basis()) {
     problem.refine_at = [check = std::make_shared<BasisCheck>(model), count = numbers.of_equation](

@@ -215,20 +215,29 @@ class Comparison {
   }
 
   /// A cell's share in the error of a reading is the product of the solution's energy error and the
-  /// adjoint's. The responses to changes, which have no sources, stand in for the adjoint; without
-  /// any, the solution does.
+  /// adjoint's. Where a map gives no adjoint, the responses to changes, which have no sources,
+  /// stand in for it; without any, the solution does.
   void add_indicators(double weight) {
     const FieldMap::States low = coarse_.states(coarse_changes_);
     const FieldMap::States high = fine_->states(fine_changes_);
-    for (std::size_t k = 0; k < low.blocks.size(); ++k) {
-      Matrix gap = finer_.space.interpolate(space_, low.blocks[k]);
-      add_scaled(-1, high.blocks[k].values(), gap.values());
-      const Matrix energies = cell_energies(finer_.space, high.weight, gap);
+    const auto energies_of = [&](const Matrix& coarse, const Matrix& fine) {
+      Matrix gap = finer_.space.interpolate(space_, coarse);
+      add_scaled(-1, fine.values(), gap.values());
+      return cell_energies(finer_.space, high.weight, gap);
+    };
+    const auto sum = [](std::span<const double> row) {
+      return std::accumulate(row.begin(), row.end(), 0.0);
+    };
+    for (std::size_t k = 0; k < std::min(low.blocks.size(), high.blocks.size()); ++k) {
+      const Matrix energies = energies_of(low.blocks[k], high.blocks[k]);
+      const Matrix adjoints =
+          low.adjoints.empty() ? Matrix() : energies_of(low.adjoints[k], high.adjoints[k]);
       for (int cell = 0; cell < energies.rows(); ++cell) {
         const std::span<const double> row = energies.row(cell);
-        const double all = std::accumulate(row.begin(), row.end(), 0.0);
-        const double adjoint =
-            row.size() > 1 ? std::accumulate(row.begin() + 1, row.end(), 0.0) : all;
+        const double all = sum(row);
+        const double adjoint = !low.adjoints.empty() ? sum(adjoints.row(cell))
+                               : row.size() > 1      ? sum(row.subspan(1))
+                                                     : all;
         indicators_[cell] += weight * weight * std::sqrt(adjoint * all);
       }
     }

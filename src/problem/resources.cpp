@@ -173,6 +173,7 @@ Allocation allocate(const Workload& work, const ParallelOptions& fixed, const Bl
     for (int group = 1; group <= world.size(); ++group) {
       if (world.size() % group != 0 || fixed.ranks_per_solve.value_or(group) != group ||
           fixed.solver.value_or(solver) != solver ||
+          (!work.map.is_symmetric && solver != SolverKind::direct) ||
           std::max(work.whole_cells, work.mesh.cells / group) > most_cells_on_a_rank) {
         continue;
       }

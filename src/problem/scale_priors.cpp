@@ -57,7 +57,7 @@ std::function<ScalePriors(const Vector&)> scale_priors(UnknownScales unknown,
                                                        const std::function<Vector()>& central) {
   const double count = data.size();
   const ScalePriors common{
-      .noise = {.unknown = unknown.noise, .unit = data.has_sigma_column ? 1 : data.sigma[0]},
+      .noise = {.unknown = unknown.noise, .unit = data.sigma_unit()},
       .prior = {.unknown = unknown.prior, .unit = prior.scale},
       .observations = count,
       .log_normalisation =

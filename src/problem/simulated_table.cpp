@@ -5,12 +5,12 @@
 namespace eigenbayes::detail {
 namespace {
 
-Sheet plain_table(const Measurements& readings, const Vector& values, int dim) {
+Columns plain_columns(const Measurements& readings, const Vector& values, int dim) {
   Columns columns = coordinate_columns(readings.points, dim);
   if (readings.has_time_column) columns.emplace_back("t", readings.times);
   columns.emplace_back("value", values);
   if (readings.has_sigma_column) columns.emplace_back("sigma", readings.sigma);
-  return Sheet(columns);
+  return columns;
 }
 
 /// No measured reading stays, not even outside the window.
@@ -53,7 +53,7 @@ void place_new_columns(Table& table, const TableRequest& request) {
 
 Sheet simulated_table(const Measurements& readings, const Vector& values, int dim,
                       const DataOptions& data, std::span<const HistoryOptions> histories) {
-  if (data.is_plain() || readings.file.empty()) return plain_table(readings, values, dim);
+  if (data.is_plain() || readings.file.empty()) return Sheet(plain_columns(readings, values, dim));
   TableRequest request = readings.source.request;
   request_histories(request, histories);
   request.keeps_timestamps = true;
@@ -72,6 +72,28 @@ Sheet simulated_table(const Measurements& readings, const Vector& values, int di
     sheet.columns[position] = std::move(column);
   }
   return sheet;
+}
+
+std::vector<Sheet> simulated_tables(const Measurements& readings, const Vector& values, int dim,
+                                    const DataOptions& data,
+                                    std::span<const HistoryOptions> histories) {
+  std::vector<Sheet> tables;
+  for (std::size_t k = 0; k < readings.parts.size(); ++k) {
+    const Measurements::Part& part = readings.parts[k];
+    const auto first = values.begin() + part.first_row;
+    const bool has_histories = data.parts[k].table.value().name() == data.table.value().name();
+    tables.push_back(simulated_table(*part.table, Vector(first, first + part.table->size()), dim,
+                                     data.parts[k],
+                                     histories.first(has_histories ? histories.size() : 0)));
+  }
+  return tables;
+}
+
+Sheet joined_table(const Measurements& readings, const Vector& values, int dim) {
+  std::vector<std::string> names;
+  for (const Measurements::Part& part : readings.parts)
+    names.insert(names.end(), part.table->size(), part.name);
+  return Sheet(plain_columns(readings, values, dim), "experiment", names);
 }
 
 }  // namespace eigenbayes::detail

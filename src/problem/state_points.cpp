@@ -1,5 +1,9 @@
 #include "problem/state_points.hpp"
 
+#include <set>
+
+#include "problem/point_sources.hpp"
+
 namespace eigenbayes::detail {
 
 StateReadout::StateReadout(const Vector& times, std::span<const Site> sites,
@@ -22,6 +26,14 @@ std::vector<Point> state_points(const CasePlan& plan) {
   std::vector<Point> places;
   for (int row = 0; row < data.size(); ++row) {
     if (data.sensor[row] == std::ssize(places)) places.push_back(data.points[row]);
+  }
+  if (!data.parts.empty()) {  // One experiment's sensor may be another's, or its well.
+    const std::vector<PlacedSource> sources = plan.physics->point_sources();
+    std::set<Point> seen;
+    std::erase_if(places, [&](const Point& x) {
+      return !seen.insert(x).second ||
+             is_at_shown_source(sources, x, plan.domain.dim(), plan.domain.diameter());
+    });
   }
   return std::ssize(places) <= most_sensors ? places : std::vector<Point>();
 }

@@ -23,13 +23,14 @@ void add_noise(Vector& values, const NoiseModel& noise, std::uint64_t seed, int 
   Vector errors(values.size());
   Random random(seed, Purpose::noise, replicate);
   for (double& error : errors) error = random.normal();
-  Noise({Vector(values.size(), 1.0), noise.sensor, noise.times, 0, noise.correlation_time})
+  Noise(
+      {Vector(values.size(), 1.0), noise.sensor, noise.times, 0, noise.correlation_time, noise.own})
       .colour(as_writable_column(errors));
   for (std::size_t i = 0; i < values.size(); ++i) {
     values[i] += noise.sigma[i] * errors[i];
     if (noise.offset > 0)
-      values[i] +=
-          noise.offset * Random(seed, Purpose::noise, replicate, 1 + noise.sensor[i]).normal();
+      values[i] += noise.offset_of(static_cast<int>(i)) *
+                   Random(seed, Purpose::noise, replicate, 1 + noise.sensor[i]).normal();
   }
 }
 

@@ -12,6 +12,7 @@
 #include "results/boundary_facets.hpp"
 #include "results/collect_extremes.hpp"
 #include "results/collect_inputs.hpp"
+#include "results/collect_model.hpp"
 #include "results/fit_check.hpp"
 #include "results/heavy_tails.hpp"
 #include "results/plot_data.hpp"
@@ -180,6 +181,7 @@ void finish_fields(const InverseProblem& problem, MeshFields fields, Results& re
   const Space& space = problem.discretisation->level.space;
   if (!problem.grid.ensemble.is_root()) return;
   if (space.mesh().dim() > 1) add_boundary(space, problem.boundary, results);
+  add_model(problem, fields, results);
   results.fields = {linear_grid(space, std::move(fields)), problem.grid.space};
 }
 
@@ -200,10 +202,8 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
                               .level = options.level}};
   Summary& summary = results.summary;
   const Measurements* data = problem.data.get();
-  add_estimates(
-      outputs, posterior, options.level,
-      data == nullptr || data->has_sigma_column || data->sigma.empty() ? 1 : data->sigma[0],
-      summary);
+  add_estimates(outputs, posterior, options.level, data == nullptr ? 1 : data->sigma_unit(),
+                summary);
   add_extremes(problem, posterior, options, log, results);
   const int dim = problem.report.dimension.value_or(0);
   if (outputs.probes) add_probes(*outputs.probes, posterior, options.level, dim, results);

@@ -7,6 +7,7 @@
 #include "core/random.hpp"
 #include "core/statistics.hpp"
 #include "linalg/dense.hpp"
+#include "results/collect_model.hpp"
 #include "results/residual_patterns.hpp"
 
 namespace eigenbayes::detail {
@@ -61,7 +62,10 @@ void warn_of_poor_fit(const Measurements& data, const Vector& residuals, double 
 std::string sensor_of(const InverseProblem& problem, int row) {
   const Measurements& data = *problem.data;
   return fmt::format(
-      "{}at ({:g})", data.sensor_names.empty() ? "" : data.sensor_names[data.sensor[row]] + ' ',
+      "{}at ({:g})",
+      data.sensor_names.empty() || data.sensor_names[data.sensor[row]].empty()
+          ? ""
+          : data.sensor_names[data.sensor[row]] + ' ',
       fmt::join(std::span(data.points[row]).first(problem.report.dimension.value_or(0)), ", "));
 }
 
@@ -227,7 +231,7 @@ void check_fit(const InverseProblem& problem, const Posterior& posterior, const 
                            ? problem.outputs.mean_readings(posterior)
                            : readings.to_table(posterior.mean(readings.quantity));
   NoiseModel model = data.noise();
-  for (double& sigma : model.sigma) sigma *= report.noise_factor;
+  model.scale_sigma(report.noise_factor);
   for (const Estimate& scale : report.scales) {
     if (scale.name == "correlation_time") model.correlation_time = scale.median;
   }
@@ -257,6 +261,7 @@ void check_fit(const InverseProblem& problem, const Posterior& posterior, const 
   results.arrays.push_back({"data/residual", std::move(residuals)});
   if (data.offset > 0) results.arrays.push_back({"data/offset", noise.offsets(gaps)});
   results.indices["data/sensor"] = data.sensor;
+  add_experiments(data, results);
   if (!data.sensor_names.empty()) results.labels["data/sensor_names"] = data.sensor_names;
 }
 

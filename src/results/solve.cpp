@@ -73,6 +73,14 @@ Solution solve_prior(const Case& setup, Context& context) {
   return {std::move(results), std::move(inversion)};
 }
 
+Names simulated_files(const Case& setup) {
+  Names names;
+  for (const DataOptions& part : setup.data.parts)
+    names.push_back(part.name.empty() ? "observations.csv"
+                                      : fmt::format("observations-{}.csv", part.name));
+  return names.empty() ? Names{"observations.csv"} : names;
+}
+
 Simulation simulate(const Case& setup, Context& context) {
   const std::unique_ptr<CaseBuilder> builder = make_builder(setup, Command::simulate, context);
   const std::unique_ptr<const InverseProblem> problem = builder->build();
@@ -82,8 +90,14 @@ Simulation simulate(const Case& setup, Context& context) {
     context.log.say(fmt::format("time-stepping: error at most {:.1e}", *error));
   Simulation simulation{.readings = data.size()};
   context.world.on_root([&] {
-    simulation.table = simulated_table(data, values, problem->discretisation->mesh.dim(),
-                                       setup.data, setup.histories);
+    const int dim = problem->discretisation->mesh.dim();
+    if (data.parts.empty()) {
+      simulation.tables = {simulation.all =
+                               simulated_table(data, values, dim, setup.data, setup.histories)};
+      return;
+    }
+    simulation.tables = simulated_tables(data, values, dim, setup.data, setup.histories);
+    simulation.all = joined_table(data, values, dim);
   });
   return simulation;
 }

@@ -22,8 +22,11 @@ Solution solve(ProblemBuilder& builder, Context& context);
 /// The eigenpairs and some draws of the prior.
 Solution solve_prior(const Case& setup, Context& context);
 
+Names simulated_files(const Case& setup);
+
 struct Simulation {
-  Sheet table;  ///< on the root
+  std::vector<Sheet> tables;  ///< on the root, as simulated_files() names them
+  Sheet all;                  ///< likewise: the one table, or else all rows with their experiments
   int readings = 0;
 };
 

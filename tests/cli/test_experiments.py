@@ -57,6 +57,14 @@ def test_cooling_plate(work, layout):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS, ids=str)
+def test_plume(work, layout):
+    result, expected = run(work, reference("plume"), layout)
+    assert_tables(result, expected, ["probes"], EXACT)
+    assert result.summary["log_evidence"] == pytest.approx(expected["log_evidence"], abs=0.1)
+    assert result.warnings == ""
+
+
+@pytest.mark.parametrize("layout", LAYOUTS, ids=str)
 def test_fin(work, layout):
     assert_numbers(*run(work, third_party("experiments/fin"), layout))
 

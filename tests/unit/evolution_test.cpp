@@ -11,7 +11,7 @@ constexpr double end_time = 10;
 
 /// The signal of an expression in t.
 std::shared_ptr<const Signal> signal_of(const std::string& text, const Vector& times = {}) {
-  const Equation equation({.conductivity = Field(1), .initial = Field(0)});
+  const Equation equation({.conductivity = Tensor(Field(1)), .initial = Field(0)});
   return TimeFunctions(equation, {}, times, end_time)
       .signal({Expression(text, "test", {"t"})}, "test");
 }
@@ -56,7 +56,7 @@ TEST_P(EverySignal, IsAnsweredToTheStatedError) {
     Vector rates{0};
     Random random(1, Purpose::design);
     for (int k = 0; k < 300; ++k) rates.push_back(std::pow(10, 11 * random.uniform() - 3));
-    const Matrix basis = rule.basis_at(rates);
+    const Matrix basis = rule.basis_at({rates});
     const Matrix& table = timetable.table(signal);
     double size = std::abs(signal->peak());
     double worst = 0;
@@ -93,7 +93,11 @@ TEST(LagFilter, EqualsTheTableOfTheProduct) {
     for (int k = 0; k < 12; ++k) knots.push_back(end_time * random.uniform());
     std::ranges::sort(knots);
     const bool starts_steady = seed % 2 == 1;
-    const LagRates lags{{0, 0.03, 1, 40, 1e7}, starts_steady ? 0 : 0.7, starts_steady};
+    LagRates lags{{0, 0.03, 1, 40, 1e7}, starts_steady ? 0 : 0.7, starts_steady};
+    if (seed >= 6) {
+      lags.rates = {0};
+      for (const double size : {0.03, 1.0, 40.0}) lags.add_pair({size, 3 * std::sqrt(size)});
+    }
     const std::string factor = fmt::format("(cos(t) + (t > {}))", end_time * random.uniform());
     const Matrix table = lag_table(*signal_of(factor + " * (2 - t)"), lags, knots);
     Vector line;
@@ -110,6 +114,41 @@ TEST(RationalRule, NeedsTermsInProportionToTheLogarithmOfTheDelays) {
     const RationalRule rule(1, std::pow(10, decades), 1e-6, false);
     EXPECT_LE(rule.error(), 1e-6);
     EXPECT_LE(rule.terms(), 22 + 9 * decades) << decades;
+  }
+}
+
+// At random rates inside the parabola, and not only on it.
+TEST(RationalRule, FollowsAFlowWithTermsInProportionToTheRootOfItsDrift) {
+  using Complex = std::complex<double>;
+  constexpr double tolerance = 1e-7;
+  const Vector times{0.01, 0.3, 1, 3.001, 6, end_time};
+  const auto signal = signal_of("t > 3", times);
+  for (const double drift : {1e-3, 1.0, 100.0, 1000.0}) {
+    const Timetable timetable({{signal}}, times, false, tolerance, drift);
+    const RationalRule& rule = timetable.rule();
+    EXPECT_LE(timetable.error(), tolerance);
+    EXPECT_LE(rule.terms(), 150 + 5.5 * std::sqrt(drift * end_time)) << drift;
+    LagRates rates{{0}};
+    Random random(1, Purpose::design);
+    for (int k = 0; k < 300; ++k) {
+      const double decay = std::pow(10, 9 * random.uniform() - 4);
+      rates.add_pair({decay, std::sqrt(drift * decay) * random.uniform()});
+    }
+    const Matrix basis = rule.basis_at(rates);
+    const auto error = [&](const Matrix& table, int i, int j, Complex exact) {
+      return std::abs(table(i, 0) + dot(basis.row(j), table.row(i).subspan(1)) - stored(exact));
+    };
+    double worst = 0;
+    for (int i = 0; i < std::ssize(times); ++i) {
+      for (int j = 1; j < rates.size(); ++j) {
+        const Complex rate = rates.rate(j);
+        const Complex step = (1.0 - std::exp(-rate * std::max(times[i] - 3, 0.0))) / rate;
+        worst = std::max({worst, error(timetable.table(nullptr), i, j, std::exp(-rate * times[i])),
+                          error(timetable.table(signal), i, j, (rate + rule.lags().shift) * step) /
+                              (1 + rule.lags().shift * end_time)});
+      }
+    }
+    EXPECT_LT(worst, timetable.error()) << drift;
   }
 }
 

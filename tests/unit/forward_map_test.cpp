@@ -77,6 +77,32 @@ std::vector<MapCase> all_maps() {
                 Shape::tetrahedron, 2},
                {"SteadyConductivityWithReaction", poisson + "reaction = 2\n" + mixed,
                 Shape::quadrilateral, 2, Input::in_classes}});
+  const std::string wind = "velocity = ['3 - y', 'r * x']\n";
+  const std::string well = "point_source = [{at = ['0.2 * r', 0.6], strength = 'q + 2 * b'}]\n";
+  const std::string layered =
+      "conductivity = [['a', '0.2 * a'], ['0.2 * a', '0.3 * r * a + 0.1']]\n";
+  maps.insert(
+      maps.end(),
+      {{"Flow", inputs + wind + well + "conductivity = [0.1, 'r']\n" + declared, Shape::triangle,
+        2},
+       {"FlowFromSteady", inputs + wind + known + steady + declared, Shape::quadrilateral, 3},
+       {"FlowThroughLayers", inputs + wind + well + layered + with_a, Shape::triangle, 2},
+       {"SteadyFlowThroughLayers",
+        "kind = 'poisson'\n velocity = [2, 1, -3]\n conductivity = ['a', 'a', '0.1 * a']\n" +
+            mixed + "\n[unknown]\n a = " + series,
+        Shape::hexahedron, 2}});
+  const std::string experiments = R"(
+      [[experiment]]
+      name = 'pumped'
+      point_source = [{at = [0.3, 0.7], strength = '1 + q'}]
+      [[experiment]]
+      name = 'opened'
+      source = 'f * t'
+      boundary.right.dirichlet = 'b')";
+  maps.insert(maps.end(),
+              {{"Experiments", inputs + known + declared + experiments, Shape::triangle, 2},
+               {"ExperimentsOnAConductivity", inputs + unknown + with_a + experiments,
+                Shape::quadrilateral, 2}});
   // The conductivity's matrix is assembled differently by cell and degree.
   const std::array cell_names{"Segment", "Triangle", "Quadrilateral", "Tetrahedron", "Hexahedron"};
   for (std::size_t s = 0; s < all_shapes.size(); ++s) {
@@ -166,7 +192,13 @@ class BoundMap {
         if (extent == Extent::time) unknowns.back().knots = {0, 1e-4, 0.02, 0.03, 0.2, 0.5};
       }
     }
-    full_ = model_.physics->bind(level_, mixed_readout(mesh_, times), unknowns);
+    Readout readout = mixed_readout(mesh_, times);
+    // The integrals are the last forms, and every rank must give them the same experiments.
+    const int experiments =
+        model_.equation ? static_cast<int>(model_.equation->options.experiments.size()) : 1;
+    for (int left = readout.form_count(); left > 0; --left)
+      readout.experiments.push_back(left % experiments);
+    full_ = model_.physics->bind(level_, std::move(readout), unknowns);
     full_->set_tolerance(1e-6);
     if (!map.is_reduced) return;
     reduced_.emplace(

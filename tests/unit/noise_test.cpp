@@ -29,8 +29,9 @@ Matrix covariance_of(const NoiseModel& model) {
       const double correlation = i == j ? 1
                                  : repeat[i] != repeat[j]
                                      ? 0
-                                     : std::exp(-apart / model.correlation_time);
-      covariance(i, j) = model.sigma[i] * model.sigma[j] * correlation + std::pow(model.offset, 2);
+                                     : std::exp(-apart / model.correlation_time_of(i));
+      covariance(i, j) =
+          model.sigma[i] * model.sigma[j] * correlation + std::pow(model.offset_of(i), 2);
     }
   }
   mirror_lower(covariance);
@@ -40,7 +41,14 @@ Matrix covariance_of(const NoiseModel& model) {
 std::vector<NoiseModel> all_models() {
   NoiseModel sorted = uneven_model(0.8, 0.6);
   sorted.times = {0, 0, 1, 1, 1, 1, 2, 2, 3, 3};
-  return {uneven_model(0, 0), uneven_model(1.5, 0), uneven_model(0, 0.7), uneven_model(1.5, 0.7),
+  NoiseModel of_tables = uneven_model(1.5, 0.7);
+  const std::array<NoiseModel::Own, 5> by_sensor{{{0.4, 0.3, false}, {}, {0, 0, false}, {}, {1.5}}};
+  for (const int sensor : of_tables.sensor) of_tables.own.push_back(by_sensor[sensor]);
+  return {of_tables,
+          uneven_model(0, 0),
+          uneven_model(1.5, 0),
+          uneven_model(0, 0.7),
+          uneven_model(1.5, 0.7),
           sorted};
 }
 
@@ -78,12 +86,13 @@ TEST(Noise, EstimatesOffsetsAndInnovations) {
     for (int i = 0; i < noise.size(); ++i) {
       for (int j = 0; j < noise.size(); ++j)
         offsets[i] +=
-            model.sensor[i] == model.sensor[j] ? std::pow(model.offset, 2) * weights[j] : 0;
+            model.sensor[i] == model.sensor[j] ? std::pow(model.offset_of(i), 2) * weights[j] : 0;
     }
     EXPECT_LT(largest_difference(noise.offsets(residuals), offsets), 1e-12);
 
     Vector innovations = combine(residuals, -1, offsets);
     model.offset = 0;
+    for (NoiseModel::Own& own : model.own) own.offset = 0;
     Noise(model).whiten(as_writable_column(innovations));
     EXPECT_LT(largest_difference(noise.innovations(residuals), innovations), 1e-12);
   }
@@ -98,7 +107,7 @@ TEST(Noise, KnowsItsFisherInformation) {
       Matrix slope(static_cast<int>(model.sigma.size()), static_cast<int>(model.sigma.size()));
       for (const double side : {step, -step}) {
         NoiseModel shifted = model;
-        for (double& sigma : shifted.sigma) sigma *= std::exp(k == 0 ? side : 0);
+        shifted.scale_sigma(std::exp(k == 0 ? side : 0));
         shifted.correlation_time *= std::exp(k == 1 ? side : 0);
         add_scaled(0.5 / side, covariance_of(shifted).values(), slope.values());
       }
