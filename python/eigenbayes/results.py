@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from ._stored import Stored
 
 _SCALES = ("sigma", "scale", "correlation_time")
+_INDICES = {"data/sensor", "data/experiment", "sources/is_unknown"}
+# How the paths end that hold a list of labels, and not one text.
+_LISTS = ("names", "boundary/kinds", "data/experiment_reads", "sources/experiment")
 
 
 class Output:
@@ -59,9 +62,9 @@ class Output:
     def arrays(self) -> Table:
         """The datasets of result.h5, by their paths, such as "data/residual"."""
         arrays = self._source.arrays()
-        if "data/sensor" in arrays:
-            arrays["data/sensor"] = arrays["data/sensor"].astype(int)
-        return arrays | {name: np.array(texts if name.endswith("names") else texts[0])
+        for name in arrays.keys() & _INDICES:
+            arrays[name] = arrays[name].astype(int)
+        return arrays | {name: np.array(texts if name.endswith(_LISTS) else texts[0])
                          for name, texts in self._source.texts().items()}
 
     @cached_property
@@ -149,7 +152,7 @@ class OnMesh(Output):
 
     @property
     def fields(self) -> Table:
-        """The maps at the nodes, such as "mean" and "sd"."""
+        """The maps at the nodes, such as "mean" and "sd", and a known flow's "velocity_x"."""
         return self._maps[2]
 
     @property

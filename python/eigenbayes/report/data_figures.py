@@ -8,17 +8,19 @@ import numpy as np
 
 from .drawing import BLUE, GREY, RED, SIGNED_MAP, VALUE_MAP, Axes, Plot, finite_range, panels
 from .fields import keep_shape
-from .results import Array, Arrays
+from .results import Array, Arrays, Columns
 from .units import Units
 
 MOST_POINTS = 10_000
 WORST_KEPT = 100
+LEAST_REACH = 3.5  # of a scale of residuals, in σ
+RESIDUAL = "residual / σ"
 
 
 class Readings:
     """The readings to plot. Of very many, a random share and those that fit worst."""
 
-    def __init__(self, data: Arrays, units: Units) -> None:
+    def __init__(self, data: Arrays | Columns, units: Units) -> None:
         self._data, self.units = data, units
         self.all_residuals = data["residual"]
         count = len(self.all_residuals)
@@ -37,6 +39,11 @@ class Readings:
 
     def __getitem__(self, name: str) -> Array:
         return np.asarray(self._data[name][self.rows])
+
+    @property
+    def reach(self) -> float:
+        """Of a scale that holds all the residuals."""
+        return max(finite_range(np.abs(self.all_residuals))[1], LEAST_REACH)
 
     def draw_map(self, axes: Axes, pair: str, name: str, **colours: Any) -> Any:
         u, v = self[pair[0]], self[pair[1]]
@@ -88,30 +95,36 @@ def fit_by_index(readings: Readings) -> Plot:
                 "order, and against each other." + readings.note, figure)
 
 
-def residual_plot(readings: Readings, is_whitened: bool) -> Plot:
-    label = "residual / σ"
-    figure, (place, fit, spread) = panels(3, height=2.7)
-    low, high = finite_range(readings.all_residuals)
-    reach = max(-low, high, 3.5)
+def residuals_by_place(figure: Any, axes: Axes, readings: Readings, reach: float) -> None:
     if len(readings.coordinates) <= 1:
         along, name = ((readings["x"], readings.units.space_axis("x")) if readings.coordinates
                        else (readings.rows, "index of the reading"))
-        place.scatter(along, readings["residual"], **readings.style)
-        place.axhline(0, color=GREY, linewidth=0.8)
-        place.set(xlabel=name, ylabel=label)
+        axes.scatter(along, readings["residual"], **readings.style)
+        axes.axhline(0, color=GREY, linewidth=0.8)
+        axes.set(xlabel=name, ylabel=RESIDUAL)
     else:
-        dots = readings.draw_map(place, "xy", "residual", cmap=SIGNED_MAP, vmin=-reach, vmax=reach)
-        figure.colorbar(dots, ax=place, label=label, shrink=0.8)
+        dots = readings.draw_map(axes, "xy", "residual", cmap=SIGNED_MAP, vmin=-reach, vmax=reach)
+        figure.colorbar(dots, ax=axes, label=RESIDUAL, shrink=0.8)
+
+
+def residual_plot(readings: Readings, is_whitened: bool, by_place: bool = True) -> Plot:
+    figure, all_axes = panels(2 + by_place, height=2.7)
+    fit, spread = all_axes[-2:]
+    reach = readings.reach
+    if by_place:
+        residuals_by_place(figure, all_axes[0], readings, reach)
+    else:
+        fit.locator_params(axis="x", nbins=6)
     fit.scatter(readings["prediction"], readings["residual"], **readings.style)
     fit.axhline(0, color=GREY, linewidth=0.8)
-    fit.set(xlabel=readings.units.value_axis("predicted reading"), ylabel=label)
+    fit.set(xlabel=readings.units.value_axis("predicted reading"), ylabel=RESIDUAL)
 
     bins = int(np.clip(math.sqrt(len(readings.all_residuals)), 12, 60))
     spread.hist(readings.all_residuals, bins, (-reach, reach), density=True, color=BLUE, alpha=0.5,
                 histtype="stepfilled")
     z = np.linspace(-4, 4, 161)
     spread.plot(z, np.exp(-z * z / 2) / math.sqrt(2 * math.pi), color=RED)
-    spread.set(xlabel=label, ylabel="density")
+    spread.set(xlabel=RESIDUAL, ylabel="density")
     return Plot("residuals", "Residuals",
                 "Reading less prediction, in units of the noise σ. If the model and σ are right, "
                 "they show no pattern, and their histogram follows the standard normal curve."

@@ -1,5 +1,6 @@
 """Draws fields: as curves in 1D, as maps in 2D, and on slices in 3D."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .drawing import GREY, RED, Axes, logarithmic, panels, segments, shortened
-from .marks import Mark, draw_marks, legend_of
+from .drawing import (GREY, RED, RISK_MAP, Axes, legend_below, logarithmic, panels, segments,
+                      shortened)
+from .flow import Flow
+from .marks import SOURCES, STYLES, Mark, add_key, draw_marks, key_of, legend_of
 from .mesh import Map, Mesh
 from .raster import Raster
 from .results import Array
@@ -19,6 +22,10 @@ from .words import coordinate, rounded
 
 IN_PLANE = 0.01  # of the body's size: how near to a slice a mark must be to show on it
 MOST_ON_A_LINE = 30
+LINE_STYLES = {"sensor": {"marker": "^", "color": "black"},
+               "existing": {"marker": "^", "color": GREY},
+               **{kind: {**STYLES[kind], "markersize": 6, "markeredgecolor": "black",
+                         "markeredgewidth": 0.6} for kind in (*SOURCES, "direct")}}
 
 
 @dataclass
@@ -35,9 +42,13 @@ class Plane:
         return self.raster.of_cells(values) if field.on_cells else self.raster.of_nodes(values)
 
 
+def is_sliver(width: float, height: float) -> bool:
+    return not (width < 6 * height and height < 6 * width)
+
+
 def keep_shape(axes: Axes, width: float, height: float) -> bool:
     """Equal units on both axes, unless that would leave a sliver."""
-    is_kept = width < 6 * height and height < 6 * width
+    is_kept = not is_sliver(width, height)
     axes.set_aspect("equal" if is_kept else "auto")
     return is_kept
 
@@ -45,24 +56,47 @@ def keep_shape(axes: Axes, width: float, height: float) -> bool:
 class Fields:
     """The fields of one result. In 3D the slices meet at `origin`, which `origin_name` explains."""
 
-    def __init__(self, mesh: Mesh, units: Units, sensors: list[Mark], origin: Array,
+    def __init__(self, mesh: Mesh, units: Units, sites: list[Mark], origin: Array,
                  origin_name: str) -> None:
-        self.mesh, self.units, self.sensors, self.origin = mesh, units, sensors, origin
+        self.mesh, self.units, self.sites, self.origin = mesh, units, sites, origin
         self._origin_name = origin_name
 
     def note(self, marks: list[Mark] | None = None) -> str:
-        """What a caption must say of a figure with these marks."""
-        marks = marks or []
+        """What a caption must say of a figure that `draw` made with these marks."""
         if self.mesh.dimension == 1:
-            kinds = {mark.kind for mark in self._on_a_line(marks)}
-            return (" Triangles are sensors." * bool(kinds - {"peak"})
+            kinds = {mark.kind for mark in self._on_a_line(marks or [])}
+            return (" Triangles are sensors." * bool(kinds & {"sensor", "existing"})
+                    + " Squares are direct readings of the field." * ("direct" in kinds)
+                    + " Point sources are marked along the top." * bool(kinds & set(SOURCES))
+                    + " A cross is one whose place is inferred." * ("inferred" in kinds)
                     + " A dotted line is the likeliest place of an extreme." * ("peak" in kinds))
-        seen = [mark for mark in marks if any(plane.holds(mark.place) for plane in self._planes)]
         return (f" The slices go through {self._origin_name}." * (self.mesh.dimension == 3)
-                + legend_of(seen))
+                + legend_of(self._seen(marks or []))
+                + " Thin lines follow the flow." * (marks is not None and self.flow is not None))
 
     def draw(self, groups: list[Group], marks: list[Mark] | None = None) -> Any:
-        return (self._curves if self.mesh.dimension == 1 else self._maps)(groups, marks or [])
+        """Without a list of marks, the fields are drawn bare of the flow too."""
+        if self.mesh.dimension == 1:
+            return self._curves(groups, marks or [])
+        return self._maps(groups, marks or [], None if marks is None else self.flow)
+
+    def draw_outline(self, axes: Axes) -> None:
+        """Makes the axes an empty map of a 2D body."""
+        self._frame(axes, self._planes[0], [], np.full(2, np.inf), False)
+
+    @cached_property
+    def flow(self) -> Flow | None:
+        """Of a 2D model, unless it is at rest."""
+        if self.mesh.dimension != 2 or "velocity_x" not in self.mesh.names:
+            return None
+        plane, spans = self._planes[0], self.mesh.high - self.mesh.low
+        frame = np.array([1, np.clip(spans[1] / spans[0], 0.3, 1.2)])
+        u, v = (plane.image(self.mesh[f"velocity_{axis}"]) for axis in "xy")
+        flow = Flow(u, v, plane.raster.extent, frame if is_sliver(*spans) else spans)
+        return flow if flow.lines else None
+
+    def _seen(self, marks: list[Mark]) -> list[Mark]:
+        return [mark for mark in marks if any(plane.holds(mark.place) for plane in self._planes)]
 
     @cached_property
     def _planes(self) -> list[Plane]:
@@ -91,7 +125,11 @@ class Fields:
 
     @staticmethod
     def _on_a_line(marks: list[Mark]) -> list[Mark]:
-        return [mark for mark in marks if mark.kind == "peak" or len(marks) <= MOST_ON_A_LINE]
+        """Sources and direct readings are counted apart, so that many sensors hide neither."""
+        rows = [mark.kind if mark.kind in (*SOURCES, "direct") else "" for mark in marks]
+        counts = Counter(rows)
+        return [mark for mark, row in zip(marks, rows)
+                if mark.kind in ("peak", *SOURCES) or counts[row] <= MOST_ON_A_LINE]
 
     def _curves(self, groups: list[Group], marks: list[Mark]) -> Any:
         figure, all_axes = panels(len(groups))
@@ -105,7 +143,7 @@ class Fields:
             axes.set(xlabel=self.units.space_axis("x"), ylabel=scale.label)
             axes.locator_params(axis="x", nbins=6)
             if any(mark.name and mark.kind != "peak" for mark in marks):
-                axes.margins(y=0.14)
+                axes.margins(y=0.3 if any(mark.kind in SOURCES for mark in marks) else 0.14)
             if scale.logarithmic:
                 logarithmic(axes, "y")
             if group.limits:
@@ -115,20 +153,29 @@ class Fields:
             else:
                 axes.set_title(*group.titles.values())
             self._mark_line(axes, self._on_a_line(marks), axes is all_axes[0])
+        if key := key_of([mark for mark in self._on_a_line(marks) if mark.kind != "peak"]):
+            # On axes of their own, which the curves' legends do not see.
+            hidden = all_axes[0].inset_axes([0, 0, 1, 1], visible=False, in_layout=False)
+            for kind, words in key.items():
+                hidden.plot([], [], linestyle="", label=words, **LINE_STYLES[kind])
+            legend_below(figure, hidden)
         return figure
 
     @staticmethod
     def _mark_line(axes: Axes, marks: list[Mark], with_names: bool) -> None:
         along = axes.get_xaxis_transform()
+        are_few = sum(mark.kind in SOURCES for mark in marks) <= MOST_ON_A_LINE
         for mark in marks:
             if mark.kind == "peak":
                 axes.axvline(mark.place[0], color=RED, linestyle=":", linewidth=1.2)
                 continue
-            axes.plot(mark.place, [0.015], "^", color="black" if mark.kind == "sensor" else GREY,
-                      transform=along, clip_on=False)
-            if with_names:
-                axes.text(mark.place[0], 0.05, shortened(mark.name, 12), transform=along,
-                          fontsize=7, rotation=90, ha="center", va="bottom")
+            is_source = mark.kind in SOURCES
+            axes.plot(mark.place, [0.985 if is_source else 0.015], transform=along, clip_on=False,
+                      linestyle="", gid=mark.kind, **LINE_STYLES[mark.kind])
+            if with_names and (are_few or not is_source):
+                axes.text(mark.place[0], 0.94 if is_source else 0.05, shortened(mark.name, 12),
+                          transform=along, fontsize=7, rotation=90, ha="center",
+                          va="top" if is_source else "bottom")
 
     def _layout(self, maps: int) -> tuple[Any, list[list[Axes]], list[Array]]:
         """The axes by map and plane, and about how large each plane's are, in points."""
@@ -144,7 +191,7 @@ class Fields:
         return (figure, [all_axes[k::maps] for k in range(maps)],
                 [72 * inches * np.array([1, shape]) for shape in shapes])
 
-    def _maps(self, groups: list[Group], marks: list[Mark]) -> Any:
+    def _maps(self, groups: list[Group], marks: list[Mark], flow: Flow | None) -> Any:
         planes, count = self._planes, sum(len(group.titles) for group in groups)
         figure, columns, rooms = self._layout(count)
         named, free = columns[len(groups[0].titles) - 1], iter(columns)
@@ -159,6 +206,8 @@ class Fields:
                     axes.imshow(image.clip(scale.low, scale.high), scale.colours, scale.norm,
                                 origin="lower", extent=plane.raster.extent, interpolation="none")
                     axes.set_title(plane.title, fontsize=9)
+                    if flow:
+                        flow.draw(axes, GREY if group.colours == RISK_MAP else "white", 0.45, 0.45)
                     self._frame(axes, plane, marks, room, column is named)
                 if count == 1 < len(planes):
                     figure.suptitle(title, fontsize=10)
@@ -168,6 +217,7 @@ class Fields:
             scale.add_bar(figure, sharing, 4 * len(group.titles), shrink=0.85 if count > 1 else 0.5,
                           aspect=18 * len(group.titles) + 8 * (count == 1),
                           pad=0.05 / (len(planes) if count > 1 else 1) + 0.01)
+        add_key(figure, columns[0][0], self._seen(marks))
         return figure
 
     def _frame(self, axes: Axes, plane: Plane, marks: list[Mark], room: Array,

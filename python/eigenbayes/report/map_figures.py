@@ -24,7 +24,7 @@ MAPS_IN_A_ROW = 3
 
 def posterior_plot(name: str, title: str, fields: Fields, shown: Mapped, peaks: list[Mark]) -> Plot:
     mesh, prefix, unknown = fields.mesh, shown.prefix, shown.words
-    marks = [*filter(shown.has, peaks), *fields.sensors]
+    marks = [*filter(shown.has, peaks), *fields.sites]
     note = fields.note(marks)
     if shown.has_heavy_tails(mesh):
         figure = fields.draw([
@@ -54,7 +54,7 @@ def state_plot(fields: Fields, state: Mapped, peaks: list[Mark]) -> Plot:
 def state_profiles(fields: Fields, states: list[Mapped], peaks: list[Mark]) -> Plot:
     """In 1D, several times share a figure."""
     shown, units = [states[k] for k in spread(len(states), MOST_STATE_CURVES)], fields.units
-    marks = [*(peak for peak in peaks if any(state.has(peak) for state in shown)), *fields.sensors]
+    marks = [*(peak for peak in peaks if any(state.has(peak) for state in shown)), *fields.sites]
     figure = fields.draw([
         Group({state.prefix + part: units.moment(state.time or 0) for state in shown},
               units.value_axis(f"posterior {part}")) for part in ("mean", "sd")], marks)
@@ -68,7 +68,7 @@ def exceedance_plots(fields: Fields, chances: Group, peaks: list[Mark]) -> Itera
     for first in range(0, len(titles), MAPS_IN_A_ROW):
         row = dict(titles[first:first + MAPS_IN_A_ROW])
         marks = [peak for peak in peaks if list(row) == [f"probability_{peak.name}"]]
-        marks += fields.sensors
+        marks += fields.sites
         yield Plot("exceedance" + f"_{first // MAPS_IN_A_ROW + 1}" * (first > 0),
                    "Where the limit may be passed", "The probability that each point by itself "
                    f"passes the limit.{fields.note(marks)}",

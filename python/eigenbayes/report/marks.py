@@ -1,20 +1,29 @@
-"""Sensors and peaks, as they are marked on the body."""
+"""Sensors, point sources and peaks, as they are marked on the body."""
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from .drawing import RED, Axes, shortened
-from .results import Array, Arrays, Summary
+from .drawing import COLOURS, RED, Axes, legend_below, shortened
+from .results import Array, Summary
 
 MOST_DOTS = 500  # more would hide the field
 MOST_NAMES = 30
 NAME_LENGTH = 16
 FONT = 7.0  # points
-STYLES = {"sensor": {"marker": "o", "markersize": 4.5, "markerfacecolor": "white"},
+KEY_HEIGHT = 0.45  # inches
+SOURCES = ("source", "inferred")
+# In the order of drawing: a sensor may stand in a well, or where a core was taken.
+STYLES = {"source": {"marker": "v", "markersize": 10, "markerfacecolor": "#ff5c5c"},
+          "inferred": {"marker": "X", "markersize": 9, "markerfacecolor": "#ff5c5c"},
+          "direct": {"marker": "s", "markersize": 7.5, "markerfacecolor": COLOURS[5]},
+          "sensor": {"marker": "o", "markersize": 4.5, "markerfacecolor": "white"},
           "existing": {"marker": "s", "markersize": 4.5, "markerfacecolor": "#999999"},
           "peak": {"marker": "*", "markersize": 11, "markerfacecolor": RED}}
+KEY = {"source": "point source", "inferred": "inferred source", "direct": "direct reading",
+       "sensor": "sensor", "existing": "existing sensor", "peak": "extreme"}
 
 
 @dataclass
@@ -31,15 +40,6 @@ def sensor_marks(places: Array, names: list[str], kind: str = "sensor") -> list[
     return [Mark(place, kind, names[k] if names else "") for k, place in enumerate(places)]
 
 
-def sensors_of(data: Arrays) -> list[Mark]:
-    places = np.column_stack([data[axis] for axis in "xyz" if axis in data])
-    if "sensor" not in data:
-        return sensor_marks(np.unique(places, axis=0), [])
-    sensors, rows = np.unique(data["sensor"], return_index=True)
-    names = data.labels("sensor_names") if "sensor_names" in data else []
-    return sensor_marks(places[rows], [names[k] for k in sensors] if names else [])
-
-
 def peaks_of(summary: Summary, histories: list[str]) -> list[Mark]:
     """The extremes that have a place in the body. That of a history is a time."""
     return [Mark(np.atleast_1d(np.array(estimate["place"], dtype=float)), "peak", name, estimate)
@@ -48,10 +48,12 @@ def peaks_of(summary: Summary, histories: list[str]) -> list[Mark]:
 
 
 def captions(marks: list[Mark]) -> list[str]:
-    """What is written beside each. Of too many sensors, none is named."""
-    is_crowded = sum(mark.kind != "peak" and bool(mark.name) for mark in marks) > MOST_NAMES
-    return ["" if is_crowded and mark.kind != "peak" else shortened(mark.name, NAME_LENGTH)
-            for mark in marks]
+    """What is written beside each. Of too many names, the sensors' go first, then the sources'."""
+    named = [mark.kind for mark in marks if mark.name and mark.kind != "peak"]
+    kinds = (list(STYLES) if len(named) <= MOST_NAMES else
+             ["peak", *SOURCES] if sum(kind in SOURCES for kind in named) <= MOST_NAMES else
+             ["peak"])
+    return [shortened(mark.name, NAME_LENGTH) if mark.kind in kinds else "" for mark in marks]
 
 
 def name_offsets(spots: Array, names: list[str], frame: Array | None = None) -> Array:
@@ -97,8 +99,11 @@ def draw_marks(axes: Axes, marks: list[Mark], spots: Array, points_per_unit: Arr
                 continue
             (line,) = axes.plot(*spots[rows].T, linestyle="", markeredgecolor="black",
                                 markeredgewidth=0.6, clip_on=False, zorder=5, scalex=False,
-                                scaley=False, **style)
-            if kind != "peak":
+                                scaley=False, gid=kind, **style)
+            if kind in SOURCES:
+                line.set_markersize(min(1.0, math.sqrt(12 / len(rows)) + 0.2)
+                                    * line.get_markersize())
+            elif kind != "peak":
                 line.set_markersize(shrink * line.get_markersize())
             if is_hidden:
                 line.set(markerfacecolor="none", markeredgewidth=0.8 * shrink**2)
@@ -112,15 +117,42 @@ def draw_marks(axes: Axes, marks: list[Mark], spots: Array, points_per_unit: Arr
             axes.annotate(
                 name, spot, offset, textcoords="offset points", ha="center", va="center",
                 fontsize=FONT, zorder=6, annotation_clip=False,
-                fontweight="bold" if mark.kind == "peak" else "normal",
+                fontweight="bold" if mark.kind in ("peak", *SOURCES) else "normal",
                 bbox={"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.85},
                 arrowprops={"arrowstyle": "-", "lw": 0.5, "shrinkA": 0, "shrinkB": 2.5},
             ).set_in_layout(False)
+
+
+def key_of(marks: list[Mark]) -> dict[str, str]:
+    """The words for each kind. Where there are only sensors and peaks, a caption suffices."""
+    kinds = {mark.kind for mark in marks}
+    is_needed = not kinds.isdisjoint([*SOURCES, "direct"])
+    return {kind: words for kind, words in KEY.items() if is_needed and kind in kinds}
+
+
+def list_key(axes: Axes, marks: list[Mark]) -> None:
+    """Gives the axes an entry of a legend for each kind."""
+    for kind, words in key_of(marks).items():
+        axes.plot([], [], linestyle="", markeredgecolor="black", markeredgewidth=0.6, label=words,
+                  **STYLES[kind])
+
+
+def add_key(figure: Any, axes: Axes, marks: list[Mark]) -> None:
+    if key_of(marks):
+        figure.set_figheight(figure.get_figheight() + KEY_HEIGHT)
+        list_key(axes, marks)
+        legend_below(figure, axes)
 
 
 def legend_of(marks: list[Mark]) -> str:
     """For a caption."""
     kinds = {mark.kind for mark in marks}
     words = {"sensor": " Dots are sensors.", "existing": " Squares are sensors that exist already.",
+             "source": " Triangles are point sources, such as wells"
+             + ", named by their experiments" * any(
+                 mark.kind == "source" and name for mark, name in zip(marks, captions(marks)))
+             + ".",
+             "inferred": " A cross is a source whose place is inferred, near its best fit.",
+             "direct": " Squares are direct readings of the field.",
              "peak": " A star is the likeliest place of an extreme."}
     return "".join(words[kind] for kind in words if kind in kinds)

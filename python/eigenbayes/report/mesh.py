@@ -83,6 +83,12 @@ class Mesh:
         return np.asarray(places[np.argmin(((places - places.mean(axis=0))**2).sum(axis=1))])
 
     @cached_property
+    def cell_bounds(self) -> tuple[Array, Array]:
+        """The lower and the upper corner of each cell's box."""
+        corners = self.points[self.cells]
+        return corners.min(axis=1), corners.max(axis=1)
+
+    @cached_property
     def boundary(self) -> Boundary:
         """The facets that only one cell has. Stored ones tell neither their cell nor their side."""
         stored = self._stored

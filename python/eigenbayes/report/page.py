@@ -60,6 +60,13 @@ img { display: block; max-width: 100%; height: auto }
 .name { transform: translate(-50%, -50%); white-space: pre; font-size: 12px; line-height: 1.3;
         padding: 0 2px; border-radius: 2px; background: #fff }
 .peak .name { background: #b84a00; color: #fff; font-weight: 600 }
+.source .name, .inferred .name { font-weight: 600 }
+.pin.source::after, .pin.inferred::after { inset: -5px; width: 8px; height: 8px;
+                                           background: #ff5c5c }
+.pin.direct::after { border-radius: 0; background: #56b4e9 }
+.kinds { text-align: center; font-size: .85rem }
+.kind { display: inline-block; margin: .3rem .6rem 0 }
+.symbol { -webkit-text-stroke: 1px #000 }
 .key { text-align: center; font-size: .85rem; min-height: 3.8rem }
 .bar { display: block; position: relative; height: .8rem; width: min(26rem, 80%);
        margin: .5rem auto 1.3rem }
@@ -76,7 +83,7 @@ VIEWER = """<div class="viewer"><div class="controls">
 <span><button class="nearer" aria-label="Zoom in">+</button>
 <button class="farther" aria-label="Zoom out">−</button>
 <button class="reset">Reset</button></span></div>
-<div class="view"></div><div class="key"></div>
+<div class="view"></div><div class="kinds"></div><div class="key"></div>
 <output class="reading">Drag to turn the part, and point at it to read a value.</output></div>
 """
 

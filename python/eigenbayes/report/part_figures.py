@@ -13,17 +13,20 @@ from matplotlib.colors import to_rgba_array
 from .drawing import (SPREAD_MAP, VALUE_MAP, WIDTH, Axes, Plot, legend_below, panels, segments,
                       shortened)
 from .fields import Fields, keep_shape
-from .marks import Mark, draw_marks, legend_of
+from .marks import Mark, add_key, draw_marks, key_of, legend_of, list_key
 from .mesh import Map
 from .scales import Group, Scale
 from .shading import View, eye_towards
 from .surface import Surface
+from .units import labelled, with_unit
 from .viewer import Layer, scene
+from .words import number
 
 PLAIN = "#c8ccd0"
 PART_COLOURS = ("#e69f00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#f0e442", "#d55e00",
                 "#6a51a3", "#8c510a", "#555555")
 BOUNDARY_TITLE = "Boundary conditions"
+FLOW_COLOUR = "#33475b"
 # Shading cannot be seen on the dark ends of the flat maps' colours.
 LIGHTER = {VALUE_MAP: "RdYlBu_r", SPREAD_MAP: "GnBu"}
 
@@ -39,10 +42,12 @@ def part_colours(labels: list[str]) -> list[str]:
     return [PLAIN if label.startswith("rest: ") else next(colours) for label in labels] or [PLAIN]
 
 
-def name_parts(figure: Any, axes: Axes, labels: list[str]) -> None:
+def name_parts(figure: Any, axes: Axes, labels: list[str], marks: list[Mark]) -> None:
     for label, colour in zip(labels, part_colours(labels)):
         axes.fill([], [], color=colour, label=" " + shortened(label))
-    legend_below(figure, axes)
+    list_key(axes, marks)
+    if labels or key_of(marks):
+        legend_below(figure, axes)
 
 
 class Part:
@@ -83,8 +88,7 @@ class Part:
         for axes, view in zip(all_axes, self._views):
             parts = np.nan_to_num(view.image(Map(self._surface.parts, True))).astype(int)
             view.draw(axes, palette[parts], self._marks, inches if axes is all_axes[0] else None)
-        if labels:
-            name_parts(figure, all_axes[0], labels)
+        name_parts(figure, all_axes[0], labels, self._marks)
         return figure
 
     def boundary_plot(self) -> Plot:
@@ -102,6 +106,7 @@ class Part:
             self.paint(all_axes[1], groups[0], None, 1)
             scale.add_bar(figure, all_axes, 7, shrink=0.5, aspect=30, pad=0.02)
             figure.suptitle(layers[0].title, fontsize=10)
+            add_key(figure, all_axes[0], self._marks)
         else:
             figure = self._parts_figure()
         parts = dict(zip(labels, part_colours(labels)))
@@ -111,6 +116,24 @@ class Part:
                                         self._marks, self._eye, self._units))
 
 
+def draw_flow(figure: Any, axes: Axes, fields: Fields) -> str:
+    """Returns what a caption must say of it."""
+    flow, units = fields.flow, fields.units
+    if flow is None:
+        return ""
+    unit = f"{units.length}/{units.time}" * bool(units.length and units.time)
+    flow.draw(axes, FLOW_COLOUR, 0.8, 0.7)
+    if flow.is_even:
+        speed = with_unit(number(flow.fastest), unit)
+        return f" Thin lines follow the flow, whose speed is {speed}."
+    scale = Scale(Group({}, labelled("speed", unit), "BuPu", colour_range=(0, 0.45)), [flow.speed])
+    image = axes.imshow(flow.speed, scale.colours, scale.norm, origin="lower", extent=flow.extent,
+                        interpolation="none")
+    axes.use_sticky_edges = False
+    figure.colorbar(image, ax=axes, label=scale.label, shrink=0.7)
+    return " Thin lines follow the flow, and the shade is its speed."
+
+
 def outline_plot(fields: Fields, marks: list[Mark], name: str = "boundary",
                  title: str = BOUNDARY_TITLE) -> Plot:
     """A 2D body's boundary, coloured by its parts."""
@@ -118,6 +141,9 @@ def outline_plot(fields: Fields, marks: list[Mark], name: str = "boundary",
     width, height = mesh.high - mesh.low
     tall = float(np.clip(5 * height / width, 1.2, 3.6))
     figure, (axes,) = panels(1, height=tall + 1.0)
+    flow_note = draw_flow(figure, axes, fields)
+    if flow_note or key_of(marks):
+        figure.set_size_inches(7.5, 1.15 * tall + 1.1)
     colours = to_rgba_array(part_colours(boundary.labels))
     segments(axes, mesh.points[boundary.facets], colors=colours[boundary.parts], linewidths=3)
     axes.autoscale_view()
@@ -126,8 +152,7 @@ def outline_plot(fields: Fields, marks: list[Mark], name: str = "boundary",
     scale = 65 * np.array([5 / width, tall / height])
     draw_marks(axes, marks, np.array([mark.place for mark in marks]),
                scale.min() if keep_shape(axes, width, height) else scale)
-    if boundary.labels:
-        name_parts(figure, axes, boundary.labels)
+    name_parts(figure, axes, boundary.labels, marks)
     return Plot(name, title, "The body's outline"
                 + ", in its named parts" * boundary.has_parts
-                + f".{legend_of(marks)}", figure)
+                + f".{legend_of(marks)}{flow_note}", figure)

@@ -16,15 +16,12 @@ from .marks import Mark, draw_marks, legend_of, sensor_marks
 from .mesh import Mesh
 from .part_figures import Part, outline_plot
 from .results import Arrays, Summary, read_unknowns
+from .sites import Sources
 from .units import Units, labelled, with_unit
-from .words import Table, coordinate, number
+from .words import Table, coordinate, counted, number
 
 TITLE = "The chosen places"
 WIDE = 5  # the ratio of a range's ends from which it is drawn in logarithms
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
 
 
 def gain_plot(stored: Arrays, label: str) -> Plot:
@@ -66,6 +63,7 @@ def placement_contents(folder: Path, summary: Summary) -> Contents:
     marks = sensor_marks(points, names)
     if "existing" in stored:
         marks += sensor_marks(stored["existing"].reshape(-1, mesh.dimension), [], "existing")
+    marks += Sources(arrays).marks()
     fields = Fields(mesh, units, marks, points[0], f"the first sensor, {names[0]}")
     field = next(iter(unknown_fields(mesh, summary, read_unknowns(folder, summary))), None)
     if field is not None and placement["goal"] in ("field", field.of):

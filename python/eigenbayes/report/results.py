@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 FORMAT_VERSION = 1
 
 Array = NDArray[Any]
+Columns = dict[str, Array]
 Summary = dict[str, Any]
 
 

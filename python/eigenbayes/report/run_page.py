@@ -10,19 +10,22 @@ from . import maps
 from .answers import basis_answer, run_answer
 from .contents import Contents
 from .cost_figures import cost_plots
-from .data_figures import Readings, data_plot, residual_plot
+from .direct_figures import direct_plots
 from .draw_figures import draws_plot
 from .drawing import Plot
+from .experiments import Data
 from .fields import Fields
+from .fit_figures import fit_plots
 from .map_figures import (eigenfunction_groups, exceedance_plots, posterior_plot, prior_draw_group,
                           prior_plots, sections_plot, state_plot, state_profiles)
-from .marks import peaks_of, sensors_of
+from .marks import key_of, peaks_of
 from .mesh import Mesh
 from .number_figures import numbers_plot
 from .part_figures import Part, outline_plot
 from .results import Arrays, Summary, read_unknowns
 from .scales import Group
-from .sensor_figures import Sensors, sensor_plots
+from .sensor_figures import Sensors
+from .sites import Sources, sites_of
 from .time_figures import Timeline, histories_plot, states_plot
 from .units import Units
 
@@ -34,10 +37,9 @@ class Run:
         self._unknowns = read_unknowns(folder, summary)
         self._units = units = Units.of(summary)
         self._mesh = mesh = Mesh(folder, arrays, summary["dimension"])
-        self._data = data = arrays.group("data")
-        self._sensors = Sensors(data, units) if "sensor" in data else None
-        self.timeline = Timeline(summary["level"], units,
-                                 float(data["t"].max()) if "t" in data else None)
+        self._data = data = Data(arrays.group("data"))
+        self._sources = Sources(arrays)
+        self.timeline = Timeline(summary["level"], units, data.last_time)
         self._peaks = peaks = peaks_of(summary, self._unknowns.histories)
         self._unknown_fields = maps.unknown_fields(mesh, summary, self._unknowns)
         self._states = maps.all_states(mesh, arrays, units)
@@ -55,18 +57,19 @@ class Run:
             words += "" if first.time is None else f" at {units.moment(first.time)}"
         else:
             origin, words = mesh.place_of_largest(None), "the middle"
-        self._fields = Fields(mesh, units, sensors_of(data), origin, words)
+        self._fields = Fields(mesh, units, sites_of(data, self._sources), origin, words)
 
     def contents(self) -> Contents:
         first_field = self._unknown_fields[0] if self._unknowns.field else None
-        return Contents(run_answer(self._summary, self._unknowns, self._mesh.size),
-                        self._answer_plots(), self._method_plots(),
+        answer = run_answer(self._summary, self._unknowns, self._mesh.size)
+        answer.method[1:1] = self._data.sentences()
+        return Contents(answer, self._answer_plots(), self._method_plots(),
                         chain(prior_plots(self._fields, self._arrays, first_field),
                               cost_plots(self._folder, self._summary, self._arrays)))
 
     @cached_property
     def part(self) -> Part:
-        return Part(self._fields, [*self._peaks, *self._fields.sensors])
+        return Part(self._fields, [*self._peaks, *self._fields.sites])
 
     def surface_choices(self) -> list[Group]:
         return maps.surface_choices(self._mesh, self._mapped, self._chances, self._units)
@@ -109,29 +112,42 @@ class Run:
 
     def _state_maps(self) -> Iterator[Plot]:
         if self._mesh.dimension == 1 and len(self._states) > 1:
-            yield state_profiles(self._fields, self._states, self._peaks)
+            yield self._attributed(state_profiles(self._fields, self._states, self._peaks))
         else:
-            yield from (state_plot(self._fields, state, self._peaks)
+            yield from (self._attributed(state_plot(self._fields, state, self._peaks))
                         for state in self._few_states)
 
     def _probe_plots(self) -> Iterator[Plot]:
         # A run without probes, and with too many sensors to stand in for them, lists no states.
         if "state_map_times" in self._arrays and (self._folder / "states.csv").exists():
-            yield states_plot(self._folder / "states.csv", self.timeline,
-                              self._sensors.name_at if self._sensors else lambda point: "")
+            data = self._data
+            sensors = (Sensors(data.of_state, data.sensor_names, self._units,
+                               len(data.of_state) > 1)
+                       if data.of_state and data.sensor_names else None)
+            yield self._attributed(states_plot(self._folder / "states.csv", self.timeline,
+                                               sensors.name_at if sensors else lambda point: ""))
+
+    def _attributed(self, plot: Plot) -> Plot:
+        """A figure of the state, which differs between experiments."""
+        if any(each.name for each in self._data.of_state):
+            plot.caption += (" The state is that of the experiment that output.experiment names, "
+                             "or else of [model] as it stands.")
+        return plot
+
+    def _boundary_plots(self) -> Iterator[Plot]:
+        fields, mesh = self._fields, self._mesh
+        if "boundary" not in self._arrays or mesh.dimension == 1:
+            return
+        if mesh.dimension == 2 and (fields.flow or key_of(fields.sites)):
+            yield outline_plot(fields, fields.sites, title="The set-up and its boundary conditions")
+        elif mesh.boundary.has_parts:
+            yield (self.part.boundary_plot() if mesh.dimension == 3
+                   else outline_plot(fields, fields.sites))
 
     def _method_plots(self) -> Iterator[Plot]:
-        data, sensors, mesh = self._data, self._sensors, self._mesh
-        if "boundary" in self._arrays and mesh.dimension > 1 and mesh.boundary.has_parts:
-            yield (self.part.boundary_plot() if mesh.dimension == 3
-                   else outline_plot(self._fields, self._fields.sensors))
-        readings = Readings(data, self._units)
-        has_series = sensors is not None and sensors.have_series
-        yield from sensor_plots(sensors) if sensors and has_series else [data_plot(readings)]
-        residuals = residual_plot(readings, has_series or "offset" in data)
-        if sensors and (has_series or "sensor_names" in data):
-            residuals.table = sensors.table()
-        yield residuals
+        yield from self._boundary_plots()
+        yield from fit_plots(self._data, self._fields, self._sources)
+        yield from direct_plots(self._data, self._mesh, self._unknown_fields, self._units)
 
 
 def basis_contents(folder: Path, summary: Summary) -> Contents:

@@ -8,15 +8,13 @@ import numpy as np
 
 from .drawing import (BLUE, GREY, RED, WIDTH, Axes, Plot, legend_below, outline, panels,
                       panels_with_strips, shortened)
-from .results import Array, Arrays, read_states
+from .results import Array, Arrays, Columns, read_states
 from .units import Units, with_unit
 from .words import estimate_table, percent, point_label
 
 MOST_HISTORIES = 8
 MOST_PLACES = 12
 MEDIAN_NOTE = " Heavy tails make the mean or the sd unreliable, so the median is drawn."
-
-Columns = dict[str, Array]
 
 
 @dataclass

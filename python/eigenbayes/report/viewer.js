@@ -12,7 +12,11 @@
       Object.assign(document.createElement("span"), {className: name, textContent: text}));
   const FIELD_OF_VIEW = Math.PI / 4;  // Plotly's, from bottom to top
   const MARGIN = 0.02;                // of the diagonal, around the part
-  const MARK_COLOURS = {sensor: "#ffffff", existing: "#999999", peak: "#d55e00"};
+  // Plotly's symbol, its size, and a character like it.
+  const MARKS = {
+    sensor: ["circle", 10, "●"], existing: ["square", 10, "■"], peak: ["diamond", 14, "◆"],
+    direct: ["square", 10, "■"], source: ["circle", 17, "●"], inferred: ["cross", 17, "✚"],
+  };
 
   if (!document.createElement("canvas").getContext("webgl")) return;
   const source = new Blob([bytes(document.getElementById("library").textContent)]).stream();
@@ -54,10 +58,10 @@
     type: "scatter3d", mode: "markers", hoverinfo: "none",
     ...byAxis([0, 1, 2].map(axis => scene.marks.map(mark => mark.place[axis]))),
     marker: {
-      color: scene.marks.map(mark => MARK_COLOURS[mark.kind]), opacity: 1,
-      size: scene.marks.map(mark => mark.kind === "peak" ? 14 : scene.marks.length > 50 ? 6 : 10),
-      symbol: scene.marks.map(
-          mark => ({sensor: "circle", existing: "square", peak: "diamond"})[mark.kind]),
+      color: scene.marks.map(mark => scene.markColours[mark.kind]), opacity: 1,
+      size: scene.marks.map(
+          ({kind}) => MARKS[kind][1] * (kind !== "peak" && scene.marks.length > 50 ? 0.6 : 1)),
+      symbol: scene.marks.map(mark => MARKS[mark.kind][0]),
       line: {color: "#000000", width: 1},
     },
   };
@@ -177,11 +181,25 @@
     return String(Number(value.toPrecision(Math.min(Math.floor(digits), 15))));
   }
 
+  function nameOf({kind, name}) {
+    const words = {source: "A point source", inferred: "An inferred source",
+                   direct: "A direct reading"}[kind];
+    return words ? words + (name && ` (${name})`) : name || "A sensor";
+  }
+
+  function showMarksKey() {
+    for (const [kind, words] of Object.entries(scene.key)) {
+      const entry = add(element("kinds"), "kind");
+      add(entry, "symbol", MARKS[kind][2]).style.color = scene.markColours[kind];
+      entry.append(` ${words}`);
+    }
+  }
+
   function describe({points: [point]}) {
     const place = [point.x, point.y, point.z].map(
         x => Math.abs(x) < 1e-4 * diagonal ? 0 : Number(x.toPrecision(4)));
     const mark = point.curveNumber === 1 && scene.marks[point.pointNumber];
-    const what = mark ? mark.name || "A sensor" : valueAt(point.pointNumber);
+    const what = mark ? nameOf(mark) : valueAt(point.pointNumber);
     element("reading").textContent = `${what} at (${place.join(", ")}) ${scene.length}`;
   }
 
@@ -213,6 +231,7 @@
   if (scene.marks.length > 0) element("reading").append(" See through it to find what is inside.");
   if (scene.length) add(view, "lengths", `x, y and z in ${scene.length}`);
   showNames();
+  showMarksKey();
   view.on("plotly_hover", describe);
   choice.onchange = glass.onchange = repaint;
   element("nearer").onclick = () => zoom(0.8);

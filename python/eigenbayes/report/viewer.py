@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_hex
 
-from .marks import Mark, captions
+from .marks import KEY, MOST_NAMES, SOURCES, STYLES, Mark, captions, key_of
 from .mesh import Map
 from .results import Array
 from .scales import Group, Scale
@@ -60,6 +60,14 @@ def map_layer(layer: Layer, whole: Surface, shown: Surface) -> dict[str, Any]:
                       for value, text in scale.ticks(5).items()]}
 
 
+def described_marks(marks: list[Mark]) -> list[dict[str, Any]]:
+    """Only what has a caption shows through the body, so a few sources always get one."""
+    are_few = sum(mark.kind in SOURCES for mark in marks) <= MOST_NAMES
+    return [{"place": mark.place.tolist(), "kind": mark.kind, "name": mark.name,
+             "caption": caption or KEY[mark.kind] * (are_few and mark.kind in SOURCES)}
+            for mark, caption in zip(marks, captions(marks))]
+
+
 def scene(surface: Surface, layers: list[Layer], parts: tuple[str, dict[str, str]], plain: str,
           marks: list[Mark], eye: Array, units: Units) -> dict[str, Any]:
     """`parts` has the title of the boundary's layer, and the colour of each part by its label."""
@@ -80,5 +88,5 @@ def scene(surface: Surface, layers: list[Layer], parts: tuple[str, dict[str, str
         "low": low.tolist(), "high": high.tolist(), "eye": eye.tolist(), "levels": LEVELS,
         "length": units.length, "layers": described,
         "coarsened": len(shown.triangles) < len(surface.triangles),
-        "marks": [{"place": mark.place.tolist(), "kind": mark.kind, "name": mark.name,
-                   "caption": caption} for mark, caption in zip(marks, captions(marks))]}
+        "marks": described_marks(marks), "key": key_of(marks),
+        "markColours": {kind: to_hex(style["markerfacecolor"]) for kind, style in STYLES.items()}}

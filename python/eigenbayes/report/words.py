@@ -30,6 +30,10 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{value:.{digits}g}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.10g}%"
 
