@@ -26,9 +26,8 @@ def field_read_by(experiment: Experiment, fields: list[Mapped], mesh: Mesh) -> M
     """A result does not name it, but the predictions are that field's mean."""
     def gap(field: Mapped) -> float:
         mean = mesh[f"{prefix_of(experiment, field, mesh)}mean"]
-        return sum(abs(value_at(mesh, mean, place) - prediction) for place, prediction
-                   in zip(places_of(experiment.columns)[:MOST_ROWS],
-                          experiment.columns["prediction"]))
+        found = [value_at(mesh, mean, place) for place in places_of(experiment.columns)[:MOST_ROWS]]
+        return float(np.abs(experiment.columns["prediction"][:MOST_ROWS] - found).sum())
 
     return min(fields, key=gap) if len(fields) > 1 else fields[0]
 

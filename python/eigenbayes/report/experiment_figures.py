@@ -36,7 +36,7 @@ def maps_of(shown: list[Experiment], fields: Fields, sources: Sources, column: s
     is_thinned = False
     for axes, experiment in zip(all_axes, shown):
         readings, own = Readings(experiment.columns, fields.units), sources.of(experiment)
-        style = {**readings.style, "s": 1.8 * readings.style["s"]}
+        style: dict[str, Any] = {**readings.style, "s": 1.8 * readings.style["s"]}
         if len(readings.rows) <= 200:
             style.update(edgecolors=GREY, linewidths=0.4)
         dots = axes.scatter(readings["x"], readings["y"], c=readings[column], clip_on=False,

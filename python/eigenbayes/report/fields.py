@@ -22,10 +22,10 @@ from .words import coordinate, rounded
 
 IN_PLANE = 0.01  # of the body's size: how near to a slice a mark must be to show on it
 MOST_ON_A_LINE = 30
-LINE_STYLES = {"sensor": {"marker": "^", "color": "black"},
-               "existing": {"marker": "^", "color": GREY},
-               **{kind: {**STYLES[kind], "markersize": 6, "markeredgecolor": "black",
-                         "markeredgewidth": 0.6} for kind in (*SOURCES, "direct")}}
+LINE_STYLES: dict[str, dict[str, Any]] = {
+    "sensor": {"marker": "^", "color": "black"}, "existing": {"marker": "^", "color": GREY},
+    **{kind: {**STYLES[kind], "markersize": 6, "markeredgecolor": "black", "markeredgewidth": 0.6}
+       for kind in (*SOURCES, "direct")}}
 
 
 @dataclass

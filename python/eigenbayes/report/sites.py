@@ -22,7 +22,8 @@ def reading_marks(experiments: list[Experiment], sensor_names: list[str], kind: 
     if len(experiments) == 1:
         return sensor_marks(places[rows], names, kind)
     by_place: dict[tuple[float, ...], str] = {}
-    for place, name in zip(map(tuple, places[rows].tolist()), names):
+    for point, name in zip(places[rows], names):
+        place = tuple(point.tolist())
         by_place[place] = by_place.get(place) or name
     return sensor_marks(np.array(list(by_place)), list(by_place.values()), kind)
 
