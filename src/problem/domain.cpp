@@ -112,6 +112,7 @@ Domain::Domain(MeshOptions options, Origins origin, Comm world, Log& log, const 
       break;
   }
   diameter_ = bounds.diameter();
+  extent_ = bounds.extent();
 }
 
 bool Domain::mesh_is_free() const {

@@ -74,6 +74,8 @@ class Domain {
   int dim() const { return ReferenceCell::of(shape_).dim; }
   WeylLaw weyl() const { return {dim(), measure_}; }
   double diameter() const { return diameter_; }
+  /// The sides of the bounding box.
+  const Point& extent() const { return extent_; }
   /// A hash of the mesh that the file gave.
   std::uint64_t file_fingerprint() const { return file_fingerprint_; }
   bool mesh_is_free() const;
@@ -123,6 +125,7 @@ class Domain {
   Shape shape_ = Shape::triangle;
   double measure_ = 0;
   double diameter_ = 0;
+  Point extent_{};
   double loaded_cells_ = 0;
   std::uint64_t file_fingerprint_ = 0;
   bool approximates_boundary_ = false;

@@ -48,6 +48,7 @@ void Domain::load_file(const MeshUse& use, Log& log) {
     shape_ = loaded_.shape;
     measure_ = std::accumulate(measures.begin(), measures.end(), 0.0);
     diameter_ = bounds.diameter();
+    extent_ = bounds.extent();
     loaded_cells_ = loaded_.cell_count();
     *sample_ = {loaded_.empty_copy(), loaded_cells_ > large_mesh_cells
                                           ? static_cast<int>(loaded_cells_ / sampled_cells)
@@ -59,7 +60,7 @@ void Domain::load_file(const MeshUse& use, Log& log) {
     file_fingerprint_ = mesh_fingerprint(loaded_);
   });
   const auto share = [&](auto&... members) { (world_.broadcast(members), ...); };
-  share(shape_, measure_, diameter_, loaded_cells_, file_fingerprint_);
+  share(shape_, measure_, diameter_, extent_, loaded_cells_, file_fingerprint_);
   approximates_boundary_ = (!is_geometry || options_.degree) && dim() > 1;
 }
 
