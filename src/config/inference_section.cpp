@@ -20,7 +20,9 @@ bool is_linear_case(const Case& setup) {
 
 void read_inference(Section& root, Case& setup) {
   const bool is_linear = is_linear_case(setup);
-  const bool has_few_numbers = setup.unknowns.numbers.size() <= most_integrated_numbers;
+  const bool has_few_numbers =
+      setup.unknowns.numbers.size() + setup.unknowns.shape_names().size() <=
+      most_integrated_numbers;
   Section inference =
       root.child("inference", {"method", "reference", "chains", "warmup", "thin", "start", "step",
                                "steps", "max_steps", "ess", "checkpoint_seconds"});

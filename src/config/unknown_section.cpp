@@ -49,6 +49,11 @@ HistoryPriorOptions read_history(Section& entry, const std::string& name) {
   entry.require("nu", "Give the smoothness, such as 1.5.")
       .require("length", "Give the time over which the history changes.")
       .require("sd", "Give the size of its changes.");
+  if (entry.says("length", "infer") || entry.is_table("length") || entry.is_list("length")) {
+    entry.reject("length",
+                 "must be one number for a history. Only a field's can be inferred or listed. To "
+                 "choose among a few, compare the log_evidence of their runs.");
+  }
   HistoryPriorOptions options{
       name,
       {entry.number("nu", {0, MaternProcess::largest_nu, true}).value(),
@@ -62,7 +67,7 @@ HistoryPriorOptions read_history(Section& entry, const std::string& name) {
 Section entry_of(Section& root, const std::string& name) {
   return root.child("unknown", {})
       .child(name, {"kind", "median", "factor", "lower", "upper", "mean", "sd", "link", "nu",
-                    "length", "alpha", "scale", "shift", "modes", "boundary", "blocks"});
+                    "length", "angle", "alpha", "scale", "shift", "modes", "boundary", "blocks"});
 }
 
 }  // namespace
@@ -167,7 +172,7 @@ void read_fields(Section& root, const DeclaredUnknowns& declared, Command comman
                     : role(0).is_initial ? ", or give model.initial if that is known"
                                          : ", or give model.conductivity if that is known"));
     Section prior = root.child("prior", {"kind", "mean", "link", "alpha", "scale", "sd", "shift",
-                                         "modes", "boundary", "nu", "length", "blocks"});
+                                         "modes", "boundary", "nu", "length", "angle", "blocks"});
     fields.push_back(read_prior(prior, role(0), FixedNodes::dirichlet_parts));
   } else if (root.has("prior")) {
     setup.warnings.push_back(fmt::format(

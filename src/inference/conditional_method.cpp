@@ -119,7 +119,8 @@ PosteriorReport describe(const NumberedProblem& problem, const NumberQuadrature&
   for (int k = 0; k < std::ssize(problem.numbers); ++k) {
     const Estimate& estimate = report.numbers.emplace_back(quadrature.estimate(k, level));
     report.number_densities.push_back(quadrature.density(k));
-    if (k >= problem.model_numbers || estimate.name == "scale") report.scales.push_back(estimate);
+    if (k >= problem.model_numbers + problem.prior_numbers || estimate.name == "scale")
+      report.scales.push_back(estimate);
     if (k == problem.sigma) report.noise_factor = estimate.mean / problem.sigma_unit;
   }
   report.number_correlations = quadrature.correlations();
@@ -135,8 +136,12 @@ PosteriorReport describe(const NumberedProblem& problem, const NumberQuadrature&
 }  // namespace
 
 ConditionalMethod::ConditionalMethod(const InferenceOptions& options,
-                                     const NumberedProblem& problem)
-    : options_(options), problem_(problem), conditional_(make_conditional(problem)) {}
+                                     const NumberedProblem& problem,
+                                     std::optional<LaplaceReport> laplace)
+    : options_(options),
+      problem_(problem),
+      laplace_(laplace),
+      conditional_(make_conditional(problem)) {}
 
 std::unique_ptr<Posterior> ConditionalMethod::infer(const Vector& data,
                                                     const Execution& execution) {
@@ -175,6 +180,8 @@ std::unique_ptr<Posterior> ConditionalMethod::infer(const Vector& data,
   std::erase(parts.components, nullptr);
 
   PosteriorReport report = describe(problem_, *parts.quadrature, options_.level);
+  if (laplace_) report.method = "laplace";
+  report.laplace = laplace_;
   report.evaluations = likelihood.evaluations();
   report.nodes = parts.nodes.z.rows();
   if (!covered || !parts.quadrature->converged()) {
@@ -186,11 +193,11 @@ std::unique_ptr<Posterior> ConditionalMethod::infer(const Vector& data,
   return std::make_unique<NumberMixture>(std::move(parts), std::move(report));
 }
 
-Vector likeliest_numbers(const NumberedProblem& problem, const Vector& data,
-                         const ProcessGrid& grid, Log& log) {
+NumberMode likeliest_numbers(const NumberedProblem& problem, const Vector& data,
+                             const ProcessGrid& grid, Log& log) {
   if (problem.numbers.empty()) return {};
   const std::unique_ptr<Conditional> conditional = make_conditional(problem);
-  return NumberLikelihood(problem, *conditional, data, grid, log).find_mode().z;
+  return NumberLikelihood(problem, *conditional, data, grid, log).find_mode();
 }
 
 }  // namespace eigenbayes::detail

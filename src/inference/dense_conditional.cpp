@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "inference/gaussian_posterior.hpp"
+#include "inference/plain_posterior.hpp"
 #include "linalg/kernels.hpp"
 
 namespace eigenbayes::detail {
@@ -59,22 +60,56 @@ void DenseConditional::set_data(const Vector& data) {
   // The data decide where the subspace is needed only through the numbers.
   if (subspace_ && problem_.numbers.empty()) return;
   subspace_.emplace(problem_.map->inputs());
-  written_at_ = factorised_at_ = std::nullopt;
+  forget();
 }
 
 bool DenseConditional::cover(std::span<const double> numbers, const ProcessGrid& grid, Log& log) {
   if (!subspace_ || (problem_.numbers.empty() && factorised_at_)) return false;
   const Vector values = problem_.values(numbers);
   if (!problem_.map->set_numbers(std::span(values).first(problem_.model_numbers))) return false;
-  if (!subspace_->extend(problem_, Noise(problem_.noise_at(values)), grid, log)) return false;
-  written_at_ = factorised_at_ = std::nullopt;
+  const auto reshaping = problem_.reshaping ? problem_.reshaping(values) : nullptr;
+  if (!subspace_->extend(problem_, Noise(problem_.noise_at(values)), reshaping.get(), grid, log))
+    return false;
+  forget();
   return true;
 }
 
 double DenseConditional::cost() const {
   const double columns = rank() + 1;
   const double solves = problem_.model_numbers > 0 ? problem_.map->cost() * columns : 0;
-  return problem_.sensors.comm.max(solves) + (problem_.sensors.total + columns) * columns * columns;
+  const double rows = problem_.sensors.total + (problem_.reshaping ? problem_.map->inputs() : 0);
+  const double shapes =
+      problem_.reshaping
+          ? problem_.reshaping(problem_.values(Vector(problem_.numbers.size())))->cost() * columns
+          : 0;
+  return problem_.sensors.comm.max(solves) + shapes + (rows + columns) * columns * columns;
+}
+
+Matrix DenseConditional::reshaped_directions(const Reshaping& reshaping) const {
+  if (subspace_) return reshaping.of_rows(subspace_->directions(), Op::transposed);
+  return reshaping.of_rows(Matrix::identity(rank()), Op::transposed);
+}
+
+const Matrix& DenseConditional::prior_root(const Vector& values) {
+  const auto first = values.begin() + problem_.model_numbers;
+  Vector own(first, first + problem_.prior_numbers);
+  if (root_at_ == own) return root_;
+  const Matrix rows = reshaped_directions(*problem_.reshaping(values));
+  root_ = gram(transposed(rows));
+  // The product is several times as fast as reflections, but squares the condition number.
+  constexpr double least_pivot_share = 1e-4;
+  const Vector squares = row_squares(rows);
+  bool is_accurate = cholesky(root_);
+  for (int k = 0; k < rank(); ++k)
+    is_accurate = is_accurate && root_(k, k) > least_pivot_share * std::sqrt(squares[k]);
+  if (!is_accurate && is_finite(squares)) {
+    Matrix orthonormal = rows;
+    orthonormalise_rows(orthonormal);
+    root_ = product(rows, orthonormal, Op::plain, Op::transposed);
+  }
+  for (int k = 0; k < rank(); ++k) std::ranges::fill(root_.row(k).subspan(k + 1), 0.0);
+  root_at_ = std::move(own);
+  return root_;
 }
 
 bool DenseConditional::write_out(std::span<const double> model_values) {
@@ -106,10 +141,12 @@ bool DenseConditional::write_out(std::span<const double> model_values) {
 bool DenseConditional::factorise(const Vector& values) {
   if (factorised_at_ == values) return true;
   factorised_at_.reset();
-  const bool noise_has_numbers = std::ssize(values) > problem_.model_numbers;
-  if (!noise_has_numbers) whitened_ = {};
+  const bool has_other_numbers = std::ssize(values) > problem_.model_numbers;
+  if (!has_other_numbers) whitened_ = {};
   if (!write_out(std::span(values).first(problem_.model_numbers))) return false;
-  if (noise_has_numbers) {
+  if (problem_.reshaping) {
+    whitened_ = product(forward_, prior_root(values));
+  } else if (has_other_numbers) {
     whitened_ = forward_;
   } else {
     whitened_ = std::exchange(forward_, {});
@@ -142,6 +179,27 @@ double DenseConditional::log_evidence(std::span<const double> numbers) {
   return conditioned ? conditioned->log_evidence : NAN;
 }
 
+// With V T = R Q, the solver's coordinates are Q z, for orthonormal rows Q.
+std::unique_ptr<Posterior> DenseConditional::posterior_at(
+    std::span<const double> numbers, Mixture inside, std::shared_ptr<const CyclicMatrix> directions,
+    std::uint64_t seed) const {
+  std::shared_ptr<const Reshaping> reshaping;
+  if (problem_.reshaping) {
+    reshaping = problem_.reshaping(problem_.values(numbers));
+    Matrix rows = reshaped_directions(*reshaping);
+    orthonormalise_rows(rows);
+    directions =
+        std::make_shared<const CyclicMatrix>(bordered(rows, static_cast<int>(numbers.size()), 1));
+  }
+  std::unique_ptr<Posterior> found =
+      directions ? std::make_unique<GaussianPosterior>(std::move(inside), std::move(directions),
+                                                       Vector(problem_.dimension()), seed,
+                                                       PosteriorReport())
+                 : std::make_unique<GaussianPosterior>(std::move(inside), seed, PosteriorReport());
+  if (!reshaping) return found;
+  return reshaped_posterior(std::move(found), std::move(reshaping), numbers);
+}
+
 // The numbers' coordinates join the subspace, with their given values and no variance.
 std::vector<std::unique_ptr<Posterior>> DenseConditional::posteriors(ConstView numbers,
                                                                      std::uint64_t seed,
@@ -162,7 +220,7 @@ std::vector<std::unique_ptr<Posterior>> DenseConditional::posteriors(ConstView n
   ensemble.sum_in_place(solved);
 
   std::shared_ptr<const CyclicMatrix> directions;
-  if (subspace_)
+  if (subspace_ && !problem_.reshaping)
     directions =
         std::make_shared<const CyclicMatrix>(bordered(subspace_->directions(), numbers.cols, 1));
   std::vector<std::unique_ptr<Posterior>> result(numbers.rows);
@@ -177,11 +235,7 @@ std::vector<std::unique_ptr<Posterior>> DenseConditional::posteriors(ConstView n
     ensemble.broadcast_in_place(roots[k].values(), k % ensemble.size());
     Mixture inside(std::move(means[k]), std::make_shared<const CovarianceRoot>(CovarianceRoot{
                                             CyclicMatrix(std::move(roots[k])), true}));
-    result[k] = directions ? std::make_unique<GaussianPosterior>(
-                                 std::move(inside), directions, Vector(problem_.dimension()),
-                                 node_seed(seed, k), PosteriorReport())
-                           : std::make_unique<GaussianPosterior>(
-                                 std::move(inside), node_seed(seed, k), PosteriorReport());
+    result[k] = posterior_at(numbers.row(k), std::move(inside), directions, node_seed(seed, k));
   }
   return result;
 }

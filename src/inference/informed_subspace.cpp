@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/random.hpp"
+#include "inference/reshaping.hpp"
 #include "linalg/dense.hpp"
 #include "linalg/kernels.hpp"
 
@@ -21,6 +22,11 @@ constexpr double map_rounding = 1e-18;
 /// Beyond these, the factorisations take too long and the map's columns too much memory.
 constexpr int most_directions = 4000;
 constexpr double most_entries = 3e8;
+
+/// Of a block of probes. It exceeds the largest s^2 by about a sixteenth of the sum of the others.
+double largest_square(const Matrix& rows) {
+  return symmetric_eigen(product(rows, rows, Op::plain, Op::transposed)).values.back() / width;
+}
 
 }  // namespace
 
@@ -68,7 +74,7 @@ void InformedSubspace::append(View rows, double least_square) {
 }
 
 bool InformedSubspace::extend(const NumberedProblem& problem, const Noise& noise,
-                              const ProcessGrid& grid, Log& log) {
+                              const Reshaping* reshaping, const ProcessGrid& grid, Log& log) {
   const int before = directions_.rows();
   while (directions_.rows() < directions_.cols()) {
     Matrix rows = probe(problem, noise, grid);
@@ -76,18 +82,20 @@ bool InformedSubspace::extend(const NumberedProblem& problem, const Noise& noise
     if (!std::isfinite(floor)) break;
     remove_inside(rows);
     remove_inside(rows);
-    // This exceeds the largest s^2 by about a sixteenth of the sum of the others.
-    const double missed =
-        symmetric_eigen(product(rows, rows, Op::plain, Op::transposed)).values.back() / width;
+    const double missed = largest_square(rows);
+    // The prior's variance along what is missed.
+    const double gain = reshaping != nullptr && missed > 0
+                            ? largest_square(reshaping->of_rows(rows, Op::transposed)) / missed
+                            : 1;
     const int rank = directions_.rows();
-    if (missed < (rank == before ? too_much_missed : little_missed) + floor) break;
+    if (missed < (rank == before ? too_much_missed : little_missed) / gain + floor) break;
     if (rank >= std::min<double>(most_directions, most_entries / problem.sensors.total)) {
       fail(
           "the {} readings inform more than {} combinations of the unknown fields and histories, "
           "which is too many to hold. Give those smoother priors, or use fewer readings",
           problem.sensors.total, rank);
     }
-    append(rows, little_missed + floor);
+    append(rows, little_missed / gain + floor);
     if (directions_.rows() == rank) break;
     log.progress(fmt::format("numbers: the data inform {} directions", directions_.rows()));
     log.stopping_point();

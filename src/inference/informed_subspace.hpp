@@ -16,9 +16,10 @@ class InformedSubspace {
   const Matrix& directions() const { return directions_; }
 
   /// Grows until the map, at its present numbers, sees next to nothing outside the subspace. False
-  /// if that was so already. Collective over the grid.
-  bool extend(const NumberedProblem& problem, const Noise& noise, const ProcessGrid& grid,
-              Log& log);
+  /// if that was so already. The coordinates' prior is standard normal, unless there is a
+  /// `reshaping`. Collective over the grid.
+  bool extend(const NumberedProblem& problem, const Noise& noise, const Reshaping* reshaping,
+              const ProcessGrid& grid, Log& log);
 
  private:
   Matrix probe(const NumberedProblem& problem, const Noise& noise, const ProcessGrid& grid);

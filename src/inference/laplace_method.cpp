@@ -60,16 +60,6 @@ GaussianFit assess_modes(Potential& potential, const PosteriorModes& found, std:
   return worst;
 }
 
-void warn_of_approximation(std::size_t modes, const GaussianFit& fit, Log& log) {
-  log.warn(fmt::format(
-      "This is Laplace's approximation, a Gaussian about {}, and not the exact posterior. "
-      "Its draws' log weights have a standard deviation of {:.2g} (0 is exact): {}",
-      modes == 1 ? "the mode" : fmt::format("each of {} modes", modes), fit.log_weight_sd,
-      fit.log_weight_sd < good_log_weight_sd   ? "a good fit."
-      : fit.log_weight_sd < fair_log_weight_sd ? "a fair fit. A sampler gives exact intervals."
-                                               : "a poor fit. Use a sampler for the intervals."));
-}
-
 std::unique_ptr<Posterior> gaussian_about(ScaledLaplace fit, PosteriorReport report, double level,
                                           std::uint64_t seed) {
   fit.quadrature.value().add_to(report, level);
@@ -82,6 +72,16 @@ std::unique_ptr<Posterior> gaussian_about(ScaledLaplace fit, PosteriorReport rep
 }
 
 }  // namespace
+
+void warn_of_approximation(std::size_t modes, const GaussianFit& fit, Log& log) {
+  log.warn(fmt::format(
+      "This is Laplace's approximation, a Gaussian about {}, and not the exact posterior. "
+      "Its draws' log weights have a standard deviation of {:.2g} (0 is exact): {}",
+      modes == 1 ? "the mode" : fmt::format("each of {} modes", modes), fit.log_weight_sd,
+      fit.log_weight_sd < good_log_weight_sd   ? "a good fit."
+      : fit.log_weight_sd < fair_log_weight_sd ? "a fair fit. A sampler gives exact intervals."
+                                               : "a poor fit. Use a sampler for the intervals."));
+}
 
 std::unique_ptr<Posterior> LaplaceMethod::infer(const Vector& data, const Execution& execution) {
   const std::uint64_t seed = replicate_seed(options_.seed, execution.replicate);

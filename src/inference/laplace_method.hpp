@@ -1,5 +1,6 @@
 #pragma once
 
+#include "inference/laplace.hpp"
 #include "inference/method.hpp"
 
 namespace eigenbayes::detail {
@@ -17,5 +18,8 @@ class LaplaceMethod final : public Method {
   InferenceOptions options_;
   const Likelihood& likelihood_;
 };
+
+/// Says that the answer is approximate, and how well the Gaussians about that many modes fit.
+void warn_of_approximation(std::size_t modes, const GaussianFit& fit, Log& log);
 
 }  // namespace eigenbayes::detail

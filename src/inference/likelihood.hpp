@@ -25,6 +25,8 @@ struct Likelihood {
 
   /// A problem that is linear once its numbers are given, in place of all the above.
   std::optional<NumberedProblem> conditional;
+  /// Likewise, for the other methods, one whose priors have unknown shapes.
+  std::optional<NumberedProblem> shaped;
 
   /// The priors of the factors on the noise and on the prior. By default both are known.
   std::function<ScalePriors(const Vector& data)> scale_priors = [](const Vector& /*data*/) {

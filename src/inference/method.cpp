@@ -4,6 +4,7 @@
 #include "inference/conditional_method.hpp"
 #include "inference/conjugate_method.hpp"
 #include "inference/laplace_method.hpp"
+#include "inference/shaped_methods.hpp"
 
 namespace eigenbayes::detail {
 
@@ -11,6 +12,7 @@ std::unique_ptr<Method> make_method(const InferenceOptions& options, const Likel
                                     Recording recording) {
   if (likelihood.conditional)
     return std::make_unique<ConditionalMethod>(options, *likelihood.conditional);
+  if (likelihood.shaped) return make_shaped_method(options, likelihood, std::move(recording));
   if (options.method == MethodKind::chains)
     return std::make_unique<ChainMethod>(options, likelihood, std::move(recording));
   if (likelihood.linear) return std::make_unique<ConjugateMethod>(options, likelihood);

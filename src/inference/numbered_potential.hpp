@@ -29,6 +29,8 @@ class NumberedPotential final : public Potential {
 
   /// This rank's readings at the last z, or NaN if the model failed there.
   const Vector& readings() const { return readings_; }
+  /// Their derivatives at the last z with a gradient, a row for each of the model's numbers.
+  const Matrix& slopes() const { return slopes_; }
 
  private:
   [[nodiscard]] bool solve(std::span<const double> z, std::span<double> readings);

@@ -12,6 +12,7 @@
 namespace eigenbayes::detail {
 
 struct RecordModel;
+class Reshaping;
 
 /// A map from the coordinates z that are not numbers to this rank's readings, for one value of the
 /// model's numbers after another. Every rank has all those coordinates, and the transposed product
@@ -23,7 +24,8 @@ class NumberedMap : public ForwardMap {
 };
 
 /// An inverse problem with a few unknown numbers, or none. z ends with a standard normal coordinate
-/// for each: first those of the model, then those of the noise. Each space group has its own map.
+/// for each: first those of the model, then any of the priors' shapes, then those of the noise.
+/// Each space group has its own map.
 struct NumberedProblem {
   std::shared_ptr<NumberedMap> map;
   Partition sensors;  ///< this rank's readings in the table; its communicator is the space group
@@ -31,6 +33,11 @@ struct NumberedProblem {
 
   std::vector<Number> numbers;
   int model_numbers = 0;  ///< how many of the first the map takes
+  /// Where a prior's shape is unknown: how many of the next the priors take, their scale included.
+  int prior_numbers = 0;
+  /// Then the map's inputs are plain coordinates, and this gives their prior for the values of all
+  /// the numbers.
+  std::function<std::shared_ptr<const Reshaping>(std::span<const double> values)> reshaping;
   /// The position of the number that, over `sigma_unit`, multiplies each of `noise.sigma`.
   std::optional<int> sigma;
   double sigma_unit = 1;

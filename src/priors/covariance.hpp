@@ -3,6 +3,7 @@
 #include "core/column_store.hpp"
 #include "core/log.hpp"
 #include "fem/error_estimate.hpp"
+#include "inference/number_prior.hpp"
 #include "priors/prior.hpp"
 #include "priors/spectrum.hpp"
 #include "priors/support.hpp"
@@ -74,6 +75,19 @@ class Covariance {
  public:
   virtual ~Covariance() = default;
 
+  /// The same with the defaults that depend on the domain, whose bounding box has these sides. It
+  /// refuses options that do not suit that. Null if nothing changes.
+  virtual std::shared_ptr<const Covariance> on_domain(int /*dim*/, const Point& /*extent*/) const {
+    return nullptr;
+  }
+  /// Its options that are unknown numbers, such as a length. The field is finer where one is lower.
+  /// All other members are for one value of them, at first their priors' medians.
+  virtual std::vector<Number> shapes() const { return {}; }
+  /// The same for other values of those.
+  virtual std::shared_ptr<const Covariance> with_shapes(std::span<const double> /*values*/) const {
+    return nullptr;
+  }
+
   virtual MeshNeeds needs(int dim) const = 0;
   /// How many eigenfunctions the mesh must resolve. Collective.
   virtual int choose_modes(const DataOutlook& /*outlook*/, std::optional<double> /*sd*/,
@@ -102,7 +116,8 @@ class Covariance {
   virtual std::unique_ptr<Prior> discretise(const Support& support, const PriorRequest& request,
                                             ErrorEstimate& error, Log& log) const = 0;
   /// For truths that owe nothing to the way in which `prior` was discretised. `finer` is a higher
-  /// degree on its mesh, and both must outlive the result. By default the prior is exact already.
+  /// degree on its mesh, and both must outlive the result. The prior may have been made for other
+  /// values of the shapes. By default it is exact already.
   virtual FieldSampler sampler(const Prior& prior, const Level& finer, const SiteList& list) const;
 };
 

@@ -5,6 +5,7 @@
 
 #include "mesh/cell_map.hpp"
 #include "priors/latent_field.hpp"
+#include "priors/matern_family.hpp"
 #include "priors/matern_kernel.hpp"
 #include "priors/matern_root.hpp"
 #include "priors/maximin_order.hpp"
@@ -30,22 +31,33 @@ std::vector<Point> nodes_of(const Space& space) {
 
 class MaternPrior final : public Prior {
  public:
-  MaternPrior(const Space& space, const MaternOptions& options, const PriorRequest& request,
-              bool has_remainder)
+  MaternPrior(const Space& space, const MaternOptions& options, const MaternLengths& lengths,
+              const PriorRequest& request, bool has_remainder)
       : space_(space),
         kernel_(kernel_for(options.nu, options.length, request.neglected_variance)),
-        carrier_(nodes_of(space)),
+        stretch_(lengths.stretch(options.length)),
         neighbours_(wider_for_results * kriging_neighbours(space.mesh().dim(), options.nu)),
         nugget_(kriging_nugget(request.neglected_variance)) {
+    std::vector<Point> points = nodes_of(space);
     if (has_remainder) {
-      const std::set<Point> nodes(carrier_.begin(), carrier_.end());
-      std::ranges::copy_if(request.read_points, std::back_inserter(carrier_),
+      const std::set<Point> nodes(points.begin(), points.end());
+      std::ranges::copy_if(request.read_points, std::back_inserter(points),
                            [&](const Point& x) { return !nodes.contains(x); });
-      tree_.emplace(carrier_);
     }
-    MaternFactor factor = matern_factor(carrier_, options, kernel_, request.neglected_variance);
-    root_ = std::move(factor.root);
-    if (factor.is_blurred) neglected_ = std::max(request.neglected_variance, least_neglected);
+    carrier_ = stretched(stretch_, points);
+    if (has_remainder) tree_.emplace(carrier_);
+    bool is_blurred = false;
+    if (lengths.unknown().empty()) {
+      MaternFactor factor = matern_factor(carrier_, options, kernel_, request.neglected_variance);
+      root_ = std::move(factor.root);
+      is_blurred = factor.is_blurred;
+    } else {
+      const auto root =
+          alternatives_.emplace(std::move(points), options, lengths, kernel_, nugget_).root();
+      is_blurred = is_near_nugget(root->least_sd() / options.sd, request.neglected_variance);
+      root_ = root;
+    }
+    if (is_blurred) neglected_ = std::max(request.neglected_variance, least_neglected);
     const int shown = std::min(root_->dimension(), shown_coordinates);
     properties_ = {.coefficient_scales = Vector(root_->dimension(), 1.0),
                    .shown = shown,
@@ -55,6 +67,9 @@ class MaternPrior final : public Prior {
   }
 
   double neglected() const { return neglected_; }
+  PriorChange reshaped(std::span<const double> values) const override {
+    return alternatives_.value().at(values);
+  }
 
   LatentValues at(const SiteList& list, Vector mean, Use use) const override {
     if (!tree_) return {latent_field(*root_, interpolation(list.sites), std::move(mean), use)};
@@ -71,9 +86,9 @@ class MaternPrior final : public Prior {
   /// Adds the row for the value at x, and returns the variance that it leaves out.
   double add_kriging(const Point& x, SparseRows& rows) const {
     const auto all = static_cast<int>(carrier_.size());
-    const int nearest = tree_->nearest(x, 1, all)[0];
+    const int nearest = tree_->nearest(stretch_ * x, 1, all)[0];
     const double diameter = space_.mesh().bounds().diameter();
-    if (norm(carrier_[nearest] - x) <= same_point * diameter) {
+    if (norm(carrier_[nearest] - stretch_ * x) <= same_point * diameter) {
       rows.add(nearest, 1);
       rows.end_row();
       return 0;
@@ -82,9 +97,9 @@ class MaternPrior final : public Prior {
     const double unit = std::ldexp(1, std::ilogb(diameter) - 24);
     Point rounded = x;
     for (double& coordinate : rounded) coordinate = unit * std::round(coordinate / unit);
-    std::vector<int> group = tree_->nearest(rounded, neighbours_, all);
+    std::vector<int> group = tree_->nearest(stretch_ * rounded, neighbours_, all);
     std::ranges::sort(group);
-    const Kriging found = krige(x, carrier_, group, kernel_, nugget_);
+    const Kriging found = krige(stretch_ * x, carrier_, group, kernel_, nugget_);
     for (std::size_t k = 0; k < group.size(); ++k) rows.add(group[k], found.weights[k]);
     rows.end_row();
     return std::pow(properties_.sd * found.sd, 2);
@@ -106,7 +121,8 @@ class MaternPrior final : public Prior {
         for (int i = 0; i < size; ++i) {
           place[space_.cell_nodes(cell)[i]] = i;
           for (int j = 0; j <= i; ++j)
-            correlation(i, j) = correlation(j, i) = kernel_(mapped[i].x, mapped[j].x);
+            correlation(i, j) = correlation(j, i) =
+                kernel_(stretch_ * mapped[i].x, stretch_ * mapped[j].x);
         }
       }
       const std::span<double> weights(&rows.values[rows.pattern.row_start[row]], nodes.size());
@@ -123,12 +139,14 @@ class MaternPrior final : public Prior {
 
   const Space& space_;
   MaternKernel kernel_;
-  std::vector<Point> carrier_;        ///< the nodes, and then the points that are read
+  Frame stretch_;                     ///< to coordinates in which the field is isotropic
+  std::vector<Point> carrier_;        ///< in those: the nodes, and then the points that are read
   std::optional<MaximinOrder> tree_;  ///< of those; absent without a remainder
   int neighbours_;
   double nugget_;
   double neglected_ = 0;
-  std::unique_ptr<SquareRoot> root_;
+  std::shared_ptr<const SquareRoot> root_;
+  std::optional<MaternFamily> alternatives_;  ///< if a length is unknown
 };
 
 }  // namespace
@@ -136,6 +154,15 @@ class MaternPrior final : public Prior {
 double neglected_share(const Prior& prior) {
   const auto* matern = dynamic_cast<const MaternPrior*>(&prior);
   return matern == nullptr ? 0 : matern->neglected();
+}
+
+std::shared_ptr<const Covariance> MaternCovariance::on_domain(int dim, const Point& extent) const {
+  return std::make_shared<MaternCovariance>(nu_, lengths_.on_domain(dim, extent));
+}
+
+std::shared_ptr<const Covariance> MaternCovariance::with_shapes(
+    std::span<const double> values) const {
+  return std::make_shared<MaternCovariance>(nu_, lengths_.with(values));
 }
 
 // Interpolation misses some (spacing / length)^(2 nu) of the variance.
@@ -147,17 +174,18 @@ MeshNeeds MaternCovariance::needs(int dim) const {
   constexpr std::array finest{0.01, 0.08, 0.25};
   constexpr std::array coarsest{0.05, 0.25, 0.25};
   const double share = margin * std::pow(missed_variance, 0.5 / nu_);
-  return {.node_spacing = length_ * std::clamp(share, finest[dim - 1], coarsest[dim - 1]),
-          .key = "prior.length"};
+  return {
+      .node_spacing = lengths_.shortest() * std::clamp(share, finest[dim - 1], coarsest[dim - 1]),
+      .key = "prior.length"};
 }
 
 std::unique_ptr<Prior> MaternCovariance::discretise(const Support& support,
                                                     const PriorRequest& request,
                                                     ErrorEstimate& /*error*/, Log& log) const {
   const Log::Stage stage(log, "prior");
-  return std::make_unique<MaternPrior>(support.space(),
-                                       MaternOptions{nu_, length_, request.sd.value_or(1)}, request,
-                                       has_remainder_);
+  return std::make_unique<MaternPrior>(
+      support.space(), MaternOptions{nu_, lengths_.shortest(), request.sd.value_or(1)}, lengths_,
+      request, has_remainder_);
 }
 
 std::optional<Spectrum> MaternCovariance::spectrum(const WeylLaw& weyl,
@@ -167,7 +195,7 @@ std::optional<Spectrum> MaternCovariance::spectrum(const WeylLaw& weyl,
   // about a percent to the roughest field.
   constexpr double resolved_phase = 1.2;
   const double half = weyl.dim / 2.0;
-  const double shift = 2 * nu_ / (length_ * length_);
+  const double shift = 2 * nu_ / (lengths_.shortest() * lengths_.shortest());
   return Spectrum{weyl.dim, nu_ + half, shift,
                   2 * std::log(sd.value_or(1)) + half * std::log(4 * std::numbers::pi) +
                       std::lgamma(nu_ + half) - std::lgamma(nu_) + nu_ * std::log(shift),
@@ -194,7 +222,8 @@ FieldSampler MaternCovariance::sampler(const Prior& prior, const Level& finer,
         static_cast<int>(std::ranges::lower_bound(points, x) - points.begin()));
   const double of_prior = neglected_share(prior);
   const std::shared_ptr<const SquareRoot> root =
-      matern_root(points, {nu_, length_, prior.properties().sd},
+      matern_root(stretched(lengths_.stretch(lengths_.shortest()), points),
+                  {nu_, lengths_.shortest(), prior.properties().sd},
                   of_prior > 0 ? std::min(of_prior, neglected_by_truths) : neglected_by_truths);
   return [root, entries](std::uint64_t seed, int number) {
     Vector values(root->size());

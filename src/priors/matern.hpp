@@ -1,15 +1,21 @@
 #pragma once
 
 #include "priors/covariance.hpp"
+#include "priors/matern_lengths.hpp"
 
 namespace eigenbayes::detail {
 
 /// A stationary field with the Matérn covariance. It is factored between the nodes and the points
-/// that are read directly, and kriged from those to any other point.
+/// that are read directly, and kriged from those to any other point. The mesh and the spectrum are
+/// those of its shortest length.
 class MaternCovariance final : public Covariance {
  public:
-  MaternCovariance(double nu, double length) : nu_(nu), length_(length) {}
+  MaternCovariance(double nu, MaternLengths lengths) : nu_(nu), lengths_(std::move(lengths)) {}
+  MaternCovariance(double nu, double length) : MaternCovariance(nu, MaternLengths{{{length}}}) {}
 
+  std::shared_ptr<const Covariance> on_domain(int dim, const Point& extent) const override;
+  std::vector<Number> shapes() const override { return lengths_.unknown(); }
+  std::shared_ptr<const Covariance> with_shapes(std::span<const double> values) const override;
   MeshNeeds needs(int dim) const override;
   double coordinates(int /*dim*/, double nodes, int /*modes*/) const override { return nodes; }
   std::optional<Spectrum> spectrum(const WeylLaw& weyl, std::optional<double> sd) const override;
@@ -20,7 +26,7 @@ class MaternCovariance final : public Covariance {
 
  private:
   double nu_;
-  double length_;
+  MaternLengths lengths_;
   bool has_remainder_ = true;
 };
 

@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "core/error.hpp"
-#include "linalg/sparse.hpp"
 #include "priors/matern_kernel.hpp"
 #include "priors/maximin_order.hpp"
+#include "priors/vecchia_root.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -53,56 +53,6 @@ std::optional<Matrix> pivoted_cholesky(std::span<const Point> points, const Mate
   }
 }
 
-/// value = (weights . earlier values) + (conditional sd) z, point after point.
-class VecchiaRoot final : public SquareRoot {
- public:
-  VecchiaRoot(std::span<const Point> points, const MaximinOrder& maximin,
-              const MaternKernel& kernel, double sd, int neighbours, double nugget)
-      : order_(maximin.order()) {
-    for (int k = 0; k < size(); ++k) {
-      // Errors at the first, coarse points would spread to all others, so these look further.
-      constexpr int coarse_points = 300;
-      std::vector<int> group =
-          maximin.nearest_before(order_[k], k < coarse_points ? 4 * neighbours : neighbours);
-      std::sort(group.begin(), group.end());
-      const Kriging found = krige(points[order_[k]], points, group, kernel, nugget);
-      for (std::size_t i = 0; i < group.size(); ++i) weights_.add(group[i], found.weights[i]);
-      weights_.end_row();
-      conditional_sd_.push_back(sd * found.sd);
-    }
-  }
-
-  double least_sd() const { return std::ranges::min(conditional_sd_); }
-
-  int dimension() const override { return size(); }
-  int size() const override { return static_cast<int>(order_.size()); }
-  double cost() const override { return static_cast<double>(weights_.values.size()); }
-
-  void apply(ConstView z, View values) const override {
-    for (int k = 0; k < size() && z.cols == 1; ++k)
-      values.data[order_[k]] =
-          conditional_sd_[k] * z.data[k] + weights_.row_times(k, values.values());
-    for (int k = 0; k < size() && z.cols > 1; ++k) {
-      const View row = values.row_range(order_[k], 1);
-      weights_.apply_row(k, values, row);
-      add_scaled(conditional_sd_[k], z.row(k), row.values());
-    }
-  }
-
-  void apply_transposed(View values, View z) const override {
-    for (int k = size() - 1; k >= 0; --k) {
-      const std::span<const double> row = values.row(order_[k]);
-      for (int j = 0; j < z.cols; ++j) z(k, j) = conditional_sd_[k] * row[j];
-      weights_.add_row(k, row, values);
-    }
-  }
-
- private:
-  std::vector<int> order_;
-  SparseRows weights_;
-  Vector conditional_sd_;
-};
-
 }  // namespace
 
 std::unique_ptr<SquareRoot> matern_root(std::span<const Point> points, const MaternOptions& options,
@@ -119,8 +69,6 @@ MaternKernel kernel_for(double nu, double length, double neglected) {
 MaternFactor matern_factor(std::span<const Point> points, const MaternOptions& options,
                            const MaternKernel& kernel, double neglected) {
   neglected = std::max(neglected, least_neglected);
-  const double nugget = kriging_nugget(neglected);
-  const double clear_sd = std::sqrt(clear_of_nugget * nugget);
   const MaximinOrder maximin(points);
   const auto count = static_cast<int>(points.size());
   const int most = count <= few_points ? count : most_columns;
@@ -132,17 +80,14 @@ MaternFactor matern_factor(std::span<const Point> points, const MaternOptions& o
     fields = pivoted_cholesky(points, kernel, neglected, most);
   }
   if (fields) {
-    const bool is_blurred =
-        fields->rows() < count || std::ranges::max(fields->row(count - 1)) < clear_sd;
+    const bool is_blurred = fields->rows() < count ||
+                            is_near_nugget(std::ranges::max(fields->row(count - 1)), neglected);
     for (double& value : fields->values()) value *= options.sd;
     return {std::make_unique<DenseRoot>(std::move(*fields)), is_blurred};
   }
-  Box box;
-  for (const Point& point : points) box.include(point);
-  const int dim = box.extent()[2] > 0 ? 3 : box.extent()[1] > 0 ? 2 : 1;
-  auto root = std::make_unique<VecchiaRoot>(points, maximin, kernel, options.sd,
-                                            kriging_neighbours(dim, options.nu), nugget);
-  const bool is_blurred = root->least_sd() < options.sd * clear_sd;
+  auto root =
+      std::make_unique<VecchiaRoot>(points, maximin, kernel, options, kriging_nugget(neglected));
+  const bool is_blurred = is_near_nugget(root->least_sd() / options.sd, neglected);
   return {std::move(root), is_blurred};
 }
 
@@ -152,6 +97,10 @@ int kriging_neighbours(int dim, double nu) {
 
 double kriging_nugget(double neglected) {
   return std::clamp(neglected, least_neglected, usual_nugget);
+}
+
+bool is_near_nugget(double sd, double neglected) {
+  return sd < std::sqrt(clear_of_nugget * kriging_nugget(neglected));
 }
 
 Kriging krige(const Point& x, std::span<const Point> points, std::span<const int> group,

@@ -46,5 +46,7 @@ Kriging krige(const Point& x, std::span<const Point> points, std::span<const int
 /// How many of the nearest points screen off the rest.
 int kriging_neighbours(int dim, double nu);
 double kriging_nugget(double neglected);
+/// Whether that blurs a point with this sd, given the earlier points of a field of unit variance.
+bool is_near_nugget(double sd, double neglected);
 
 }  // namespace eigenbayes::detail

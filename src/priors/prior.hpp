@@ -9,6 +9,7 @@
 namespace eigenbayes::detail {
 
 struct Series;
+class Reshaping;
 
 /// How often a map will be applied, which decides whether it is worth multiplying out.
 enum class Use { few, many };
@@ -58,6 +59,12 @@ class OpenPrior {
   virtual void close() = 0;
 };
 
+/// How a prior changes with its unknown shapes.
+struct PriorChange {
+  std::shared_ptr<const Reshaping> coordinates;
+  double remainder = 1;  ///< the factor on that
+};
+
 /// A centred Gaussian field on a support, as a linear function of standard normal coordinates z.
 /// Every rank of a space group has the whole of z.
 class Prior {
@@ -87,6 +94,8 @@ class Prior {
   /// A number that is the same for two sites only if the field always is. Nothing if it varies
   /// continuously.
   virtual std::optional<int> piece_at(const Site& /*site*/) const { return std::nullopt; }
+  /// For other values of its covariance's shapes(), if that has any. It does not communicate.
+  virtual PriorChange reshaped(std::span<const double> /*values*/) const { return {}; }
   /// Its eigenfunctions, if it is made of them.
   virtual const Series* series() const { return nullptr; }
   /// Null unless it can still take on coordinates.

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "core/checksum.hpp"
+#include "core/error.hpp"
+#include "inference/reshaping.hpp"
 #include "priors/mode_count.hpp"
 #include "priors/series_prior.hpp"
 #include "priors/series_sampler.hpp"
@@ -22,6 +24,11 @@ constexpr double rounding_error = 1e-11;
 constexpr double hopeless_excess = 1e6;
 /// A whole series computes at most one mode for this many unknowns.
 constexpr int unknowns_per_mode = 4;
+
+/// An unknown alpha lies by default between d / 2 plus these, which are Matérn's nu for the same
+/// smoothness: from rougher than a Brownian path to nearly three derivatives.
+constexpr double default_least_nu = 0.25;
+constexpr double default_most_nu = 3;
 
 std::uint64_t basis_key(const Support& support, const SystemFamily& family) {
   const Layout& layout = family.layout();
@@ -76,6 +83,37 @@ CutBasis compute_and_cut(const Support& support, FixedNodes fixed, const PriorRe
 
 }  // namespace
 
+std::shared_ptr<const Covariance> SeriesCovariance::on_domain(int dim,
+                                                              const Point& /*extent*/) const {
+  if (!options_.infers_alpha) return nullptr;
+  const double half = dim / 2.0;
+  SeriesOptions settled = options_;
+  const NumberPrior& prior = settled.alpha_prior.emplace(options_.alpha_prior.value_or(
+      NumberPrior::uniform(half + default_least_nu, half + default_most_nu)));
+  if (!options_.modes && prior.value(-infinity) <= half) {
+    refuse(
+        "{} must stay above d/2 = {}, or the whole series has no finite variance. Raise `lower`, "
+        "or "
+        "give `modes`.",
+        options_.alpha_origin, half);
+  }
+  settled.alpha = prior.value(0);
+  return std::make_shared<SeriesCovariance>(settled);
+}
+
+std::vector<Number> SeriesCovariance::shapes() const {
+  if (!options_.infers_alpha) return {};
+  return {{"alpha",
+           options_.alpha_prior.value_or(NumberPrior::uniform(default_least_nu, default_most_nu))}};
+}
+
+std::shared_ptr<const Covariance> SeriesCovariance::with_shapes(
+    std::span<const double> values) const {
+  SeriesOptions other = options_;
+  other.alpha = values[0];
+  return std::make_shared<SeriesCovariance>(other);
+}
+
 int SeriesCovariance::choose_modes(const DataOutlook& outlook, std::optional<double> sd,
                                    Log& log) const {
   if (is_whole(outlook.weyl.dim)) return computed_mode_count(options_, sd, outlook);
@@ -110,8 +148,29 @@ std::shared_ptr<const Covariance> SeriesCovariance::without_remainder(int modes)
 FieldSampler SeriesCovariance::sampler(const Prior& prior, const Level& finer,
                                        const SiteList& list) const {
   const Series& series = *prior.series();
-  if (!series.tail_variance) return Covariance::sampler(prior, finer, list);
-  return whole_series_sampler(series, finer.space, finer.family(options_.boundary), list);
+  const SystemFamily& family = finer.family(options_.boundary);
+  if (!options_.infers_alpha) {
+    if (!series.tail_variance) return Covariance::sampler(prior, finer, list);
+    return whole_series_sampler(series, finer.space, family, list);
+  }
+  const auto reshaping = prior.reshaped(Vector{options_.alpha}).coordinates;
+  if (!series.tail_variance) {
+    return [reshaping, map = prior.at(list, Vector(list.sites.size()), Use::few).map](
+               std::uint64_t seed, int number) {
+      Matrix z = standard_draws(seed, Purpose::true_field, 1, map->dimension(), number);
+      return (*map)(reshaping->of_rows(z, Op::plain).values());
+    };
+  }
+  // The sampler takes no eigenfunction, and of the weights only the first.
+  Vector first(reshaping->dimension());
+  first[0] = series.weights.values[0];
+  reshaping->apply(as_writable_column(first), Op::plain);
+  Series other{.basis = {series.basis.values}, .modes = series.modes, .weights = series.weights};
+  other.weights.values = {first[0]};
+  other.tail_variance = std::make_shared<TailVariance>(
+      finer.space, family.fixed(), std::span(series.basis.values).first(series.modes),
+      options_.alpha, series.weights.shift);
+  return whole_series_sampler(other, finer.space, family, list);
 }
 
 std::unique_ptr<Prior> SeriesCovariance::discretise(const Support& support,
@@ -146,19 +205,25 @@ std::unique_ptr<Prior> SeriesCovariance::discretise(const Support& support,
   const Log::Stage stage(log, "prior");
   SeriesWeights weights(options_, request.sd, cut.basis.values, cut.modes, mesh.measure(), 0);
   std::shared_ptr<TailVariance> tail;
+  double beyond = 0;
   if (whole) {
     tail = std::make_shared<TailVariance>(support.space(), family.fixed(),
                                           std::span(cut.basis.values).first(cut.modes),
                                           options_.alpha, weights.shift);
-    weights = {options_,  request.sd,     cut.basis.values,
-               cut.modes, mesh.measure(), tail->integral(support.space())};
+    beyond = tail->integral(support.space());
+    weights = {options_, request.sd, cut.basis.values, cut.modes, mesh.measure(), beyond};
+  }
+  std::optional<SeriesFamily> alternatives;
+  if (options_.infers_alpha) {
+    alternatives.emplace(options_, request.sd, cut.basis.values, cut.modes,
+                         WeylLaw{mesh.dim(), mesh.measure()}, beyond);
   }
   return make_series_prior(
       support, family,
       {std::move(cut.basis), cut.modes, std::move(weights), relative, basis_key(support, family),
        tail},
       request.keep_basis ? std::move(cut.store) : std::make_unique<ColumnStore>(),
-      request.on_every_group);
+      request.on_every_group, std::move(alternatives));
 }
 
 }  // namespace eigenbayes::detail

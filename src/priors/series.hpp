@@ -26,6 +26,9 @@ class SeriesCovariance final : public Covariance {
  public:
   explicit SeriesCovariance(SeriesOptions options) : options_(std::move(options)) {}
 
+  std::shared_ptr<const Covariance> on_domain(int dim, const Point& extent) const override;
+  std::vector<Number> shapes() const override;
+  std::shared_ptr<const Covariance> with_shapes(std::span<const double> values) const override;
   MeshNeeds needs(int dim) const override {
     return {.is_spectral = true,
             .is_whole = is_whole(dim),
@@ -42,7 +45,9 @@ class SeriesCovariance final : public Covariance {
   FieldSampler sampler(const Prior& prior, const Level& finer, const SiteList& list) const override;
 
  private:
-  bool is_whole(int dim) const { return !options_.modes && options_.alpha > dim / 2.0; }
+  bool is_whole(int dim) const {
+    return !options_.modes && (options_.infers_alpha || options_.alpha > dim / 2.0);
+  }
 
   SeriesOptions options_;
 };

@@ -1,6 +1,7 @@
 #include "priors/series_prior.hpp"
 
 #include "core/replicated_matrix.hpp"
+#include "fem/assembly.hpp"
 #include "priors/latent_field.hpp"
 #include "priors/series_tail.hpp"
 
@@ -30,14 +31,16 @@ Eigenbasis replicated(const Eigenbasis& basis, int modes, const ProcessGrid& gri
 class SeriesPrior final : public Prior, public OpenPrior {
  public:
   SeriesPrior(const Support& support, const SystemFamily& family, Series series,
-              std::unique_ptr<ColumnStore> store, bool on_every_group)
+              std::unique_ptr<ColumnStore> store, bool on_every_group,
+              std::optional<SeriesFamily> alternatives)
       : space_(support.space()),
         family_(family),
         grid_(on_every_group ? ProcessGrid(support.grid.space, support.grid.space.size())
                              : support.grid),
         holders_(on_every_group ? support.grid.ensemble : Comm()),
         series_(std::move(series)),
-        store_(std::move(store)) {
+        store_(std::move(store)),
+        alternatives_(std::move(alternatives)) {
     const int shown = on_every_group ? std::min(series_.modes, most_shown) : series_.modes;
     properties_ = {.coefficient_scales = series_.weights.values,
                    .shown = shown,
@@ -80,6 +83,10 @@ class SeriesPrior final : public Prior, public OpenPrior {
     return tail_->remainder_draws(seed, purpose, first, count);
   }
 
+  PriorChange reshaped(std::span<const double> values) const override {
+    return alternatives_.value().at(values[0]);
+  }
+
   const Series* series() const override { return &series_; }
 
   void save() const override {
@@ -113,9 +120,25 @@ class SeriesPrior final : public Prior, public OpenPrior {
                                   });
     properties_.coefficient_scales.resize(modes + added(), 1.0);
     if (root_) make_root();
+    if (alternatives_) alternatives_->set_added(products_of_added());
   }
 
  private:
+  /// The integrals of the added functions' products. The group must have all their rows.
+  Matrix products_of_added() const {
+    Matrix functions(space_.size(), padded_width(added()));
+    copy(series_.basis.vectors.local().view().col_range(series_.modes, added()), functions);
+    space_.layout().update_ghosts(functions);
+    const Vector mass = assemble(space_, Form::mass, Coefficient::constant(1));
+    Matrix weighted(functions.rows(), functions.cols());
+    kernels().sparse_product(space_.pattern().with(mass), functions.data(), weighted.data(),
+                             functions.cols());
+    Matrix products = product(functions.view().col_range(0, added()),
+                              weighted.view().col_range(0, added()), Op::transposed);
+    space_.comm().sum_in_place(products.values());
+    return products;
+  }
+
   void make_root() {
     const ConstView functions = series_.basis.vectors.local();
     const std::span<const double> scales = properties_.coefficient_scales;
@@ -154,7 +177,8 @@ class SeriesPrior final : public Prior, public OpenPrior {
   Series series_;
   std::optional<Eigenbasis> spread_;  ///< as it is stored, where series_ is not
   std::unique_ptr<ColumnStore> store_;
-  std::optional<DenseRoot> root_;  ///< where each group has the whole field
+  std::optional<SeriesFamily> alternatives_;  ///< if alpha is unknown
+  std::optional<DenseRoot> root_;             ///< where each group has the whole field
   std::unique_ptr<SeriesTail> tail_;
 };
 
@@ -162,9 +186,10 @@ class SeriesPrior final : public Prior, public OpenPrior {
 
 std::unique_ptr<Prior> make_series_prior(const Support& support, const SystemFamily& family,
                                          Series series, std::unique_ptr<ColumnStore> store,
-                                         bool on_every_group) {
+                                         bool on_every_group,
+                                         std::optional<SeriesFamily> alternatives) {
   return std::make_unique<SeriesPrior>(support, family, std::move(series), std::move(store),
-                                       on_every_group);
+                                       on_every_group, std::move(alternatives));
 }
 
 }  // namespace eigenbayes::detail

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "fem/level.hpp"
+#include "inference/number_prior.hpp"
 
 namespace eigenbayes::detail {
 
@@ -14,6 +15,9 @@ struct SeriesOptions {
   std::optional<int> modes;
   FixedNodes boundary = FixedNodes::dirichlet_parts;
   std::string shift_origin = "prior.shift";
+  bool infers_alpha = false;
+  std::optional<NumberPrior> alpha_prior;  ///< absent for the default, until there is a domain
+  std::string alpha_origin = "prior.alpha";
 };
 
 /// The prior standard deviations of the series' coefficients, scale (lambda + shift)^(-alpha / 2).

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "inference/conditional_method.hpp"
+#include "inference/shape_fit.hpp"
 #include "physics/equation_physics.hpp"
 #include "priors/constant_prior.hpp"
 #include "priors/matern.hpp"
@@ -28,6 +29,25 @@ constexpr double neglected_posterior_share = 0.01;
 /// With an unknown scale, the data may prove this many times as informative as the working values
 /// say.
 constexpr double information_in_reserve = 1000;
+/// Fitted shapes are rounded to this many of their priors' sds, so that the layout's rounding very
+/// seldom changes them, and kept within so many of the medians.
+constexpr double shape_step = 0.25;
+constexpr double farthest_shape = 4;
+/// Nodes this many times as far apart as a fitted length would have them will do. The mesh is
+/// refined for it only up to so many nodes, by dimension.
+constexpr double tolerated_spacing = 1.5;
+constexpr std::array affordable_nodes{4000.0, 10000.0, 10000.0};
+
+/// Raises `oversize` where the nodes are too far apart for a fitted covariance.
+void add_oversize_for_shape(const Space& space, const Covariance& fitted, Vector& oversize) {
+  const DistributedMesh& mesh = space.mesh();
+  const double spacing =
+      std::max(tolerated_spacing * fitted.needs(mesh.dim()).node_spacing,
+               std::pow(mesh.measure() / affordable_nodes[mesh.dim() - 1], 1.0 / mesh.dim()));
+  oversize.resize(mesh.local().cell_count());
+  for (int cell = 0; cell < std::ssize(oversize); ++cell)
+    oversize[cell] = std::max(oversize[cell], node_spacing(space, cell) / spacing);
+}
 
 }  // namespace
 
@@ -43,6 +63,10 @@ NumberSet numbers_of(const CasePlan& plan, const InverseProblem& problem, const 
                     .of_equation = static_cast<int>(plan.setup.unknowns.numbers.size()),
                     .scale_unit = priors.prior.unit,
                     .sigma_unit = priors.noise.unit};
+  for (const PlannedField& field : plan.fields) {
+    numbers.all.insert(numbers.all.end(), field.shapes.begin(), field.shapes.end());
+    numbers.of_shapes += static_cast<int>(field.shapes.size());
+  }
   const auto add = [&](const char* name, double median) {
     numbers.all.push_back({name, NumberPrior::log_normal(median, std::exp(ScalePrior::log_sd))});
     return static_cast<int>(numbers.all.size()) - 1;
@@ -157,8 +181,9 @@ void CaseAdaptation::add_model(InverseProblem& problem) const {
   problem.model = std::make_unique<ForwardModel>(
       *physics_, present(), *plan_.data, problem.unknowns,
       ForwardModel::Setting{is_simulated ? plan_.truth(present().mesh) : std::nullopt,
-                            is_simulated && plan_.draws_truth(), plan_.scales.any(),
-                            plan_.setup.origin, stated_.numbers, !plan_.has_priors()});
+                            is_simulated && plan_.draws_truth(),
+                            plan_.scales.any() || plan_.has_shapes(), plan_.setup.origin,
+                            stated_.numbers, !plan_.has_priors()});
 }
 
 // A prior's median may be far from the numbers that fit, and the mesh must suit those. Chains do
@@ -166,8 +191,9 @@ void CaseAdaptation::add_model(InverseProblem& problem) const {
 void CaseAdaptation::pilot(InverseProblem& problem) {
   const Vector& values = plan_.data->values;
   const Coordinates coordinates(problem.unknowns, numbers_of(plan_, problem, values));
-  coordinates_ = likeliest_numbers(numbered_problem(*problem.model, coordinates, Use::few), values,
-                                   problem.grid, log_);
+  coordinates_ = likeliest_numbers(numbered_problem(*problem.model, coordinates, Use::few, true),
+                                   values, problem.grid, log_)
+                     .z;
   coordinates_.resize(stated_.numbers.size());
   for (std::size_t k = 0; k < coordinates_.size(); ++k)
     stated_.numbers[k] = coordinates.numbers().all[k].prior.value(coordinates_[k]);
@@ -177,13 +203,65 @@ void CaseAdaptation::pilot(InverseProblem& problem) {
   add_model(problem);
 }
 
+/// Makes one field's prior anew on the present mesh, which has held it before, and drops the model.
+void CaseAdaptation::rediscretise(int number, const PriorRequest& request,
+                                  InverseProblem& problem) const {
+  problem.model.reset();
+  Unknown& unknown = problem.unknowns[number];
+  ErrorEstimate unused;
+  unknown.prior = unknown.covariance->discretise(present().support(), request, unused, log_);
+}
+
+/// The readings, or those of a given truth with noise. Empty where truths are drawn.
+Vector CaseAdaptation::values_to_fit(const InverseProblem& problem) const {
+  if (!problem.model->truth) return plan_.data->values;
+  Vector values = present().sensors.entries.gather(problem.model->true_readings());
+  add_noise(values, plan_.data->noise(), plan_.inference.seed, 0);
+  return values;
+}
+
+// A prior is most accurate near the shapes for which it was made, and the mesh must suit those that
+// fit. Each mesh starts from the medians, since a resumed chain must find the same coordinates.
+void CaseAdaptation::fit_shapes(InverseProblem& problem) {
+  const Vector values = values_to_fit(problem);
+  if (values.empty()) return;
+  Vector found;
+  {
+    const Coordinates coordinates(problem.unknowns, numbers_of(plan_, problem, values));
+    const bool integrates = plan_.inference.method == MethodKind::conjugate;
+    NumberedProblem numbered = numbered_problem(*problem.model, coordinates, Use::few, integrates);
+    numbered.start = coordinates_;
+    numbered.start.resize(numbered.numbers.size());
+    found = integrates ? likeliest_numbers(numbered, values, problem.grid, log_).z
+                       : ShapeFit(numbered, values, problem.grid, log_).numbers().z;
+  }
+  shapes_.clear();
+  for (int k = 0; k < std::ssize(plan_.fields); ++k) {
+    const PlannedField& field = plan_.fields[k];
+    if (field.shapes.empty()) continue;
+    Vector fitted;
+    for (const Number& shape : field.shapes) {
+      const double z = found[coordinates_.size() + shapes_.size()];
+      shapes_.push_back(
+          std::clamp(shape_step * std::round(z / shape_step), -farthest_shape, farthest_shape));
+      fitted.push_back(shape.prior.value(shapes_.back()));
+      log_.say(fmt::format("prior: {} is about {:.2g}", shape.name, fitted.back()));
+    }
+    Unknown& unknown = problem.unknowns[k];
+    unknown.covariance = field.covariance->with_shapes(fitted);
+    unknown.spectrum = unknown.covariance->spectrum(plan_.domain.weyl(), field.sd);
+    rediscretise(k, request_for(k), problem);
+  }
+  add_model(problem);
+}
+
 // Only the model can say how sharp the data are in the units of a source or a conductivity. Nothing
 // is kept from earlier meshes, since a resumed chain must find the same coordinates.
 void CaseAdaptation::sharpen_priors(InverseProblem& problem) {
   too_sharp_for_.clear();
   for (int k = 0; k < std::ssize(plan_.fields); ++k) {
     const PlannedField& field = plan_.fields[k];
-    std::unique_ptr<Prior>& prior = problem.unknowns[k].prior;
+    const std::unique_ptr<Prior>& prior = problem.unknowns[k].prior;
     if (!field.spectrum || neglected_share(*prior) == 0) continue;
     const double information = total_information(*problem.model, k);
     if (!std::isfinite(information)) continue;
@@ -193,9 +271,7 @@ void CaseAdaptation::sharpen_priors(InverseProblem& problem) {
       PriorRequest request = request_for(k);
       // A power of ten, which does not change with the layout's rounding.
       request.neglected_variance = std::pow(10, std::floor(std::log10(allowed)));
-      problem.model.reset();
-      ErrorEstimate unused;
-      prior = field.covariance->discretise(present().support(), request, unused, log_);
+      rediscretise(k, request, problem);
       add_model(problem);
     }
     if (information * neglected_share(*prior) > 1) too_sharp_for_.push_back(field.options.key);
@@ -209,6 +285,7 @@ void CaseAdaptation::prepare_model(InverseProblem& problem) {
   if (!is_piloted_ && !plan_.data->values.empty() && !stated_.numbers.empty() &&
       plan_.inference.method == MethodKind::conjugate)
     pilot(problem);
+  if (plan_.has_shapes()) fit_shapes(problem);
   sharpen_priors(problem);
   if (plan_.setup.unknowns.histories.empty() || !plan_.has_priors()) return;
   if (const int subdivision = needed_subdivision(*problem.model); subdivision > 1) {
@@ -218,39 +295,41 @@ void CaseAdaptation::prepare_model(InverseProblem& problem) {
 }
 
 /// How many times too wide each cell is for the priors' detail, as far as that is known beforehand.
-Vector CaseAdaptation::oversize() const {
+/// With `fitted`, that is for the shapes that those unknowns have.
+Vector CaseAdaptation::oversize(std::span<const Unknown> fitted) const {
   Vector factors;
   const Space& space = present().level.space;
   for (const PlannedField& field : plan_.fields) {
     if (!plan_.has_model() || !field.spectrum) continue;
+    const auto unknown = static_cast<int>(&field - plan_.fields.data());
+    const Spectrum& spectrum = fitted.empty() ? *field.spectrum : fitted[unknown].spectrum.value();
+    if (!fitted.empty() && !field.shapes.empty())
+      add_oversize_for_shape(space, *fitted[unknown].covariance, factors);
     const std::optional<Coefficient> diffusivity = physics_->diffusivity(space.mesh().local());
     if (diffusivity && field.role.is_initial) {
-      const Vector more = oversize_at_sensors(present(), *field.spectrum, plan_.outlook,
-                                              *diffusivity, plan_.data->times);
+      const Vector more =
+          oversize_at_sensors(present(), spectrum, plan_.outlook, *diffusivity, plan_.data->times);
       factors.resize(more.size());
       for (std::size_t cell = 0; cell < more.size(); ++cell)
         factors[cell] = std::max(factors[cell], more[cell]);
     }
     if (plan_.setup.functionals.empty()) continue;
     const SeenDetail seen =
-        seen_detail(*field.spectrum, plan_.outlook,
+        seen_detail(spectrum, plan_.outlook,
                     std::max(field.modes, std::min(plan_.outlook.sensors, typical_parameters)),
                     *plan_.data, field.role);
-    const auto unknown = static_cast<int>(&field - plan_.fields.data());
-    add_oversize_at_weights(space, *field.spectrum, seen, plan_.setup.functionals, unknown,
-                            factors);
+    add_oversize_at_weights(space, spectrum, seen, plan_.setup.functionals, unknown, factors);
     // A nonlinear model would pay for the finer mesh in every solve.
     if (plan_.domain.can_adapt() && plan_.traits.is_linear)
-      add_oversize_for_extremes(space, *field.spectrum, seen, plan_.setup.functionals, unknown,
-                                factors);
+      add_oversize_for_extremes(space, spectrum, seen, plan_.setup.functionals, unknown, factors);
   }
   return factors;
 }
 
 /// What is wrong with the present mesh, as far as that takes no solve.
-ErrorEstimate CaseAdaptation::foreseen_error() {
+ErrorEstimate CaseAdaptation::foreseen_error(std::span<const Unknown> fitted) {
   ErrorEstimate error;
-  Vector factors = oversize();
+  Vector factors = oversize(fitted);
   detail_oversize_ = plan_.context.world.max(factors.empty() ? 0 : std::ranges::max(factors));
   if (detail_oversize_ > 1 && plan_.domain.can_adapt()) {
     error.excess = std::pow(detail_oversize_, 2 * present().level.space.degree());
@@ -272,6 +351,11 @@ void CaseAdaptation::assess(InverseProblem& problem, ErrorEstimate& error) {
   if (!plan_.has_model() || (error.excess > far_off_excess && domain.mesh_is_free())) return;
   prepare_model(problem);
   const Log::Stage stage(log_, "error_estimate");
+  if (!shapes_.empty()) {
+    ErrorEstimate for_shapes = foreseen_error(problem.unknowns);
+    error.excess = std::max(error.excess, for_shapes.excess);
+    error.oversize = std::move(for_shapes.oversize);
+  }
   for (int k = 0; k < std::ssize(plan_.fields); ++k) {
     const PlannedField& field = plan_.fields[k];
     const bool is_foreseen = plan_.traits.states_its_unknowns
@@ -279,9 +363,9 @@ void CaseAdaptation::assess(InverseProblem& problem, ErrorEstimate& error) {
                                  : plan_.traits.is_linear;
     if (!field.spectrum || is_foreseen) continue;
     // Like the variance above the nodes' wavenumber, times their volume.
-    detail_oversize_ = std::max(
-        detail_oversize_,
-        std::pow(add_unresolved_detail(*problem.model, k, error), 0.5 / field.spectrum->alpha));
+    detail_oversize_ =
+        std::max(detail_oversize_, std::pow(add_unresolved_detail(*problem.model, k, error),
+                                            0.5 / problem.unknowns[k].spectrum.value().alpha));
   }
   // On a large mesh that the user fixed, the next degree would cost more than the run.
   if (!domain.can_adapt() && !finer_solve_is_cheap(mesh_.workload().mesh)) return;

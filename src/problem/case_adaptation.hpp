@@ -22,7 +22,9 @@ class CaseAdaptation {
 
   /// The coordinates of the equation's numbers for which the model was made.
   const Vector& nominal_coordinates() const { return coordinates_; }
-  /// Whether those fit the data, and are no mere guess.
+  /// Likewise those of the priors' shapes, if they were fitted.
+  const Vector& nominal_shapes() const { return shapes_; }
+  /// Whether the former fit the data, and are no mere guess.
   bool is_piloted() const { return is_piloted_; }
   /// How far the mesh may put each listed state off. It is empty where that was not estimated.
   Vector state_errors() const {
@@ -38,8 +40,11 @@ class CaseAdaptation {
   void prepare_model(InverseProblem& problem);
   void sharpen_priors(InverseProblem& problem);
   void pilot(InverseProblem& problem);
-  Vector oversize() const;
-  ErrorEstimate foreseen_error();
+  void rediscretise(int number, const PriorRequest& request, InverseProblem& problem) const;
+  Vector values_to_fit(const InverseProblem& problem) const;
+  void fit_shapes(InverseProblem& problem);
+  Vector oversize(std::span<const Unknown> fitted) const;
+  ErrorEstimate foreseen_error(std::span<const Unknown> fitted = {});
   void assess(InverseProblem& problem, ErrorEstimate& error);
 
   const CasePlan& plan_;
@@ -52,6 +57,7 @@ class CaseAdaptation {
   // Of the present mesh:
   std::optional<PredictionError> prediction_error_;
   double detail_oversize_ = 0;
+  Vector shapes_;
   std::vector<std::string> too_sharp_for_;  ///< the keys of priors that rounding limits
 };
 

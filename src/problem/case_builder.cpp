@@ -334,6 +334,7 @@ FittedModel Builder::fit(InverseProblem& problem, const Coordinates& coordinates
   if (plan_.is_numbered()) {
     // A study's replicates each have numbers of their own.
     Vector start = adaptation_->nominal_coordinates();
+    std::ranges::copy(adaptation_->nominal_shapes(), std::back_inserter(start));
     start.resize(coordinates.numbers().all.size());
     return numbered_likelihood(model, coordinates, plan_.inference.method == MethodKind::conjugate,
                                plan_.data->values.empty() ? Vector() : std::move(start));

@@ -154,11 +154,16 @@ void CaseOutputs::add_numbers(const Coordinates& coordinates) {
         truth ? std::optional(truth->at({})) : std::nullopt, Functionals::Kind::number);
   }
   const NumberSet& numbers = coordinates.numbers();
+  Vector truths;
+  if (const std::optional<Truth>& truth = problem_.truth) {
+    truths = truth->numbers;
+    truths.insert(truths.end(), truth->shapes.begin(), truth->shapes.end());
+  }
   for (int n = 0; n < std::ssize(numbers.all); ++n) {
-    const bool is_stated = n < numbers.of_equation;
     add(numbers.all[n], coordinates.number(n),
-        is_stated && problem_.truth ? std::optional(problem_.truth->numbers[n]) : std::nullopt,
-        is_stated ? Functionals::Kind::number : Functionals::Kind::scale);
+        n < std::ssize(truths) ? std::optional(truths[n]) : std::nullopt,
+        n < numbers.of_equation + numbers.of_shapes ? Functionals::Kind::number
+                                                    : Functionals::Kind::scale);
   }
   // A functional of a number is that number again, with a limit of its own.
   Functionals& all = outputs.functionals;

@@ -23,6 +23,9 @@ constexpr double most_states = 2e6;
 constexpr int least_resolved_modes = 4;
 /// About how many directions of a tail the readings see, unless they are fewer themselves.
 constexpr int expected_directions = 300;
+/// One mesh serves all the truths of a study. It is made for shapes this many of their priors' sds
+/// finer than the medians.
+constexpr double study_shape_sds = 1;
 /// The key that tells this version's identities from those of format 1.
 constexpr const char* generation_key = "generation";
 
@@ -88,7 +91,10 @@ CasePlan::CasePlan(const Case& of, Command purpose, Context& within)
   for (const std::string& warning : setup.warnings) context.log.warn(warning);
   for (int k = 0; k < std::ssize(setup.unknowns.fields) && has_priors(); ++k) {
     const PriorOptions& options = setup.unknowns.fields[k];
-    fields.push_back({options, physics ? physics->role(k) : UnknownRole(), options.covariance});
+    const auto settled = options.covariance->on_domain(domain.dim(), domain.extent());
+    fields.push_back({options, physics ? physics->role(k) : UnknownRole(),
+                      settled ? settled : options.covariance});
+    fields.back().shapes = named_shapes(*fields.back().covariance, options.name);
     if (command == Command::basis) break;
   }
   read_tables();
@@ -174,6 +180,47 @@ void CasePlan::look_at_released_run() {
       "afresh to have the whole prior.");
 }
 
+void CasePlan::check_shapes(const PlannedField& field) const {
+  const MeshNeeds needs = field.covariance->needs(domain.dim());
+  const std::string origin =
+      setup.origin(field.options.key + (needs.is_spectral ? ".alpha" : ".length"));
+  if (places() || (command == Command::check && setup.placement && data->size() == 0))
+    refuse("{} cannot be inferred before there are readings. Give a number.", origin);
+  if (needs.is_whole && field.role.is_initial && has_model() && command != Command::simulate &&
+      std::ranges::count(data->times, 0) > 0) {
+    refuse(
+        "{0} cannot be inferred for the whole series from readings at t = 0, which see every mode. "
+        "Give {1}.modes, or use the Matérn prior.",
+        origin, field.options.key);
+  }
+  for (const Number& shape : field.shapes) {
+    const UnknownOptions& unknowns = setup.unknowns;
+    if (std::ranges::count(unknowns.numbers, shape.name, &Number::name) +
+            std::ranges::count(unknowns.constants, shape.name, &Number::name) +
+            std::ranges::count(unknowns.histories, shape.name, &HistoryPriorOptions::name) +
+            std::ranges::count(unknowns.fields, shape.name, &PriorOptions::name) +
+            std::ranges::count(setup.functionals, shape.name, &FunctionalOptions::name) >
+        0) {
+      refuse("{} is reported as \"{}\", which also names an unknown or a functional. Rename that.",
+             origin, shape.name);
+    }
+  }
+}
+
+/// Sets the values of its shapes, and returns the covariance that the first mesh must suit.
+std::shared_ptr<const Covariance> CasePlan::plan_shapes(PlannedField& field) const {
+  if (field.shapes.empty()) return field.covariance;
+  check_shapes(field);
+  if (!draws_truth() || !data->values.empty() || !has_model()) return field.covariance;
+  if (command != Command::study) {
+    return field.covariance = field.covariance->with_shapes(drawn_shapes(
+               field.shapes, inference.seed, 0, static_cast<int>(&field - fields.data())));
+  }
+  Vector values;
+  for (const Number& shape : field.shapes) values.push_back(shape.prior.value(-study_shape_sds));
+  return field.covariance->with_shapes(values);
+}
+
 void CasePlan::plan_fields() {
   MeshGoal goal;
   for (const PriorOptions& options : setup.unknowns.fields) {
@@ -187,7 +234,8 @@ void CasePlan::plan_fields() {
   for (PlannedField& field : fields) {
     const PriorOptions& options = field.options;
     const bool is_first = &field == fields.data();
-    MeshNeeds needs = field.covariance->needs(domain.dim());
+    const std::shared_ptr<const Covariance> finest = plan_shapes(field);
+    MeshNeeds needs = finest->needs(domain.dim());
     if (needs.key.starts_with("prior")) needs.key.replace(0, std::strlen("prior"), options.key);
     goal = {is_first ? needs : joined(goal.needs, needs), !traits.is_linear,
             command == Command::basis};
@@ -201,8 +249,8 @@ void CasePlan::plan_fields() {
     // Only an initial state fades before it is read.
     if (traits.states_its_unknowns && !field.role.is_initial)
       seen.diffusivity = [] { return std::nullopt; };
-    field.modes = field.covariance->choose_modes(seen, field.sd, context.log);
-    field.spectrum = field.covariance->spectrum(domain.weyl(), field.sd);
+    field.modes = finest->choose_modes(seen, field.sd, context.log);
+    field.spectrum = finest->spectrum(domain.weyl(), field.sd);
   }
   domain.set_goal(goal);
 }
@@ -278,8 +326,13 @@ void CasePlan::check_output_sizes() const {
   }
 }
 
+bool CasePlan::has_shapes() const {
+  return std::ranges::any_of(fields, [](const auto& field) { return !field.shapes.empty(); });
+}
+
 bool CasePlan::is_numbered() const {
-  return stated.equation || scales.correlation_time || (scales.noise && data->offset > 0);
+  return stated.equation || has_shapes() || scales.correlation_time ||
+         (scales.noise && data->offset > 0);
 }
 
 bool CasePlan::uses_matrix() const {

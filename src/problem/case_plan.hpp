@@ -16,6 +16,7 @@ struct PlannedField {
   std::optional<double> sd;  ///< with a working value for an unknown scale
   int modes = 0;
   std::optional<Spectrum> spectrum;
+  std::vector<Number> shapes;  ///< of the covariance
 };
 
 /// What a case and its files decide before there is a mesh. The parts of the CaseBuilder share it.
@@ -52,6 +53,8 @@ class CasePlan {
   /// Whether the data are those of sensors that are yet to be placed.
   bool places() const { return setup.placement && setup.placement->sensors > 0; }
   bool draws_truth() const { return places() || (setup.truth && setup.truth->is_drawn); }
+  /// Whether any field's prior has an unknown shape.
+  bool has_shapes() const;
   /// Whether z ends with numbers, or has several unknowns.
   bool is_numbered() const;
   /// Whether the posterior comes from G, on a basis that no group holds whole.
@@ -72,6 +75,8 @@ class CasePlan {
   void read_tables();
   void state_equation();
   void look_at_released_run();
+  void check_shapes(const PlannedField& field) const;
+  std::shared_ptr<const Covariance> plan_shapes(PlannedField& field) const;
   void plan_fields();
   void plan_work();
   void check_output_sizes() const;

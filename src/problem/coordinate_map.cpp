@@ -71,10 +71,15 @@ CoordinateMap::CoordinateMap(const ForwardModel& model, Coordinates coordinates,
       map_(std::move(map)),
       inputs_(model.inputs_of(*map_, use)),
       is_affine_(model.physics.traits().is_linear && inputs_.is_affine()),
-      cost_(map_->cost() + model.discretisation.grid.space.sum(inputs_.cost())) {}
+      cost_(map_->cost() + model.discretisation.grid.space.sum(inputs_.cost())) {
+  for (auto k = static_cast<int>(model.unknowns.size()) - 1; k >= 0; --k) {
+    if (model.unknowns[k].is_on_body() && model.physics.role(k).is_initial) initial_ = k;
+  }
+}
 
 bool CoordinateMap::set_numbers(std::span<const double> values) {
-  prior_factor_ = coordinates_.numbers().prior_factor(values);
+  if (coordinates_.numbers().maps_take_scale())
+    prior_factor_ = coordinates_.numbers().prior_factor(values);
   return map_->set_numbers(values.first(coordinates_.numbers().of_equation));
 }
 
@@ -130,7 +135,7 @@ Quantity readings_quantity(const std::shared_ptr<CoordinateMap>& map, const Part
           map->evaluate(as_column(z.first(map->inputs())), as_writable_column(mine));
         rows.gather(mine, values);
       });
-  result.remainder = coordinates.scaled(remainder);
+  result.remainder = coordinates.scaled(map->initial(), remainder);
   if (!map->is_affine()) return result;
 
   const auto given = [map, rows, remainder = std::move(remainder),
@@ -140,7 +145,7 @@ Quantity readings_quantity(const std::shared_ptr<CoordinateMap>& map, const Part
     if (few && rows.total <= std::min(most_multiplied_out, map->inputs()))
       affine = multiplied_out(*affine);
     Quantity fixed = Quantity::whole(std::move(affine));
-    fixed.remainder = map->coordinates().scaled(remainder, values);
+    fixed.remainder = map->coordinates().scaled(map->initial(), remainder, values);
     return fixed;
   };
   if (coordinates.numbers().of_model() == 0) return given({});

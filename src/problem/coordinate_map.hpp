@@ -16,6 +16,8 @@ class CoordinateMap final : public NumberedMap {
 
   const Coordinates& coordinates() const { return coordinates_; }
   FieldMap& field_map() const { return *map_; }
+  /// The first unknown that is an initial state, or else 0. Readings at t = 0 have its remainder.
+  int initial() const { return initial_; }
   /// Whether it is affine once the numbers are given.
   bool is_affine() const { return is_affine_; }
 
@@ -36,6 +38,7 @@ class CoordinateMap final : public NumberedMap {
   InputMap inputs_;
   bool is_affine_;
   double cost_;
+  int initial_ = 0;
   double prior_factor_ = 1;
   Matrix slopes_;  ///< of the links, with a row for each column that was evaluated
 };

@@ -2,6 +2,7 @@
 
 #include "fem/integration.hpp"
 #include "inference/history_values.hpp"
+#include "inference/plain_posterior.hpp"
 #include "linalg/dense.hpp"
 
 namespace eigenbayes::detail {
@@ -31,12 +32,49 @@ class Embedded final : public AffineMap {
   double factor_;
 };
 
+/// Each unknown's own, times a factor.
+class JointReshaping final : public Reshaping {
+ public:
+  struct Part {
+    int first;
+    int count;
+    std::shared_ptr<const Reshaping> own;  ///< null for the identity
+    double factor;
+  };
+  explicit JointReshaping(std::vector<Part> parts) : parts_(std::move(parts)) {}
+
+  int dimension() const override { return parts_.back().first + parts_.back().count; }
+  void apply(View block, Op op) const override {
+    for (const auto& [first, count, own, factor] : parts_) {
+      if (own) own->apply(block.row_range(first, count), op);
+      for (double& value : block.row_range(first, count).values()) value *= factor;
+    }
+  }
+  void solve(View block, Op op) const override {
+    for (const auto& [first, count, own, factor] : parts_) {
+      if (own) own->solve(block.row_range(first, count), op);
+      for (double& value : block.row_range(first, count).values()) value /= factor;
+    }
+  }
+  double cost() const override {
+    double sum = dimension();
+    for (const Part& part : parts_) sum += part.own ? part.own->cost() : 0;
+    return sum;
+  }
+
+ private:
+  std::vector<Part> parts_;
+};
+
 }  // namespace
 
 Coordinates::Coordinates(std::span<const Unknown> unknowns, NumberSet numbers)
-    : numbers_(std::move(numbers)) {
-  for (const Unknown& unknown : unknowns)
+    : unknowns_(unknowns), first_shapes_{numbers.of_equation}, numbers_(std::move(numbers)) {
+  for (const Unknown& unknown : unknowns) {
     firsts_.push_back(firsts_.back() + unknown.prior->dimension());
+    const std::size_t shapes = unknown.is_on_body() ? unknown.covariance->shapes().size() : 0;
+    first_shapes_.push_back(first_shapes_.back() + static_cast<int>(shapes));
+  }
 }
 
 Vector Coordinates::values(std::span<const double> z) const {
@@ -46,31 +84,38 @@ Vector Coordinates::values(std::span<const double> z) const {
   return all;
 }
 
-std::shared_ptr<const Remainder> Coordinates::scaled(
-    const std::shared_ptr<const Remainder>& remainder, std::span<const double> values) const {
-  if (!remainder || !numbers_.scale) return remainder;
-  const double factor = numbers_.prior_factor(values);
-  auto result = std::make_shared<Remainder>(*remainder);
-  for (double& variance : result->variances) variance *= factor * factor;
-  for (double& feature : result->features.values()) feature *= factor;
-  result->pool_scale *= factor;
-  if (remainder->joint_draws) {
-    result->joint_draws = [remainder, factor](std::uint64_t seed, Purpose purpose, int first,
-                                              int count) {
-      Matrix draws = remainder->joint_draws(seed, purpose, first, count);
-      for (double& value : draws.values()) value *= factor;
-      return draws;
-    };
+PriorChange Coordinates::change_of(int unknown, std::span<const double> values) const {
+  const int count = first_shapes_[unknown + 1] - first_shapes_[unknown];
+  if (count == 0) return {};
+  return unknowns_[unknown].prior->reshaped(values.subspan(first_shapes_[unknown], count));
+}
+
+std::shared_ptr<const Reshaping> Coordinates::reshaping(std::span<const double> values) const {
+  std::vector<JointReshaping::Part> parts;
+  for (int k = 0; k < std::ssize(unknowns_); ++k) {
+    parts.push_back({first(k), first(k + 1) - first(k), change_of(k, values).coordinates,
+                     k == 0 ? numbers_.prior_factor(values) : 1});
   }
-  return result;
+  return std::make_shared<JointReshaping>(std::move(parts));
 }
 
 std::shared_ptr<const Remainder> Coordinates::scaled(
-    const std::shared_ptr<const Remainder>& remainder) const {
-  if (!remainder || !numbers_.scale) return remainder;
+    int unknown, const std::shared_ptr<const Remainder>& remainder,
+    std::span<const double> values) const {
+  if (!remainder || unknown > 0 || !numbers_.maps_take_scale()) return scaled(unknown, remainder);
+  return scaled_remainder(remainder, numbers_.prior_factor(values));
+}
+
+std::shared_ptr<const Remainder> Coordinates::scaled(
+    int unknown, const std::shared_ptr<const Remainder>& remainder) const {
+  if (!remainder) return remainder;
+  const bool has_shapes = first_shapes_[unknown + 1] > first_shapes_[unknown];
+  if (!has_shapes && !(unknown == 0 && numbers_.scale)) return remainder;
   auto result = std::make_shared<Remainder>(*remainder);
-  result->factor = [all = *this](std::span<const double> z) {
-    return all.numbers_.prior_factor(all.values(z));
+  result->factor = [all = *this, unknown](std::span<const double> z) {
+    const Vector values = all.values(z);
+    return (unknown == 0 ? all.numbers_.prior_factor(values) : 1) *
+           all.change_of(unknown, values).remainder;
   };
   return result;
 }
@@ -79,9 +124,10 @@ Quantity Coordinates::embed(int unknown, Quantity own) const {
   const int start = first(unknown);
   const int count = first(unknown + 1) - start;
   if (count == dimension()) return own;
-  const bool is_scaled = unknown == 0 && numbers_.scale;
+  const bool is_scaled = unknown == 0 && numbers_.maps_take_scale();
   Quantity result = own;
   result.affine = nullptr;
+  result.remainder = scaled(unknown, own.remainder);
   if (own.affine && !is_scaled) {
     result.affine = std::make_shared<Embedded>(own.affine, start, dimension(), 1);
     return result;
@@ -93,14 +139,12 @@ Quantity Coordinates::embed(int unknown, Quantity own) const {
                mine);
     own.evaluate_latent(mine, values);
   };
-  if (!is_scaled) return result;
-  result.remainder = scaled(own.remainder);
-  if (!own.affine) return result;
+  if (!is_scaled || !own.affine) return result;
   result.given = [all = *this, own](std::span<const double> values) {
     Quantity fixed = own;
     fixed.affine = std::make_shared<Embedded>(own.affine, 0, all.dimension(),
                                               all.numbers_.prior_factor(values));
-    fixed.remainder = all.scaled(own.remainder, values);
+    fixed.remainder = all.scaled(0, own.remainder, values);
     return fixed;
   };
   return result;

@@ -4,17 +4,21 @@
 
 namespace eigenbayes::detail {
 
-/// The numbers that end z: the equation's, then the prior's scale, then the noise's.
+/// The numbers that end z: the equation's, the priors' shapes, the prior's scale, and the noise's.
 struct NumberSet {
   std::vector<Number> all;
   int of_equation = 0;
+  int of_shapes = 0;
   std::optional<int> scale, sigma, correlation_time;
   /// The values at which the first unknown's prior, and the data's sigma, are as they were built.
   double scale_unit = 1;
   double sigma_unit = 1;
 
-  int of_model() const { return of_equation + (scale ? 1 : 0); }
-  /// The factor on the first unknown's coordinates.
+  /// With unknown shapes, maps and quantities take plain coordinates, and a method applies the
+  /// shapes and the scale. Otherwise they apply the scale themselves.
+  bool maps_take_scale() const { return scale && of_shapes == 0; }
+  int of_model() const { return of_equation + (maps_take_scale() ? 1 : 0); }
+  /// The factor on the first unknown's prior.
   double prior_factor(std::span<const double> values) const {
     return scale ? values[*scale] / scale_unit : 1;
   }
@@ -23,7 +27,7 @@ struct NumberSet {
 /// How z divides among the unknowns and the numbers.
 class Coordinates {
  public:
-  /// The unknowns' priors must be closed.
+  /// The unknowns' priors must be closed, and outlive it.
   Coordinates(std::span<const Unknown> unknowns, NumberSet numbers);
 
   const NumberSet& numbers() const { return numbers_; }
@@ -40,13 +44,22 @@ class Coordinates {
   Quantity history(int unknown, const Unknown& history, const Vector& times) const;
   /// One of the numbers' values.
   Quantity number(int position) const;
-  /// `remainder` for fixed values of the numbers, if the prior's scale is among them.
-  std::shared_ptr<const Remainder> scaled(const std::shared_ptr<const Remainder>& remainder,
+  /// An unknown's `remainder` for any z, whose numbers may scale it.
+  std::shared_ptr<const Remainder> scaled(int unknown,
+                                          const std::shared_ptr<const Remainder>& remainder) const;
+  /// The same for fixed values of the numbers that maps take.
+  std::shared_ptr<const Remainder> scaled(int unknown,
+                                          const std::shared_ptr<const Remainder>& remainder,
                                           std::span<const double> values) const;
-  /// The same for any z.
-  std::shared_ptr<const Remainder> scaled(const std::shared_ptr<const Remainder>& remainder) const;
+  /// The prior of all the unknowns' plain coordinates, for these values of the numbers.
+  std::shared_ptr<const Reshaping> reshaping(std::span<const double> values) const;
 
  private:
+  /// Empty if the unknown has no shapes.
+  PriorChange change_of(int unknown, std::span<const double> values) const;
+
+  std::span<const Unknown> unknowns_;
+  std::vector<int> first_shapes_;  ///< each unknown's, among the numbers
   std::vector<int> firsts_{0};
   NumberSet numbers_;
 };

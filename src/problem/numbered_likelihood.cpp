@@ -120,8 +120,14 @@ NumberedProblem problem_on(const ForwardModel& model, const std::shared_ptr<Coor
                           .sigma = numbers.sigma,
                           .sigma_unit = numbers.sigma_unit,
                           .correlation_time = numbers.correlation_time};
-  if (map->is_affine() && is_long_record(model, map->coordinates()))
+  if (numbers.of_shapes > 0) {
+    problem.prior_numbers = numbers.of_shapes + (numbers.scale ? 1 : 0);
+    problem.reshaping = [map](std::span<const double> values) {
+      return map->coordinates().reshaping(values);
+    };
+  } else if (map->is_affine() && is_long_record(model, map->coordinates())) {
     problem.record = [&model, map] { return make_record(model, *map); };
+  }
   if (integrates && model.map().wants_reduced_basis()) {
     problem.refine_at = [check = std::make_shared<BasisCheck>(model), count = numbers.of_equation](
                             std::span<const double> values, const Noise& noise) {
@@ -133,9 +139,9 @@ NumberedProblem problem_on(const ForwardModel& model, const std::shared_ptr<Coor
 
 }  // namespace
 
-NumberedProblem numbered_problem(const ForwardModel& model, const Coordinates& coordinates,
-                                 Use use) {
-  return problem_on(model, map_of(model, coordinates, use), true);
+NumberedProblem numbered_problem(const ForwardModel& model, const Coordinates& coordinates, Use use,
+                                 bool integrates) {
+  return problem_on(model, map_of(model, coordinates, use), integrates);
 }
 
 FittedModel numbered_likelihood(const ForwardModel& model, const Coordinates& coordinates,
@@ -145,8 +151,8 @@ FittedModel numbered_likelihood(const ForwardModel& model, const Coordinates& co
   problem.start = std::move(start);
   FittedModel fitted{.readings = {readings_quantity(map, problem.sensors, nullptr, false),
                                   [](const Vector& all) { return all; }}};
-  if (integrates) {
-    fitted.likelihood.conditional = std::move(problem);
+  if (integrates || problem.reshaping) {
+    (integrates ? fitted.likelihood.conditional : fitted.likelihood.shaped) = std::move(problem);
     return fitted;
   }
   fitted.likelihood.potential = [potential = std::make_shared<NumberedPotential>(

@@ -28,6 +28,11 @@ Vector drawn_numbers(std::span<const Number> numbers, std::uint64_t seed, int re
   return values;
 }
 
+Vector drawn_shapes(std::span<const Number> shapes, std::uint64_t seed, int replicate,
+                    int unknown) {
+  return drawn_numbers(shapes, seed, replicate, most_attempts + unknown);
+}
+
 PriorTruth::PriorTruth(const ForwardModel& model, std::vector<Number> numbers, const Wanted& wanted,
                        std::uint64_t seed)
     : sensors_(model.discretisation.sensors.entries),
@@ -119,6 +124,14 @@ void PriorTruth::complete(int number, const std::vector<Site>& wanted) {
   const Unknown& unknown = part.unknown;
   part.mean = values_at(finer_->mesh(), unknown.mean, sites);
   const SiteList list{sites, {first_point, std::ssize(sites)}};
+  if (part.rule && !unknown.covariance->shapes().empty()) {
+    part.sampler_for = [&unknown, &finer = *finer_, sites,
+                        pointwise = list.pointwise](std::span<const double> values) {
+      return unknown.covariance->with_shapes(values)->sampler(*unknown.prior, finer,
+                                                              {sites, pointwise});
+    };
+    return;
+  }
   if (part.rule) {
     part.sampler = unknown.covariance->sampler(*unknown.prior, *finer_, list);
     return;
@@ -131,7 +144,23 @@ void PriorTruth::complete(int number, const std::vector<Site>& wanted) {
 }
 
 Vector PriorTruth::centred(int unknown, int number) const {
-  return parts_[unknown].sampler(seed_of(seed_, unknown), number);
+  const Part& part = parts_[unknown];
+  const FieldSampler& sampler =
+      part.sampler_for ? part.sampler_for(shapes(unknown, number)) : part.sampler;
+  return sampler(seed_of(seed_, unknown), number);
+}
+
+Vector PriorTruth::shapes(int unknown, int number) const {
+  const Part& part = parts_[unknown];
+  if (!part.sampler_for) return {};
+  return drawn_shapes(part.unknown.covariance->shapes(), seed_, number, unknown);
+}
+
+Vector PriorTruth::all_shapes(int number) const {
+  Vector all;
+  for (int k = 0; k < std::ssize(parts_); ++k)
+    std::ranges::copy(shapes(k, number), std::back_inserter(all));
+  return all;
 }
 
 Vector PriorTruth::solvable_numbers(int number) const {
@@ -175,6 +204,7 @@ Replicate PriorTruth::draw(int number) const {
   for (const Functional& functional : functionals_)
     replicate.functionals.push_back(functional(drawn));
   std::ranges::copy(drawn.numbers, std::back_inserter(replicate.functionals));
+  std::ranges::copy(all_shapes(number), std::back_inserter(replicate.functionals));
   return replicate;
 }
 
@@ -201,7 +231,7 @@ Coefficient PriorTruth::on_body(int unknown, int number) const {
 }
 
 Truth PriorTruth::truth(int number) const {
-  Truth result{.numbers = solvable_numbers(number)};
+  Truth result{.numbers = solvable_numbers(number), .shapes = all_shapes(number)};
   for (int k = 0; k < std::ssize(parts_); ++k) {
     const Part& part = parts_[k];
     Coefficient deviation;

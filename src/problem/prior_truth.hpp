@@ -9,6 +9,9 @@ namespace eigenbayes::detail {
 Vector drawn_numbers(std::span<const Number> numbers, std::uint64_t seed, int replicate,
                      int attempt);
 
+/// The shapes of one unknown's prior in that truth.
+Vector drawn_shapes(std::span<const Number> shapes, std::uint64_t seed, int replicate, int unknown);
+
 /// Truths that are drawn from the priors, afresh for each replicate. They owe nothing to the run's
 /// cut, its degree or its knots: they come from each covariance's own sampler, and are read at a
 /// higher degree. All calls are collective over the ranks that share the priors.
@@ -39,6 +42,8 @@ class PriorTruth {
     int own = 0;
     Vector mean;
     FieldSampler sampler;
+    /// In its place, where the prior's shapes are drawn too: makes one for their values.
+    std::function<FieldSampler(std::span<const double> values)> sampler_for;
   };
   /// This rank's part of one truth.
   struct Drawn {
@@ -52,6 +57,8 @@ class PriorTruth {
   void complete(int number, const std::vector<Site>& wanted);
   Vector centred(int unknown, int number) const;
   Vector solvable_numbers(int number) const;
+  Vector shapes(int unknown, int number) const;
+  Vector all_shapes(int number) const;
   Coefficient on_body(int unknown, int number) const;
 
   const Partition& sensors_;

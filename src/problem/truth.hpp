@@ -31,6 +31,7 @@ struct TruthOptions {
 struct Truth {
   std::vector<Coefficient> unknowns;
   Vector numbers;
+  Vector shapes;  ///< of the fields' priors, where those were drawn too
 };
 
 /// A true field on a mesh. `blocks` are its prior's, for a list of values.
@@ -40,8 +41,8 @@ Coefficient true_field(const TrueValue& truth, const DistributedMesh& mesh, Sign
 /// One simulated set of data, on every rank.
 struct Replicate {
   Vector values;  ///< in the table's order
-  /// Where each replicate has a truth of its own: its functionals followed by its numbers, and its
-  /// values at the probes.
+  /// Where each replicate has a truth of its own: its functionals followed by its numbers and its
+  /// priors' shapes, and its values at the probes.
   Vector functionals;
   Vector at_points;
 };

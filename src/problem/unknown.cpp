@@ -9,6 +9,21 @@
 
 namespace eigenbayes::detail {
 
+std::vector<Number> named_shapes(const Covariance& covariance, const std::string& field) {
+  std::vector<Number> shapes = covariance.shapes();
+  for (Number& shape : shapes) shape.name.insert(0, field == "field" ? "" : field + '.');
+  return shapes;
+}
+
+std::vector<std::string> UnknownOptions::shape_names() const {
+  std::vector<std::string> names;
+  for (const PriorOptions& field : fields) {
+    for (const Number& shape : named_shapes(*field.covariance, field.name))
+      names.push_back(shape.name);
+  }
+  return names;
+}
+
 Coefficient Unknown::centre() const {
   if (link == Link::identity) return mean;
   return compose([by = link](double latent) { return apply_link(by, latent); }, mean);

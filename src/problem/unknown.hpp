@@ -20,6 +20,9 @@ struct PriorOptions {
   std::string key = "prior";  ///< of its table in the case
 };
 
+/// The shapes of a field's covariance, under the names that results give them.
+std::vector<Number> named_shapes(const Covariance& covariance, const std::string& field);
+
 /// The prior of an unknown history.
 struct HistoryPriorOptions {
   std::string name;
@@ -34,6 +37,9 @@ struct UnknownOptions {
   std::vector<Number> constants;     ///< the normal numbers that enter linearly
   std::vector<HistoryPriorOptions> histories;
   std::vector<Number> numbers;
+
+  /// The names of all the fields' unknown shapes.
+  std::vector<std::string> shape_names() const;
 };
 
 /// One unknown input of the equation: link(mean + a centred Gaussian field). The coordinates z are

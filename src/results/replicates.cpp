@@ -49,6 +49,8 @@ void record(const InverseProblem& problem, const Replicate& replicate, const Res
     const Estimate& estimate = k < found.functionals.size()
                                    ? found.functionals[k]
                                    : found.numbers[k - found.functionals.size()];
+    if (!estimate.truth && k >= replicate.functionals.size())
+      break;  // A given truth has no shapes.
     const double truth = estimate.truth ? *estimate.truth : replicate.functionals[k];
     const double slack = 1e-12 * std::abs(truth);  // for an extreme that is a fixed boundary value
     *next++ = estimate.lower - slack <= truth && truth <= estimate.upper + slack ? 1 : 0;

@@ -1,0 +1,86 @@
+#include "priors/vecchia_root.hpp"
+
+namespace eigenbayes::detail {
+
+VecchiaRoot::VecchiaRoot(std::span<const Point> points, const MaximinOrder& maximin,
+                         const MaternKernel& kernel, const MaternOptions& options, double nugget)
+    : order_(maximin.order()) {
+  Box box;
+  for (const Point& point : points) box.include(point);
+  const int dim = box.extent()[2] > 0 ? 3 : box.extent()[1] > 0 ? 2 : 1;
+  const int neighbours = kriging_neighbours(dim, options.nu);
+  for (int k = 0; k < size(); ++k) {
+    // Errors at the first, coarse points would spread to all others, so these look further.
+    constexpr int coarse_points = 300;
+    std::vector<int> group =
+        maximin.nearest_before(order_[k], k < coarse_points ? 4 * neighbours : neighbours);
+    std::sort(group.begin(), group.end());
+    for (const int point : group) weights_.add(point, 0);
+    weights_.end_row();
+  }
+  set_entries(entries_for(points, kernel, options.sd, nugget));
+}
+
+VecchiaRoot::VecchiaRoot(const VecchiaRoot& pattern, Vector entries)
+    : order_(pattern.order_), weights_{pattern.weights_.pattern, {}} {
+  set_entries(std::move(entries));
+}
+
+void VecchiaRoot::set_entries(Vector entries) {
+  for (const double logarithm : std::span(entries).last(size()))
+    conditional_sd_.push_back(std::exp(logarithm));
+  entries.resize(weights_.pattern.entries());
+  weights_.values = std::move(entries);
+}
+
+Vector VecchiaRoot::entries_for(std::span<const Point> points, const MaternKernel& kernel,
+                                double sd, double nugget) const {
+  const Pattern& pattern = weights_.pattern;
+  Vector entries(pattern.entries() + size());
+  for (int k = 0; k < size(); ++k) {
+    const Kriging found = krige(points[order_[k]], points, pattern.row(k), kernel, nugget);
+    std::ranges::copy(found.weights, entries.begin() + pattern.row_start[k]);
+    entries[pattern.entries() + k] = std::log(sd * found.sd);
+  }
+  return entries;
+}
+
+void VecchiaRoot::apply(ConstView z, View values) const {
+  for (int k = 0; k < size() && z.cols == 1; ++k)
+    values.data[order_[k]] =
+        conditional_sd_[k] * z.data[k] + weights_.row_times(k, values.values());
+  for (int k = 0; k < size() && z.cols > 1; ++k) {
+    const View row = values.row_range(order_[k], 1);
+    weights_.apply_row(k, values, row);
+    add_scaled(conditional_sd_[k], z.row(k), row.values());
+  }
+}
+
+void VecchiaRoot::apply_transposed(View values, View z) const {
+  for (int k = size() - 1; k >= 0; --k) {
+    const std::span<const double> row = values.row(order_[k]);
+    for (int j = 0; j < z.cols; ++j) z(k, j) = conditional_sd_[k] * row[j];
+    weights_.add_row(k, row, values);
+  }
+}
+
+void VecchiaRoot::solve(ConstView values, View z) const {
+  weights_.apply(values, z);
+  for (int k = 0; k < size(); ++k) {
+    for (int j = 0; j < z.cols; ++j)
+      z(k, j) = (values(order_[k], j) - z(k, j)) / conditional_sd_[k];
+  }
+}
+
+void VecchiaRoot::solve_transposed(ConstView z, View values) const {
+  Matrix negated(z.rows, z.cols);
+  for (int k = 0; k < size(); ++k) {
+    for (int j = 0; j < z.cols; ++j) {
+      values(order_[k], j) = z(k, j) / conditional_sd_[k];
+      negated(k, j) = -values(order_[k], j);
+    }
+  }
+  weights_.add_transposed(negated, values);
+}
+
+}  // namespace eigenbayes::detail
