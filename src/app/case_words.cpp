@@ -13,6 +13,8 @@ using Words = std::vector<std::string>;
 /// The unknowns of the noise and the prior that no method treats as linear.
 Words scales_of(const Case& setup) {
   Words words;
+  for (const std::string& name : setup.unknowns.shape_names())
+    words.push_back("the prior's " + name);
   if (std::ranges::any_of(setup.unknowns.fields, &PriorOptions::infer_scale))
     words.emplace_back("the prior's scale");
   const DataOptions& data = setup.data;

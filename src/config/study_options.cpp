@@ -60,6 +60,8 @@ StudyFile read_study(const CaseSource& source, const std::string& vary, int repl
     for (const auto* numbers : {&read.setup->unknowns.constants, &read.setup->unknowns.numbers}) {
       for (const Number& number : *numbers) value.functionals.push_back(number.name);
     }
+    if (value.draws_truths)
+      std::ranges::copy(read.setup->unknowns.shape_names(), std::back_inserter(value.functionals));
     if (!result.first.setup) result.first = read;
     // No value's input may be replaced by the results.
     result.first.inputs.insert(result.first.inputs.end(), read.inputs.begin(), read.inputs.end());
