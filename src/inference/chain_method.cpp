@@ -79,17 +79,23 @@ FarStates far_states(const ChainResults& chains, Atlas& atlas, Potential& potent
 }  // namespace
 
 std::unique_ptr<Posterior> ChainMethod::infer(const Vector& data, const Execution& execution) {
-  const ProcessGrid& grid = execution.grid;
   const ScalePriors priors = likelihood_.scale_priors(data);
   Potential& potential = likelihood_.potential(data);
+  return sample(potential, potential, priors, execution);
+}
+
+std::unique_ptr<Posterior> ChainMethod::sample(Potential& potential, Potential& guide,
+                                               const ScalePriors& priors,
+                                               const Execution& execution) {
+  const ProcessGrid& grid = execution.grid;
   const ChainPlan plan(options_.sampler, potential, grid.ensemble.size(),
                        replicate_seed(options_.seed, execution.replicate), options_.draws,
                        options_.wide_draw);
   const std::optional<ChainCheckpoint> saved =
       execution.archive->restore(grid.ensemble.share(plan.chains));
   Atlas atlas(potential, recorder_, priors,
-              saved ? saved_modes(*saved, potential, priors, plan, execution)
-                    : fresh_modes(potential, priors, plan, execution),
+              saved ? saved_modes(*saved, guide, priors, plan, execution)
+                    : fresh_modes(guide, priors, plan, execution),
               plan.reference);
   ChainResults chains = run_chains(plan, atlas, saved, grid, execution.archive, execution.log);
   FarStates far = far_states(chains, atlas, potential, execution);

@@ -12,6 +12,9 @@ class ChainMethod final : public Method {
       : options_(options), likelihood_(likelihood), recorder_(std::move(recording)) {}
 
   std::unique_ptr<Posterior> infer(const Vector& data, const Execution& execution) override;
+  /// The same for a potential that is made already. Its modes are sought on `guide`.
+  std::unique_ptr<Posterior> sample(Potential& potential, Potential& guide,
+                                    const ScalePriors& priors, const Execution& execution);
 
  private:
   InferenceOptions options_;

@@ -107,7 +107,6 @@ const Matrix& DenseConditional::prior_root(const Vector& values) {
     orthonormalise_rows(orthonormal);
     root_ = product(rows, orthonormal, Op::plain, Op::transposed);
   }
-  for (int k = 0; k < rank(); ++k) std::ranges::fill(root_.row(k).subspan(k + 1), 0.0);
   root_at_ = std::move(own);
   return root_;
 }

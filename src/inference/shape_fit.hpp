@@ -21,7 +21,7 @@ class ShapeFit final : public Potential {
 
   /// The root is that of the last linearised problem.
   const NumberMode& numbers() const { return numbers_; }
-  const Reshaping& reshaping() const { return *reshaping_; }
+  const std::shared_ptr<const Reshaping>& reshaping() const { return reshaping_; }
   /// Of this potential.
   const PosteriorMode& mode() const { return mode_; }
   bool converged() const { return is_settled_ && mode_.converged; }

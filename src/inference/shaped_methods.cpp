@@ -53,17 +53,15 @@ class ShapedChains final : public Method {
  public:
   ShapedChains(const InferenceOptions& options, const Likelihood& likelihood, Recording recording)
       : problem_(likelihood.shaped.value()),
-        likelihood_{
-            .potential = [this](const Vector& /*data*/) -> Potential& { return *potential_; },
-            .scale_priors = likelihood.scale_priors},
-        chains_(options, likelihood_, in_own_coordinates(std::move(recording))) {}
+        chains_(options, likelihood, in_own_coordinates(std::move(recording))) {}
 
   std::unique_ptr<Posterior> infer(const Vector& data, const Execution& execution) override {
     ShapeFit fit(problem_, data, execution.grid, execution.log);
     potential_ =
         std::make_unique<ShapedPotential>(problem_, data, fit, gaussian_of(fit, execution));
     return std::make_unique<PlainPosterior>(
-        chains_.infer(data, execution), [this](const Quantity& quantity) {
+        chains_.sample(*potential_, *potential_->guide(), {}, execution),
+        [this](const Quantity& quantity) {
           const auto found = recorded_.find(&quantity);
           return found != recorded_.end() ? found->second : translate(quantity);
         });
@@ -90,7 +88,6 @@ class ShapedChains final : public Method {
   std::unique_ptr<ShapedPotential> potential_;  ///< for the latest data
   /// Chains know a quantity by its address.
   std::map<const Quantity*, std::shared_ptr<const Quantity>> recorded_;
-  Likelihood likelihood_;
   ChainMethod chains_;
 };
 

@@ -10,9 +10,9 @@ constexpr double least_curvature = 0.05;
 constexpr int most_directions = 500;
 /// A unit of u is this many of the fit's standard deviations, so that draws of the standard normal
 /// prior are dispersed starts.
-constexpr double sds_in_a_unit = 3;
-/// The Jacobian is tabulated in steps of this many of those, or of the prior's if that is less.
-/// Its logarithm is then good to about 0.01.
+constexpr double sds_in_a_unit = 1.5;
+/// The shares and the Jacobian are tabulated in steps of this many of those, or of the prior's if
+/// that is less. The Jacobian's logarithm is then good to about 0.01.
 constexpr double step_in_sds = 1.5;
 constexpr double step_in_prior_sds = 0.3;
 constexpr int table_reach = 30;
@@ -21,7 +21,7 @@ constexpr int table_reach = 30;
 constexpr double regular_sds = 6;
 constexpr double lowering = 0.8;
 constexpr int most_lowerings = 30;
-/// Of one-sided differences by a number's coordinate, which take no solve.
+/// Of one-sided differences by u, which take no solve.
 constexpr double number_step = 1e-6;
 
 /// By elimination with pivoting. It is not a number if the determinant is negative.
@@ -43,105 +43,174 @@ double log_determinant_of(Matrix a) {
 
 }  // namespace
 
+class ShapedPotential::Guide final : public Potential {
+ public:
+  explicit Guide(ShapedPotential& of) : of_(of) {}
+
+  int dimension() const override { return of_.dimension(); }
+  double cost() const override { return of_.plain_.cost(); }
+  bool has_exact_hessian() const override { return true; }
+
+  double evaluate(std::span<const double> v, std::span<double> gradient) override {
+    x_ = reshaped(v);
+    std::ranges::copy(of_.fitted_, x_.begin() + of_.first_);
+    const double phi = of_.plain_.evaluate(x_, gradient);
+    if (!gradient.empty()) pull_back(v, gradient);
+    const std::span<const double> u = v.subspan(of_.first_);
+    return phi + curvature * dot(u, u) / 2;
+  }
+  void apply_hessian(std::span<const double> /*v*/, std::span<const double> direction,
+                     std::span<double> result) override {
+    of_.plain_.apply_hessian(x_, reshaped(direction), result);
+    pull_back(direction, result);
+  }
+
+ private:
+  static constexpr double curvature = sds_in_a_unit * sds_in_a_unit - 1;
+
+  /// With zeros in place of u.
+  Vector reshaped(std::span<const double> v) const {
+    Vector x(v.begin(), v.begin() + of_.first_);
+    of_.reshaping_->apply(as_writable_column(std::span(x).first(of_.inputs_)), Op::plain);
+    x.resize(v.size());
+    return x;
+  }
+  void pull_back(std::span<const double> v, std::span<double> result) const {
+    of_.reshaping_->apply(as_writable_column(result.first(of_.inputs_)), Op::transposed);
+    for (int k = of_.first_; k < dimension(); ++k) result[k] = curvature * v[k];
+  }
+
+  ShapedPotential& of_;
+  Vector x_;  ///< the plain coordinates of the last v
+};
+
 ShapedPotential::ShapedPotential(const NumberedProblem& problem, const Vector& data,
                                  const ShapeFit& fit, const Laplace& laplace)
     : problem_(problem),
       plain_(problem),
       inputs_(problem.map->inputs()),
-      of_priors_{problem.model_numbers, problem.model_numbers + problem.prior_numbers},
-      fitted_(fit.numbers().z),
-      spread_(
-          gram(fit.numbers().root.view().col_range(problem.model_numbers, problem.prior_numbers))) {
+      first_(inputs_ + problem.model_numbers),
+      fitted_(fit.numbers().z.begin() + problem.model_numbers, fit.numbers().z.end()),
+      spread_(gram(fit.numbers().root.view().col_range(problem.model_numbers,
+                                                       problem.dimension() - first_))),
+      reshaping_(fit.reshaping()) {
   plain_.set_data(data);
   for (const double curvature : laplace.curvatures) {
-    if (curvature > least_curvature && std::ssize(shares_) < most_directions)
-      shares_.push_back(curvature / (1 + curvature));
+    if (curvature > least_curvature && std::ssize(curvatures_) < most_directions)
+      curvatures_.push_back(curvature);
   }
-  directions_ = Matrix(laplace.directions.view().row_range(0, static_cast<int>(shares_.size())));
-  images_ = fit.reshaping().of_rows(directions_, Op::plain);
-  duals_ = fit.reshaping().of_rows(directions_, Op::transposed, Reshaping::Power::minus_one);
+  const auto rank = static_cast<int>(curvatures_.size());
+  directions_ = Matrix(laplace.directions.view().row_range(0, rank));
+  images_ = reshaping_->of_rows(directions_, Op::plain);
+  duals_ = reshaping_->of_rows(directions_, Op::transposed, Reshaping::Power::minus_one);
   centre_ = product(directions_, laplace.mode.z);
 
-  Vector steps;
-  for (int k = 0; k < spread_.rows(); ++k)
-    steps.push_back(std::min(step_in_sds * std::sqrt(spread_(k, k)), step_in_prior_sds));
+  Vector steps(problem.prior_numbers);
+  for (int k = 0; k < problem.prior_numbers; ++k)
+    steps[k] = std::min(step_in_sds * std::sqrt(spread_(k, k)), step_in_prior_sds);
+  // Being triangular, it leaves the shapes as they are when a later u moves.
   if (!cholesky(spread_)) spread_ = Matrix::identity(spread_.rows());
-  for (int i = 0; i < spread_.rows(); ++i) {
-    for (int j = 0; j < spread_.cols(); ++j) spread_(i, j) *= j <= i ? sds_in_a_unit : 0;
-  }
-  for (int k = 0; k < most_lowerings && problem.sensors.comm.any(!is_regular()); ++k) {
-    for (double& share : shares_) share *= lowering;
-  }
-  log_determinants_.emplace(
-      [this](std::span<const double> numbers) { return Vector{log_determinant(numbers)}; },
-      Vector(fitted_.begin() + of_priors_.begin, fitted_.begin() + of_priors_.end), steps,
-      table_reach);
+  for (double& value : spread_.values()) value *= sds_in_a_unit;
+  for (int k = 0; k < most_lowerings && problem.sensors.comm.any(!is_regular()); ++k)
+    centring_ *= lowering;
+  table_.emplace([this](std::span<const double> numbers) { return tabulate(numbers); },
+                 Vector(fitted_.begin(), fitted_.begin() + problem.prior_numbers), steps,
+                 table_reach);
   // A product with T counts several times over, since T is made anew for each shape.
   constexpr double cost_of_a_shape = 20;
-  cost_ = plain_.cost() + (1 + problem.prior_numbers) * (cost_of_a_shape * fit.reshaping().cost() +
-                                                         3.0 * directions_.rows() * inputs_);
+  cost_ = plain_.cost() +
+          (1 + spread_.rows()) * (cost_of_a_shape * reshaping_->cost() + 3.0 * rank * inputs_);
+}
+
+std::unique_ptr<Potential> ShapedPotential::guide() { return std::make_unique<Guide>(*this); }
+
+// If the prior's sd along a direction of curvature h is multiplied by s, the posterior's is by s q,
+// with q^2 = (1 + h) / (1 + h s^2). This share makes (1 - c) s + c equal to that.
+Vector ShapedPotential::shares_for(std::span<const double> log_factors) const {
+  Vector shares;
+  for (const double h : curvatures_) {
+    const double s = std::exp(log_factors[shares.size()]);
+    const double precision = 1 + h * s * s;
+    shares.push_back(centring_ * h * s * (1 + s) / precision /
+                     (1 + std::sqrt((1 + h) / precision)));
+  }
+  return shares;
 }
 
 // The Jacobian of z = T^-1 x by w is I + T^-1 F U' C (U - U F^-1 T), of low rank.
-double ShapedPotential::log_determinant(std::span<const double> of_priors) const {
-  Vector numbers = fitted_;
-  std::ranges::copy(of_priors, numbers.begin() + of_priors_.begin);
-  const Matrix solved = problem_.reshaping(problem_.values(numbers))
-                            ->of_rows(images_, Op::plain, Reshaping::Power::minus_one);
+Vector ShapedPotential::tabulate(std::span<const double> of_priors) const {
+  Vector numbers(problem_.numbers.size());
+  std::ranges::copy(of_priors, numbers.begin() + problem_.model_numbers);
+  const auto reshaping = problem_.reshaping(problem_.values(numbers));
+  const Matrix solved = reshaping->of_rows(images_, Op::plain, Reshaping::Power::minus_one);
+  // The prior's sd along each direction is taken with all the others held, as a move holds them.
+  Vector result = row_squares(solved);
+  for (double& value : result) value = -std::log(value) / 2;
+  const Vector shares = shares_for(result);
   Matrix jacobian = product(directions_, solved, Op::plain, Op::transposed);
-  scale_rows(jacobian, shares_);
-  for (int k = 0; k < jacobian.rows(); ++k) jacobian(k, k) += 1 - shares_[k];
-  return log_determinant_of(std::move(jacobian));
+  scale_rows(jacobian, shares);
+  for (int k = 0; k < jacobian.rows(); ++k) jacobian(k, k) += 1 - shares[k];
+  result.push_back(log_determinant_of(std::move(jacobian)));
+  return result;
 }
 
 bool ShapedPotential::is_regular() const {
-  const auto centre = std::span(fitted_).subspan(of_priors_.begin, of_priors_.size());
-  for (int k = 0; k < spread_.cols(); ++k) {
+  for (int k = 0; k < problem_.prior_numbers; ++k) {
     for (const double side : {-regular_sds, regular_sds}) {
-      if (!std::isfinite(log_determinant(combine(centre, side / sds_in_a_unit, spread_.column(k)))))
+      const Vector numbers = combine(fitted_, side / sds_in_a_unit, spread_.column(k));
+      if (!std::isfinite(tabulate(std::span(numbers).first(problem_.prior_numbers)).back()))
         return false;
     }
   }
   return true;
 }
 
-ShapedPotential::State ShapedPotential::state_at(std::span<const double> v) const {
-  Vector numbers(v.begin() + inputs_, v.end());
-  const std::span<double> of_priors =
-      std::span(numbers).subspan(of_priors_.begin, of_priors_.size());
-  std::ranges::copy(combine(product(spread_, of_priors), 1,
-                            std::span(fitted_).subspan(of_priors_.begin, of_priors_.size())),
-                    of_priors.begin());
-  const Vector values = problem_.values(numbers);
-  State state{{v.begin(), v.end()}, {}, problem_.reshaping(values), {}};
-  const std::optional<int>& sigma = problem_.sigma;
-  const double ratio =
-      sigma ? values[*sigma] / problem_.numbers[*sigma].prior.value(fitted_[*sigma]) : 1;
-  for (const double share : shares_) state.stretches.push_back(std::pow(ratio, share));
-  state.plain = field(state, v.first(inputs_), true);
-  state.plain.insert(state.plain.end(), numbers.begin(), numbers.end());
-  return state;
+void ShapedPotential::follow_sigma(double sigma, Vector& w, Vector& along, State& state) const {
+  const int number = problem_.sigma.value();
+  const double fitted =
+      problem_.numbers[number].prior.value(fitted_[number - problem_.model_numbers]);
+  const double sharpening = std::pow(fitted / sigma, 2);
+  Vector moves;
+  for (std::size_t k = 0; k < along.size(); ++k) {
+    const double square = (1 + curvatures_[k]) / (1 + sharpening * curvatures_[k]);
+    const double stretch = state.stretches.emplace_back(std::sqrt(square));
+    moves.push_back(sharpening * square * centre_[k] + stretch * (along[k] - centre_[k]) -
+                    along[k]);
+    state.correction -= std::log(stretch);
+  }
+  multiply(directions_, Op::transposed, moves, w, 1, 1);
+  add_scaled(1, moves, along);
 }
 
-Vector ShapedPotential::field(const State& state, std::span<const double> w, bool is_affine) const {
-  Vector x(w.begin(), w.end());
-  Vector along = product(directions_, w);
-  if (problem_.sigma) {
-    Vector moves = combine(along, is_affine ? -1 : 0, centre_);
-    for (std::size_t k = 0; k < moves.size(); ++k) moves[k] *= state.stretches[k] - 1;
-    multiply(directions_, Op::transposed, moves, x, 1, 1);
-    add_scaled(1, moves, along);
-  }
+ShapedPotential::State ShapedPotential::state_at(std::span<const double> v) const {
+  Vector numbers(v.begin() + inputs_, v.end());
+  const std::span<double> moving = std::span(numbers).subspan(problem_.model_numbers);
+  std::ranges::copy(combine(fitted_, 1, product(spread_, moving)), moving.begin());
+  const Vector values = problem_.values(numbers);
+  const Vector tabulated = table_.value()(moving.first(problem_.prior_numbers));
+  State state{.plain = {v.begin(), v.begin() + inputs_},
+              .reshaping = problem_.reshaping(values),
+              .shares = shares_for(tabulated),
+              .correction = -tabulated.back()};
+  Vector& x = state.plain;
+  Vector along = product(directions_, x);
+  if (problem_.sigma) follow_sigma(values[*problem_.sigma], x, along, state);
   state.reshaping->apply(as_writable_column(x), Op::plain);
   multiply(duals_, Op::plain, x, along, -1, 1);
-  scale_rows(as_writable_column(along), shares_);
+  scale_rows(as_writable_column(along), state.shares);
   multiply(images_, Op::transposed, along, x, 1, 1);
-  return x;
+  state.reshaping->solve(as_writable_column(state.z = x), Op::plain);
+  x.insert(x.end(), numbers.begin(), numbers.end());
+  for (int i = 0; i < dimension(); ++i) {
+    const double standard = i < inputs_ ? state.z[i] : x[i];
+    state.correction += (standard - v[i]) * (standard + v[i]) / 2;
+  }
+  return state;
 }
 
 void ShapedPotential::pull_back(const State& state, std::span<double> gradient) const {
   Vector along = product(images_, gradient);
-  scale_rows(as_writable_column(along), shares_);
+  scale_rows(as_writable_column(along), state.shares);
   multiply(duals_, Op::transposed, along, gradient, -1, 1);
   state.reshaping->apply(as_writable_column(gradient), Op::transposed);
   if (problem_.sigma) {
@@ -152,61 +221,37 @@ void ShapedPotential::pull_back(const State& state, std::span<double> gradient) 
   multiply(directions_, Op::transposed, along, gradient, 1, 1);
 }
 
-double ShapedPotential::correction(const State& state, Vector& z) const {
-  z = state.plain;
-  state.reshaping->solve(as_writable_column(std::span(z).first(inputs_)), Op::plain);
-  double sum = 0;
-  for (std::size_t i = 0; i < z.size(); ++i) sum += (z[i] - state.v[i]) * (z[i] + state.v[i]) / 2;
-  for (const double stretch : state.stretches) sum -= std::log(stretch);
-  return sum - log_determinants_.value()(
-                   std::span(z).subspan(inputs_ + of_priors_.begin, of_priors_.size()))[0];
-}
-
 std::span<const double> ShapedPotential::plain(std::span<const double> v) {
-  if (!std::ranges::equal(v, last_.v)) last_ = state_at(v);
-  return last_.plain;
+  if (std::ranges::equal(v, last_v_)) return last_plain_;
+  last_v_.assign(v.begin(), v.end());
+  return last_plain_ = state_at(v).plain;
 }
 
 double ShapedPotential::evaluate(std::span<const double> v, std::span<double> gradient) {
   const Comm& space = problem_.sensors.comm;
-  const State& state = evaluated_ = state_at(v);
-  Vector z;
-  const double added = space.max(correction(state, z));
-  if (space.any(!std::isfinite(added))) return INFINITY;
-  const double phi = plain_.evaluate(state.plain, gradient) + added;
+  State state = state_at(v);
+  if (space.any(!std::isfinite(state.correction))) return INFINITY;
+  const double phi = plain_.evaluate(state.plain, gradient) + space.max(state.correction);
   if (gradient.empty() || !std::isfinite(phi)) return phi;
 
   // The last numbers come first, since they leave the shapes as they were just made.
-  const std::span<double> by_field = gradient.first(inputs_);
-  for (int k = dimension() - inputs_ - 1; k >= of_priors_.begin; --k) {
-    if (k >= of_priors_.end && k != problem_.sigma) continue;
+  const Vector by_plain(gradient.begin(), gradient.end());
+  for (int k = dimension() - 1; k >= first_; --k) {
     Vector moved(v.begin(), v.end());
-    moved[inputs_ + k] += number_step;
+    moved[k] += number_step;
     const State next = state_at(moved);
-    Vector unused;
-    const double change = dot(by_field, combine(std::span(next.plain).first(inputs_), -1,
-                                                std::span(state.plain).first(inputs_))) +
-                          correction(next, unused) - added;
-    gradient[inputs_ + k] += change / number_step;
+    gradient[k] =
+        (dot(by_plain, combine(next.plain, -1, state.plain)) + next.correction - state.correction) /
+        number_step;
   }
-  z.resize(inputs_);
-  state.reshaping->solve(as_writable_column(z), Op::transposed);
-  add_scaled(1, z, by_field);
+  const std::span<double> by_field = gradient.first(inputs_);
+  state.reshaping->solve(as_writable_column(state.z), Op::transposed);
+  add_scaled(1, state.z, by_field);
   pull_back(state, by_field);
   add_scaled(-1, v.first(inputs_), by_field);
   // Differences would magnify the rounding in which ranks differ.
   space.broadcast_in_place(gradient);
   return phi;
-}
-
-void ShapedPotential::apply_hessian(std::span<const double> /*v*/,
-                                    std::span<const double> direction, std::span<double> result) {
-  Vector change = field(evaluated_, direction.first(inputs_), false);
-  change.insert(change.end(), direction.begin() + inputs_, direction.end());
-  plain_.apply_hessian(evaluated_.plain, change, result);
-  pull_back(evaluated_, result.first(inputs_));
-  for (auto k = inputs_ + of_priors_.begin; k < inputs_ + of_priors_.end; ++k)
-    result[k] = (sds_in_a_unit * sds_in_a_unit - 1) * direction[k];
 }
 
 }  // namespace eigenbayes::detail

@@ -13,9 +13,11 @@ namespace eigenbayes::detail {
 ///
 ///     x = T w + F U' C (U w - U F^-1 T w),
 ///
-/// where F is the fitted shape's T, U has the directions as its rows, and C = diag(c). Before that,
-/// an unknown sigma stretches w about the mode by (sigma / fitted)^c. The priors' numbers are the
-/// fitted ones plus a multiple of u. Phi includes the prior's density and the Jacobian.
+/// where F is the fitted shape's T, U has the directions as its rows, and C = diag(c). The shares
+/// change with the shape, as the prior of their directions does. Before all that, an unknown sigma
+/// moves w as it would move the mean and the sds of Laplace's Gaussian. The numbers of the priors
+/// and of the noise are the fitted ones plus a multiple of u. Phi includes the prior's density and
+/// the Jacobian.
 class ShapedPotential final : public Potential {
  public:
   /// `laplace` is that of `fit`. Only `problem` must outlive it. Collective over the space group.
@@ -25,49 +27,53 @@ class ShapedPotential final : public Potential {
   ShapedPotential& operator=(const ShapedPotential&) = delete;
   ~ShapedPotential() override = default;
 
-  /// x and the numbers' own coordinates, valid until the next call of any member.
+  /// x and the numbers' own coordinates, valid until the next call.
   std::span<const double> plain(std::span<const double> v);
 
   int dimension() const override { return problem_.dimension(); }
   double cost() const override { return cost_; }
   double evaluate(std::span<const double> v, std::span<double> gradient) override;
-  /// That of the misfit for a fixed shape, and the fit's for the priors' numbers.
-  void apply_hessian(std::span<const double> v, std::span<const double> direction,
-                     std::span<double> result) override;
-  bool has_exact_hessian() const override { return true; }
+  /// For a search for modes: Phi at u = 0, and the fit's Gaussian for u. Far from there the
+  /// coordinates suit nothing, and descents would stall. It must not outlive this.
+  std::unique_ptr<Potential> guide();
 
  private:
+  class Guide;
   struct State {
-    Vector v;
     Vector plain;
+    Vector z;  ///< T^-1 x
     std::shared_ptr<const Reshaping> reshaping;
-    Vector stretches;  ///< by sigma, along each direction
+    Vector shares;
+    Vector stretches;       ///< by sigma, along each direction
+    double correction = 0;  ///< what the change of coordinates adds to Phi
   };
   State state_at(std::span<const double> v) const;
-  /// x for w, or without `is_affine` their changes.
-  Vector field(const State& state, std::span<const double> w, bool is_affine) const;
+  /// Lets sigma move w, and its components `along` the directions.
+  void follow_sigma(double sigma, Vector& w, Vector& along, State& state) const;
   /// Turns a gradient by x into one by w.
   void pull_back(const State& state, std::span<double> gradient) const;
-  /// What the change of coordinates adds to Phi. It also gives z = T^-1 x.
-  double correction(const State& state, Vector& z) const;
-  double log_determinant(std::span<const double> of_priors) const;
+  /// From the logarithms of the factors on the directions' prior sds.
+  Vector shares_for(std::span<const double> log_factors) const;
+  /// Those logarithms for the coordinates of the priors' numbers, and then that of the Jacobian.
+  Vector tabulate(std::span<const double> of_priors) const;
   bool is_regular() const;
 
   const NumberedProblem& problem_;
   NumberedPotential plain_;
   int inputs_;
-  Range of_priors_;    ///< among the numbers
-  Vector fitted_;      ///< the coordinates of all the numbers
-  Matrix spread_;      ///< the priors' numbers are `fitted_` plus this times u
-  Matrix directions_;  ///< U
-  Matrix images_;      ///< U F'
-  Matrix duals_;       ///< U F^-1
-  Vector shares_;      ///< c
-  Vector centre_;      ///< U times the mode
-  std::optional<LatticeTable> log_determinants_;
+  int first_;                                   ///< of u, in v
+  Vector fitted_;                               ///< the numbers' own coordinates at u = 0
+  Matrix spread_;                               ///< their change for u
+  std::shared_ptr<const Reshaping> reshaping_;  ///< F
+  Matrix directions_;                           ///< U
+  Matrix images_;                               ///< U F'
+  Matrix duals_;                                ///< U F^-1
+  Vector curvatures_;
+  double centring_ = 1;  ///< a factor on all the shares
+  Vector centre_;        ///< U times the mode
+  std::optional<LatticeTable> table_;
   double cost_;
-  State last_;       ///< for plain()
-  State evaluated_;  ///< for apply_hessian()
+  Vector last_v_, last_plain_;  ///< for plain()
 };
 
 }  // namespace eigenbayes::detail

@@ -303,7 +303,7 @@ Vector CaseAdaptation::oversize(std::span<const Unknown> fitted) const {
     if (!plan_.has_model() || !field.spectrum) continue;
     const auto unknown = static_cast<int>(&field - plan_.fields.data());
     const Spectrum& spectrum = fitted.empty() ? *field.spectrum : fitted[unknown].spectrum.value();
-    if (!fitted.empty() && !field.shapes.empty())
+    if (!fitted.empty() && !field.shapes.empty() && plan_.domain.can_adapt())
       add_oversize_for_shape(space, *fitted[unknown].covariance, factors);
     const std::optional<Coefficient> diffusivity = physics_->diffusivity(space.mesh().local());
     if (diffusivity && field.role.is_initial) {
