@@ -106,12 +106,18 @@ bool is_near_nugget(double sd, double neglected) {
 Kriging krige(const Point& x, std::span<const Point> points, std::span<const int> group,
               const MaternKernel& kernel, double nugget) {
   const auto count = static_cast<int>(group.size());
-  Matrix factor(count + 1, count + 1);
+  Matrix correlations(count + 1, count + 1);
   for (int i = 0; i <= count; ++i) {
     for (int j = 0; j < i; ++j)
-      factor(i, j) = kernel(i < count ? points[group[i]] : x, points[group[j]]);
-    factor(i, i) = 1 + nugget;
+      correlations(i, j) = kernel(i < count ? points[group[i]] : x, points[group[j]]);
   }
+  return krige(std::move(correlations), nugget);
+}
+
+Kriging krige(Matrix correlations, double nugget) {
+  Matrix& factor = correlations;
+  const int count = factor.rows() - 1;
+  for (int i = 0; i <= count; ++i) factor(i, i) = 1 + nugget;
   if (!cholesky(factor))
     fail("the Matérn covariance is not positive definite. Check prior.nu and prior.length.");
   // With x last, the factor's last row is L^-1 times its covariances with the rest.

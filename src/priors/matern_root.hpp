@@ -43,6 +43,8 @@ struct Kriging {
 /// From the `group` of the `points`. Each value has the variance `nugget` of its own.
 Kriging krige(const Point& x, std::span<const Point> points, std::span<const int> group,
               const MaternKernel& kernel, double nugget);
+/// The same from the correlations of the group and then of x, below the diagonal.
+Kriging krige(Matrix correlations, double nugget);
 /// How many of the nearest points screen off the rest.
 int kriging_neighbours(int dim, double nu);
 double kriging_nugget(double neglected);

@@ -1,6 +1,43 @@
 #include "priors/vecchia_root.hpp"
 
 namespace eigenbayes::detail {
+namespace {
+
+/// Errors at the first, coarse points would spread to all others, so these look further.
+constexpr int coarse_points = 300;
+
+/// Their large groups have the same pairs over and over, so their correlations are found once.
+class CoarsePoints {
+ public:
+  CoarsePoints(std::span<const Point> points, std::span<const int> order,
+               const MaternKernel& kernel)
+      : rank_(points.size()) {
+    const int count = std::min(coarse_points, static_cast<int>(order.size()));
+    all_ = Matrix(count, count);
+    for (int i = 0; i < count; ++i) {
+      rank_[order[i]] = i;
+      for (int j = 0; j < i; ++j)
+        all_(i, j) = all_(j, i) = kernel(points[order[i]], points[order[j]]);
+    }
+  }
+
+  /// As krige() takes them.
+  Matrix correlations(std::span<const int> group, int point) const {
+    const auto count = static_cast<int>(group.size());
+    Matrix result(count + 1, count + 1);
+    for (int i = 0; i <= count; ++i) {
+      const std::span<const double> row = all_.row(rank_[i < count ? group[i] : point]);
+      for (int j = 0; j < i; ++j) result(i, j) = row[rank_[group[j]]];
+    }
+    return result;
+  }
+
+ private:
+  std::vector<int> rank_;
+  Matrix all_;
+};
+
+}  // namespace
 
 VecchiaRoot::VecchiaRoot(std::span<const Point> points, const MaximinOrder& maximin,
                          const MaternKernel& kernel, const MaternOptions& options, double nugget)
@@ -10,8 +47,6 @@ VecchiaRoot::VecchiaRoot(std::span<const Point> points, const MaximinOrder& maxi
   const int dim = box.extent()[2] > 0 ? 3 : box.extent()[1] > 0 ? 2 : 1;
   const int neighbours = kriging_neighbours(dim, options.nu);
   for (int k = 0; k < size(); ++k) {
-    // Errors at the first, coarse points would spread to all others, so these look further.
-    constexpr int coarse_points = 300;
     std::vector<int> group =
         maximin.nearest_before(order_[k], k < coarse_points ? 4 * neighbours : neighbours);
     std::sort(group.begin(), group.end());
@@ -36,9 +71,12 @@ void VecchiaRoot::set_entries(Vector entries) {
 Vector VecchiaRoot::entries_for(std::span<const Point> points, const MaternKernel& kernel,
                                 double sd, double nugget) const {
   const Pattern& pattern = weights_.pattern;
+  const CoarsePoints coarse(points, order_, kernel);
   Vector entries(pattern.entries() + size());
   for (int k = 0; k < size(); ++k) {
-    const Kriging found = krige(points[order_[k]], points, pattern.row(k), kernel, nugget);
+    const Kriging found = k < coarse_points
+                              ? krige(coarse.correlations(pattern.row(k), order_[k]), nugget)
+                              : krige(points[order_[k]], points, pattern.row(k), kernel, nugget);
     std::ranges::copy(found.weights, entries.begin() + pattern.row_start[k]);
     entries[pattern.entries() + k] = std::log(sd * found.sd);
   }
