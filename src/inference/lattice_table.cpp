@@ -9,9 +9,9 @@ namespace eigenbayes::detail {
 namespace {
 
 /// Beyond this many numbers (400 MB), the points farthest from the present one are dropped. Those
-/// of one interpolation in three variables, and a layer around them, are always kept.
+/// of one interpolation, and one more along each axis, are always kept.
 constexpr std::size_t most_entries = 50'000'000;
-constexpr std::size_t least_points = 125;
+constexpr double least_along_an_axis = 5;
 
 /// Of four points, at the share t of the way from the second to the third.
 std::array<double, 4> cubic_weights(double t) {
@@ -32,7 +32,8 @@ const Vector& LatticeTable::at(const std::vector<int>& place) const {
   Vector x = origin_;
   for (std::size_t k = 0; k < x.size(); ++k) x[k] += place[k] * steps_[k];
   Vector values = function_(x);
-  if (known_.size() > least_points && known_.size() * values.size() > most_entries) {
+  if (static_cast<double>(known_.size()) > std::pow(least_along_an_axis, x.size()) &&
+      known_.size() * values.size() > most_entries) {
     known_.erase(std::ranges::max_element(known_, {}, [&](const auto& entry) {
       int distance = 0;
       for (std::size_t k = 0; k < place.size(); ++k)

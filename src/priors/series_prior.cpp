@@ -46,7 +46,8 @@ class SeriesPrior final : public Prior, public OpenPrior {
                    .shown = shown,
                    .monitored = std::min(shown, usually_monitored),
                    .sd = series_.weights.field_sd,
-                   .scale = series_.weights.scale};
+                   // Where alpha changes, the scale's unit does too.
+                   .scale = alternatives_ ? series_.weights.field_sd : series_.weights.scale};
     if (!on_every_group) return;
     spread_ = std::move(series_.basis);
     series_.is_on_every_group = true;

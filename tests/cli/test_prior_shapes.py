@@ -166,7 +166,8 @@ ALL_INFERRED = {"prior.length": {"median": 0.4, "factor": 1.7}, "prior.sd": 1,
 def test_a_length_is_inferred_beside_the_scale_and_sigma(work):
     result = work.run(rod.heat_rod(work, INFERRED, ALL_INFERRED))
     expected = over_length_scale_and_sigma()
-    assert_posterior(result.probes, expected["probes"], mean=0.03, sd=0.03)
+    # The scale's long tail makes the sds rougher than the intervals.
+    assert_posterior(result.probes, expected["probes"], mean=0.03, sd=0.05)
     for end, probability in (("lower", 0.025), ("upper", 0.975)):
         np.testing.assert_allclose(expected["below"](result.probes[end]), probability, atol=0.006)
     assert result.summary["log_evidence"] == pytest.approx(expected["log_evidence"], abs=0.05)
@@ -224,6 +225,32 @@ def test_an_inferred_alpha_matches_quadrature(work, keys, lower, upper, ranks):
     assert_mixture(result, mixture(parts, np.full(60, 1 / 60), alpha=alphas))
 
 
+def test_alpha_is_inferred_from_readings_that_see_far_beyond_the_modes(work):
+    """-Laplacian u = f on the square, whose readings fade only as the eigenvalue."""
+    random = np.random.default_rng(5)
+    points = random.uniform(0.05, 0.95, (26, 2))
+    index = np.arange(1, 151)
+    eigenvalues = np.pi**2 * np.add.outer(index**2, index**2).ravel()
+    functions = np.einsum("si,sj->sij", *(rod.sines(x, 150) for x in points.T)).reshape(26, -1)
+    functions[:20] /= eigenvalues
+
+    def joint(alpha):
+        variances = eigenvalues**-alpha
+        return functions * variances @ functions.T / variances.sum()
+
+    sigma = 1e-5
+    values = np.linalg.cholesky(joint(1.9)[:20, :20] + sigma**2 * np.eye(20)) @ random.normal(size=20)
+    alphas = 1.6 + 1.4 * (np.arange(30) + 0.5) / 30
+    result = work.run({
+        "mesh": {"shape": "box", "upper": [1, 1]},
+        "model": {"kind": "poisson", "conductivity": 1, "source": "f"},
+        "unknown": {"f": {"kind": "series", "alpha": {"lower": 1.6, "upper": 3}, "sd": 1}},
+        "data": {"file": work.table("readings.csv", points[:20], value=values), "sigma": sigma},
+        "output": {"probes": work.table("probes.csv", points[20:]), "draws": 0}})
+    assert_mixture(result, mixture([regression(joint(alpha), values, sigma) for alpha in alphas],
+                                   np.full(30, 1 / 30), alpha=alphas), "f.")
+
+
 @functools.cache
 def conductivity_by_importance_sampling(sigma, sd):
     """-(k u')' = 1 with both ends at zero has k u' = c - x. Returns readings and the posterior."""
@@ -267,6 +294,14 @@ def test_chains_on_a_conductivity_match_importance_sampling(work, ranks):
     assert_moments(values, mean, sd, ess=200, reference_error=error)
 
 
+def test_chains_are_resumed_in_the_same_coordinates(work):
+    case = rod_case({"prior": INFERRED, "inference": {"method": "hmc", "warmup": 30, "steps": 60}})
+    whole = work.run(case)
+    work.run(changed(case, {"inference.steps": 30}), output="parts")
+    parts = work.run(case, "--resume", output="parts")
+    np.testing.assert_array_equal(*(draws(one, "posterior/length") for one in (whole, parts)))
+
+
 def test_laplace_on_a_nearly_linear_conductivity_matches_importance_sampling(work):
     *data, mean, sd, error = conductivity_by_importance_sampling(0.001, 0.07)
     result = work.run(conductivity_case(work, "laplace", *data, 0.001, 0.07))
@@ -295,6 +330,8 @@ def test_a_study_draws_the_shape_afresh_and_covers_it(work, prior, name):
     truths = {work.run(case, "--set", f"seed={seed}").summary["numbers"][name]["truth"]
               for seed in (1, 2)}
     assert len(truths) == 2
+    given = work.run(changed(case, {"truth.field": "x"}), "--replicates", 2, command="study")
+    assert f"{name}_coverage" not in read_csv(given.folder / "study.csv").dtype.names
 
 
 def test_the_mesh_follows_a_length_far_below_the_median(work):

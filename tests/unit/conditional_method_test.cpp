@@ -277,7 +277,7 @@ TEST(ConditionalMethod, IntegratesOverAPropertyAndTheNoise) {
   EXPECT_EQ(report.scales.size(), 1);
   EXPECT_EQ(report.scales.at(0).name, "sigma");
   EXPECT_DOUBLE_EQ(report.noise_factor, report.numbers[1].mean / rod.sigma);
-  const Vector mode = likeliest_numbers(run->problem(), rod.data(), run->grid, run->log);
+  const Vector mode = likeliest_numbers(run->problem(), rod.data(), run->grid, run->log).z;
   EXPECT_NEAR(Rod::k_prior().value(mode[0]), report.numbers[0].mean, report.numbers[0].sd / 2);
 }
 

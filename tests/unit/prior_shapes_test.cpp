@@ -1,5 +1,6 @@
 // Priors for other values of their lengths, and the coordinates in which chains sample those.
 
+#include "inference/conditional_method.hpp"
 #include "inference/shaped_potential.hpp"
 #include "priors/matern_family.hpp"
 #include "support.hpp"
@@ -52,7 +53,7 @@ TEST(PriorShapes, InterpolatedRootsHaveTheCovarianceOfTheirLengths) {
   }
 }
 
-/// The exponentials of some random combinations of the inputs, on the first rank.
+/// The exponentials of some random combinations of the inputs.
 class Exponentials final : public NumberedMap {
  public:
   Exponentials(int count, int inputs) : matrix_(random_matrix(count, inputs, 2)) {
@@ -70,6 +71,7 @@ class Exponentials final : public NumberedMap {
     copy(as_column(values_), readings);
   }
   void apply(ConstView changes, View readings) override {
+    products += changes.cols;
     multiply(matrix_, Op::plain, changes, Op::plain, readings);
     scale_rows(readings, values_);
   }
@@ -79,6 +81,8 @@ class Exponentials final : public NumberedMap {
     multiply(matrix_, Op::transposed, scaled, Op::plain, gradients);
   }
   double cost() const override { return inputs() * outputs(); }
+
+  int products = 0;
 
  private:
   Matrix matrix_;
@@ -119,6 +123,17 @@ struct Sampled {
   Vector data;
   std::optional<ShapedPotential> potential;
 };
+
+TEST(PriorShapes, AValueOfTheLengthsCostsNoSolve) {
+  Sampled sampled;
+  const NumberedProblem tangent =
+      ShapeFit(sampled.problem, sampled.data, sampled.grid, sampled.log).linearised();
+  int& products = dynamic_cast<Exponentials&>(*sampled.problem.map).products = 0;
+  const auto posterior =
+      ConditionalMethod({}, tangent).infer(sampled.data, {sampled.grid, sampled.log, nullptr});
+  EXPECT_GT(posterior->report().evaluations, 50);
+  EXPECT_EQ(products, 1 + tangent.map->inputs());  // the offset, and each column once
+}
 
 TEST(PriorShapes, ThePotentialHasItsGradient) {
   Sampled sampled;
