@@ -31,12 +31,13 @@ def regression(joint, values, sigma=0.05):
     n = len(values)
     total = joint[:n, :n] + sigma**2 * np.eye(n)
     gain = np.linalg.solve(total, joint[:n, n:]).T
+    squares = values @ np.linalg.solve(total, values)
     return (gain @ values, np.diag(joint)[n:] - np.sum(gain * joint[n:, :n], axis=1),
-            -(values @ np.linalg.solve(total, values) + np.linalg.slogdet(2 * np.pi * total)[1]) / 2)
+            -(squares + np.linalg.slogdet(2 * np.pi * total)[1]) / 2)
 
 
 def mixture(parts, masses, **numbers):
-    """The posterior from regressions at some values of the numbers, which have these prior masses."""
+    """The posterior from regressions at some values of the numbers, with these prior masses."""
     means, variances, evidences = map(np.array, zip(*parts))
     weights = softmax(evidences + np.log(masses))
 
@@ -67,7 +68,7 @@ def assert_mixture(result, expected, prefix=""):
 def direct_case(work, points, values, prior):
     """Readings of the field itself at the first points, and probes at the others."""
     dim = points.shape[1]
-    return {"mesh": {"shape": "box", "upper": [1] * dim, "cells": 8 if dim == 2 else 4, "degree": 2},
+    return {"mesh": {"shape": "box", "upper": [1] * dim, "cells": 32 // 2**dim, "degree": 2},
             "model": {"kind": "heat", "conductivity": 1, "time": 0,
                       "boundary": {"rest": {"neumann": 0}}},
             "prior": {"kind": "matern", **prior},
@@ -76,16 +77,17 @@ def direct_case(work, points, values, prior):
             "output": {"probes": work.table("probes.csv", points[len(values):]), "draws": 0}}
 
 
-def drawn_readings(random, joint, count):
-    return np.linalg.cholesky(joint[:count, :count] + 0.05**2 * np.eye(count)) @ random.normal(
-        size=count)
+def drawn_readings(random, joint, count, sigma=0.05):
+    root = np.linalg.cholesky(joint[:count, :count] + sigma**2 * np.eye(count))
+    return root @ random.normal(size=count)
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_any_lengths_and_angles_give_the_regression_of_their_kernel(work, seed):
     random = np.random.default_rng(seed)
     dim = 2 if seed < 4 else 3
-    prior = {"nu": random.choice([0.5, 1, 2.5]), "length": 2 * (0.08 if dim == 2 else 0.2)**random.random(dim),
+    prior = {"nu": random.choice([0.5, 1, 2.5]),
+             "length": 2 * (0.08 if dim == 2 else 0.2)**random.random(dim),
              "angle": random.uniform(-180, 180, 3) if seed == 5 else random.uniform(-180, 180)}
     points = random.random((40, dim))
     joint = matern(points, prior["nu"], prior["length"], prior["angle"])
@@ -197,7 +199,8 @@ def test_lengths_along_turned_axes_match_quadrature(work, length):
     numbers = {"length_1": pairs[:, 0], **({"length_2": pairs[:, 1]} if len(second[0]) > 1 else {})}
     expected = mixture([regression(matern(points, 1.5, pair, -20), values) for pair in pairs],
                        np.outer(first[1], second[1]).ravel(), **numbers)
-    result = work.run(direct_case(work, points, values, {"nu": 1.5, "length": length, "angle": -20}))
+    prior = {"nu": 1.5, "length": length, "angle": -20}
+    result = work.run(direct_case(work, points, values, prior))
     assert result.summary["numbers"].keys() == numbers.keys()
     assert_mixture(result, expected)
 
@@ -239,7 +242,7 @@ def test_alpha_is_inferred_from_readings_that_see_far_beyond_the_modes(work):
         return functions * variances @ functions.T / variances.sum()
 
     sigma = 1e-5
-    values = np.linalg.cholesky(joint(1.9)[:20, :20] + sigma**2 * np.eye(20)) @ random.normal(size=20)
+    values = drawn_readings(random, joint(1.9), 20, sigma)
     alphas = 1.6 + 1.4 * (np.arange(30) + 0.5) / 30
     result = work.run({
         "mesh": {"shape": "box", "upper": [1, 1]},
@@ -290,7 +293,8 @@ def test_chains_on_a_conductivity_match_importance_sampling(work, ranks):
     *data, mean, sd, error = conductivity_by_importance_sampling(0.01, 0.7)
     case = conductivity_case(work, "hmc", *data, 0.01, 0.7)
     result = work.run(changed(case, {"inference.ess": 1500 if ranks == 1 else 400}), ranks=ranks)
-    values = np.dstack([draws(result, "posterior/probes"), np.log(draws(result, "posterior/length"))])
+    values = np.dstack([draws(result, "posterior/probes"),
+                        np.log(draws(result, "posterior/length"))])
     assert_moments(values, mean, sd, ess=200, reference_error=error)
 
 
@@ -322,7 +326,8 @@ def test_a_study_draws_the_shape_afresh_and_covers_it(work, prior, name):
     case = small_case({"mesh": {"shape": "interval"}, "prior": prior, "model.time": 0.001,
                        "data.sigma": 0.02, "truth": {"field": "prior", "points": 30},
                        "output.level": 0.5})
-    found = read_csv(work.run(case, "--replicates", replicates, command="study").folder / "study.csv")
+    study = work.run(case, "--replicates", replicates, command="study")
+    found = read_csv(study.folder / "study.csv")
     # Half the intervals miss, which they would not if every truth had the prior's median.
     assert found[f"{name}_coverage"] == pytest.approx(0.5, abs=3 * 0.5 / np.sqrt(replicates))
     assert found["pointwise_coverage"] == pytest.approx(
