@@ -92,6 +92,7 @@ PriorChange Coordinates::change_of(int unknown, std::span<const double> values) 
 
 std::shared_ptr<const Reshaping> Coordinates::reshaping(std::span<const double> values) const {
   std::vector<JointReshaping::Part> parts;
+  parts.reserve(unknowns_.size());
   for (int k = 0; k < std::ssize(unknowns_); ++k) {
     parts.push_back({first(k), first(k + 1) - first(k), change_of(k, values).coordinates,
                      k == 0 ? numbers_.prior_factor(values) : 1});
