@@ -40,8 +40,8 @@ def pumping_tests(bench: Bench) -> None:
         reports = [bench.time_product(write_tests(bench, count),
                                       {"mesh.cells": cells, "inference.steps": steps}).report
                    for count in (1, 8)]
-        one, eight = (1e3 * (report["seconds"]["warmup"] + report["seconds"]["sampling"])
-                      / report["sampler"]["solves"] for report in reports)
+        one, eight = (1e3 * report["seconds"]["sampling"] / report["sampler"]["solves"]
+                      for report in reports)
         rows.append([f"{cells[0]} by {cells[1]}", f"{reports[0]['unknowns']:,}", f"{one:.3f}",
                      f"{eight:.3f}", f"{eight / one:.2f}"])
     print_table(rows)
