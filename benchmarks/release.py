@@ -29,6 +29,10 @@ def release_program() -> Path:
     return program
 
 
+def time_release(bench: Bench, case: str) -> Measurement:
+    return replace(bench, program=release_program()).time_product(case, {})
+
+
 def side_by_side(bench: Bench, case: str,
                  settings: Mapping[str, object]) -> tuple[Measurement, Measurement]:
     """The fastest runs of the product and the release. They take turns, so that drift is shared."""

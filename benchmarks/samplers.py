@@ -2,6 +2,7 @@
 
 The product is timed as a whole process. A baseline is timed by its own clock, without its start-up.
 """
+import statistics
 from pathlib import Path
 
 from harness import ROOT, Bench, Case, Measurement, baseline_command, print_table
@@ -54,15 +55,21 @@ def ess_1d(bench: Bench) -> None:
 
 
 def blocks(bench: Bench) -> None:
-    ours = bench.time_product(str(BLOCKS / "case.toml"), {"inference.ess": 2000})
-    ess = float(bench.execute(baseline_command("stored_ess.py", "run/chains.nc"))[2])
+    """Rounding and the seed decide how soon these chains converge, hence the median."""
     theirs = bench.time_baseline(
         baseline_command("blocks_hmc.py", BLOCKS / "measurements.csv", 8000)).report
-    rows = [("seconds", ours.seconds, theirs["seconds"]), ("smallest ESS", ess, theirs["ess_min"]),
-            ("ESS a second", ess / ours.seconds, theirs["ess_per_second"])]
-    print_table([["", f"eigenbayes ({ours.report['sampler']['method']})", "baseline",
-                  "eigenbayes / baseline"],
-                 *([name, f"{a:.1f}", f"{b:.1f}", f"{a / b:.2f}"] for name, a, b in rows)])
+    rows = [["seed", "seconds", "smallest ESS", "ESS a second", "eigenbayes / baseline"]]
+    ratios = []
+    for seed in range(1, 6):
+        ours = bench.time_product(str(BLOCKS / "case.toml"),
+                                  {"inference.ess": 2000, "seed": seed})
+        ess = float(bench.execute(baseline_command("stored_ess.py", "run/chains.nc"))[2])
+        ratios.append(ess / ours.seconds / theirs["ess_per_second"])
+        rows.append([str(seed), f"{ours.seconds:.1f}", f"{ess:.0f}", f"{ess / ours.seconds:.1f}",
+                     f"{ratios[-1]:.2f}"])
+    print_table([*rows, ["median", "", "", "", f"{statistics.median(ratios):.2f}"],
+                 ["baseline", f"{theirs['seconds']:.1f}", f"{theirs['ess_min']:.0f}",
+                  f"{theirs['ess_per_second']:.1f}", ""]])
 
 
 CASES: dict[str, Case] = {"pcn": pcn, "ess_1d": ess_1d, "blocks": needing(BLOCKS, blocks)}

@@ -11,10 +11,19 @@ function(add_layer name)
   target_include_directories(eigenbayes_${name} PUBLIC ${window})
   list(TRANSFORM ARG_ON PREPEND eigenbayes_)
   target_link_libraries(eigenbayes_${name} PUBLIC ${ARG_ON} PRIVATE ${ARG_USES})
+  # PETSc brings definitions that change the standard headers, and so may HDF5.
+  if(ARG_ON AND NOT ARG_USES MATCHES "SLEPC|hdf5")
+    target_precompile_headers(eigenbayes_${name} REUSE_FROM eigenbayes_core)
+  endif()
 endfunction()
 
 find_package(Threads REQUIRED)
 add_layer(core USES BoostHeaders Threads::Threads)
+# Parsing these for each file took a third of the build. The linter reads every file without them.
+set(common_headers algorithm array chrono cmath filesystem functional map memory numeric optional
+                   ranges set span string vector fmt/format.h fmt/ranges.h)
+list(TRANSFORM common_headers REPLACE ".+" "<\\0>")
+target_precompile_headers(eigenbayes_core PRIVATE ${common_headers})
 add_layer(linalg ON core USES OpenBLAS LAPACKE ScaLAPACK PkgConfig::SLEPC CHOLMOD)
 add_layer(io ON core USES hdf5::hdf5 hdf5::hdf5_hl ZLIB::ZLIB HinnantDate)
 add_layer(inference ON linalg USES BoostHeaders)
@@ -49,7 +58,8 @@ target_include_directories(eigenbayes_library PUBLIC $<BUILD_INTERFACE:${PROJECT
 
 target_include_directories(eigenbayes_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(eigenbayes_core PUBLIC MPI::MPI_CXX fmt::fmt)
-target_compile_definitions(eigenbayes_core PRIVATE EIGENBAYES_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(core/version.cpp PROPERTIES
+                            COMPILE_DEFINITIONS EIGENBAYES_VERSION="${PROJECT_VERSION}")
 
 # The inner loops are compiled for each instruction set, and chosen when the program starts.
 function(add_kernel_set name)

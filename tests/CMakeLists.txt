@@ -17,6 +17,7 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE eigenbayes_api GTest::gtest)
 target_compile_definitions(unit_tests PRIVATE REFERENCE_FOLDER="${PROJECT_SOURCE_DIR}/../shared/reference")
+target_precompile_headers(unit_tests PRIVATE <filesystem> <fmt/format.h> <gtest/gtest.h> <ranges>)
 target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 
 foreach(ranks 1 2 3)

@@ -3,6 +3,7 @@
 import datetime
 import json
 import os
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -75,6 +76,11 @@ def _cells(column: Any, name: str) -> Array | list[str]:
     return ["" if str(cell) in ("None", "nan", "<NA>", "NaT") else str(cell) for cell in array]
 
 
+def _in_any_experiment(key: str) -> str:
+    """An experiment's `data` has the keys of the case's own."""
+    return re.sub(r"^experiment\..+?\.(?=data(\.|$))", "", key)
+
+
 def _is_table(key: str, value: Any) -> bool:
     if isinstance(value, (str, os.PathLike)):
         return False
@@ -94,9 +100,10 @@ class CaseText:
         """The key as a case file has it, and the value."""
         section, _, last = key.rpartition(".")
         given = key
-        if last == "table" and (section == "data" or section.startswith("history.")):
+        if last == "table" and (_in_any_experiment(section) == "data"
+                                or section.startswith("history.")):
             key = f"{section}.file"
-        if not _is_table(key, value):
+        if not _is_table(_in_any_experiment(key), value):
             return key, self.value(key, value)
         columns = named_columns(value)
         if columns is not None:
@@ -126,6 +133,9 @@ class CaseText:
             value = value.tolist()
         if isinstance(value, Mapping):
             return "{" + ", ".join(self.pairs(f"{key}.", value)) + "}"
+        if isinstance(value, (list, tuple)) and key == "experiment":
+            return "[" + ", ".join(self.value(f"{key}.{number}", item)
+                                   for number, item in enumerate(value, 1)) + "]"
         if isinstance(value, (list, tuple, range)):
             return "[" + ", ".join(self.value(key, item) for item in value) + "]"
         if isinstance(value, float):

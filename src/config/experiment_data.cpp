@@ -38,14 +38,13 @@ std::optional<Experiment::Direct> read_direct(Section& data, const Case& setup) 
   return {{unknown, setup.unknowns.fields[unknown].link}};
 }
 
-/// Core samples have little in common with a logger's file.
+/// Core samples have little in common with a logger's file, not even the unit of their sigma.
 void inherit(Section& data, Section& from) {
   const bool is_alike =
       (read_of(data) == Of::state) == (read_of(from) == Of::state) || !data.has("file");
-  const bool has_sigma = from.is_number("sigma");
   data.inherit(from, [&](std::string_view key) {
     if (key == "of" || key == "field") return !data.has("file");
-    return is_alike || key == "scale" || key == "missing" || (key == "sigma" && has_sigma);
+    return is_alike || key == "scale" || key == "missing";
   });
 }
 
@@ -59,9 +58,34 @@ void join(DataOptions& all) {
     all.correlation_time.reset();
 }
 
+/// Whether its state is one known constant, whatever the unknowns are.
+bool is_at_rest(const Experiment& experiment, const EquationOptions& equation) {
+  if (!experiment.source.is_zero() || !experiment.points.empty()) return false;
+  std::vector<Field> levels;
+  if (equation.has_time && !equation.starts_steady) {
+    if (!equation.initial) return false;
+    levels.push_back(*equation.initial);
+  }
+  if (!equation.reaction.is_zero()) levels.emplace_back(0);
+  for (const BoundaryCondition& condition : experiment.boundary.conditions) {
+    if (condition.kind != BoundaryKind::neumann) levels.push_back(condition.value);
+    if (condition.kind == BoundaryKind::neumann && !condition.value.is_zero()) return false;
+  }
+  return std::ranges::all_of(levels, [&](const Field& level) {
+    return level.by_region.empty() && level.everywhere.is_constant() &&
+           level.everywhere({}) == levels[0].everywhere({});
+  });
+}
+
 int read_shown(Section& root, const EquationOptions& equation) {
   Section output = root.child("output", {});
-  if (!output.has("experiment")) return 0;
+  if (!output.has("experiment")) {
+    const auto driven = std::ranges::find_if(
+        equation.experiments, [&](const Experiment& one) { return !is_at_rest(one, equation); });
+    return driven == equation.experiments.end()
+               ? 0
+               : static_cast<int>(driven - equation.experiments.begin());
+  }
   const auto found = std::ranges::find(equation.experiments.begin() + 1, equation.experiments.end(),
                                        output.text("experiment"), &Experiment::name);
   if (found == equation.experiments.end())
@@ -97,10 +121,23 @@ void read_experiment_data(Section& root, Command command, Case& setup) {
     part.name = experiment.name;
     part.experiment = number;
     part.of = words[static_cast<int>(read_of(data))];
+    if (!experiment.direct && is_at_rest(experiment, equation)) {
+      setup.warnings.push_back(fmt::format(
+          "{} is read as a state that nothing drives, so it says nothing of the unknowns. {}",
+          data.origin("file"),
+          experiment.name.empty()
+              ? "It is one more table, of [model] as it stands. To replace an experiment's "
+                "readings, set experiment.NAME.data.file."
+              : "Give that experiment its well, source or boundary values, or say in data.of that "
+                "it reads the unknown."));
+    }
   };
   for (int number = 1; Section & entry : experiment_sections(root)) {
     // An experiment that only the outputs show is a forecast, and a basis can do without readings.
-    if (entry.has("data") || (number != equation.shown && command != Command::basis)) {
+    const bool is_forecast = number == equation.shown && root.child("output", {}).has("experiment");
+    if (entry.has("data") || (!is_forecast && command != Command::basis)) {
+      if (!common.has("file"))
+        entry.require("data", "Give the experiment's readings as data.file.");
       Section data = data_section(entry);
       inherit(data, common);
       data.require("file", "Give the experiment's readings.");

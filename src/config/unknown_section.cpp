@@ -70,6 +70,17 @@ Section entry_of(Section& root, const std::string& name) {
                     "length", "angle", "alpha", "scale", "shift", "modes", "boundary", "blocks"});
 }
 
+void warn_of_missing_logarithm(const PriorOptions& prior, Case& setup) {
+  constexpr double largest_likely = 30;  // e^30 is above any material's constant in SI units
+  if (prior.link != Link::exp || !prior.mean || !prior.mean->everywhere.is_constant()) return;
+  if (const double mean = prior.mean->everywhere({}); mean > largest_likely) {
+    setup.warnings.push_back(fmt::format(
+        "{0} is the mean of the logarithm, so the field is about {1:.0e}. If it is about {2:g}, "
+        "write \"log({2:g})\".",
+        prior.mean->origin, std::exp(mean), mean));
+  }
+}
+
 }  // namespace
 
 Field read_function_of_time(Section& section, std::string_view key) {
@@ -174,6 +185,7 @@ void read_fields(Section& root, const DeclaredUnknowns& declared, Command comman
     Section prior = root.child("prior", {"kind", "mean", "link", "alpha", "scale", "sd", "shift",
                                          "modes", "boundary", "nu", "length", "angle", "blocks"});
     fields.push_back(read_prior(prior, role(0), FixedNodes::dirichlet_parts));
+    warn_of_missing_logarithm(fields.back(), setup);
   } else if (root.has("prior")) {
     setup.warnings.push_back(fmt::format(
         "{} describes nothing, since the model says what its {} is. Remove one or the other.",
@@ -186,6 +198,7 @@ void read_fields(Section& root, const DeclaredUnknowns& declared, Command comman
     const bool is_fixed_value = equation != nullptr && equation->stands_in_a_fixed_value(k);
     PriorOptions& field = fields.emplace_back(read_prior(
         entry, role(k), is_fixed_value ? FixedNodes::none : FixedNodes::dirichlet_parts));
+    warn_of_missing_logarithm(field, setup);
     field.name = name;
     field.key = "unknown." + name;
     if (is_fixed_value && field.covariance->needs(1).is_spectral &&

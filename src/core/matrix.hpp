@@ -79,7 +79,16 @@ inline View as_writable_row(std::span<double> values) {
   return {values.data(), 1, static_cast<int>(values.size()), static_cast<int>(values.size())};
 }
 
+/// A contiguous block in a vector that grows as needed, and is not cleared.
+inline View reshaped(Vector& space, int rows, int cols) {
+  space.resize(std::max(space.size(), static_cast<std::size_t>(rows) * cols));
+  return {space.data(), rows, cols, cols};
+}
 inline void set_zero(View matrix) {
+  if (matrix.stride == matrix.cols) {
+    std::ranges::fill(matrix.values(), 0.0);
+    return;
+  }
   for (int i = 0; i < matrix.rows; ++i) std::fill_n(matrix.row(i).data(), matrix.cols, 0.0);
 }
 

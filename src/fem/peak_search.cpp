@@ -17,6 +17,9 @@ constexpr std::size_t starts = 3;
 /// edge of the weight, where the error is of the first order in the step.
 constexpr int halvings = 4;
 constexpr int halvings_at_an_edge = 12;
+/// Along that edge the error is of the second order again.
+constexpr int sliding_levels = 7;
+constexpr int turning_bisections = 8;
 constexpr double rounding = 1e-12;
 
 /// The best of the ranks' peaks, which have the values times `sign`.
@@ -163,19 +166,45 @@ Peak SpaceSearch::climb(int cell, Point xi, double best, const Vector& values) c
   CellMap map(space_.mesh().local());
   map.select(cell);
 
+  const auto is_weighted = [&](const Point& where) {
+    return weight_.constant_by_region || weight_.at({cell, where, map(where).x}) > 0;
+  };
+  const auto is_higher = [&](const Point& where) {
+    return products_.cell().excess(where) <= rounding && value_at(where) > best + least_gain;
+  };
+  // No direction of the compass may follow the weight's edge. So the step that it blocked is turned
+  // towards each other one, just until it is inside.
+  const auto slide = [&](const Point& blocked, double step) -> std::optional<Point> {
+    for (const Point& direction : directions_) {
+      Point outside = blocked;
+      Point inside = xi + step * direction;
+      if (products_.cell().excess(inside) > rounding || !is_weighted(inside)) continue;
+      for (int k = 0; k < turning_bisections; ++k) {
+        const Point middle = 0.5 * (inside + outside);
+        (is_weighted(middle) ? inside : outside) = middle;
+      }
+      if (is_higher(inside)) return inside;
+    }
+    return std::nullopt;
+  };
   double step = 0.5 / space_.degree();
   for (int level = 0, levels = halvings; level < levels; ++level, step /= 2) {
     for (bool has_moved = true; std::exchange(has_moved, false);) {
+      std::optional<Point> blocked;
       for (const Point& direction : directions_) {
         const Point next = xi + step * direction;
-        if (products_.cell().excess(next) > rounding) continue;
-        const double value = value_at(next);
-        if (!(value > best + least_gain)) continue;
-        if (!weight_.constant_by_region && weight_.at({cell, next, map(next).x}) <= 0) {
-          levels = halvings_at_an_edge;
-          continue;
+        if (!is_higher(next)) continue;
+        if (is_weighted(next)) {
+          std::tie(xi, best, has_moved) = std::tuple(next, value_at(next), true);
+        } else {
+          std::tie(blocked, levels) = std::tuple(next, halvings_at_an_edge);
         }
-        std::tie(xi, best, has_moved) = std::tuple(next, value, true);
+      }
+      if (has_moved || !blocked || level >= sliding_levels || space_.mesh().dim() == 1) continue;
+      // A short gain is left to the next, shorter step.
+      if (const std::optional<Point> next = slide(*blocked, step)) {
+        has_moved = norm(*next - xi) > step / 4;
+        std::tie(xi, best) = std::tuple(*next, value_at(*next));
       }
     }
   }

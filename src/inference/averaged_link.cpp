@@ -15,19 +15,21 @@ AveragedLink::AveragedLink(Link link, const Vector& variances) : link_(link) {
       stretches_.push_back(
           std::sqrt(std::max(1 + std::numbers::pi * variance / 8, least_squared_stretch)));
   }
+  for (const double stretch : stretches_) inverse_stretches_.push_back(1 / stretch);
 }
 
-void AveragedLink::apply(std::span<double> values) const {
-  if (!shifts_.empty()) add_scaled(1, shifts_, values);
-  for (std::size_t s = 0; s < stretches_.size(); ++s) values[s] /= stretches_[s];
-  apply_link(link_, values);
-  for (std::size_t s = 0; s < stretches_.size(); ++s) values[s] *= stretches_[s];
+void AveragedLink::apply(View values) const {
+  if (!shifts_.empty()) add_to_columns(shifts_, values);
+  if (!stretches_.empty()) scale_rows(values, inverse_stretches_);
+  apply_link(link_, values.values());
+  if (!stretches_.empty()) scale_rows(values, stretches_);
 }
 
-void AveragedLink::slopes(std::span<const double> unknown, std::span<double> result) const {
-  if (stretches_.empty()) return link_slopes(link_, unknown, result);
-  for (std::size_t s = 0; s < stretches_.size(); ++s) result[s] = unknown[s] / stretches_[s];
-  link_slopes(link_, result, result);
+void AveragedLink::slopes(ConstView unknown, View result) const {
+  if (stretches_.empty()) return link_slopes(link_, unknown.values(), result.values());
+  if (result.data != unknown.data) copy(unknown, result);
+  scale_rows(result, inverse_stretches_);
+  link_slopes(link_, result.values(), result.values());
 }
 
 }  // namespace eigenbayes::detail

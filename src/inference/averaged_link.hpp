@@ -16,14 +16,16 @@ class AveragedLink {
   AveragedLink(Link link, const Vector& variances);
 
   bool is_identity() const { return link_ == Link::identity; }
-  void apply(std::span<double> values) const;
+  /// For a contiguous block, with a row for each site.
+  void apply(View values) const;
   /// The derivative, from the values that apply() gave.
-  void slopes(std::span<const double> unknown, std::span<double> result) const;
+  void slopes(ConstView unknown, View result) const;
 
  private:
   Link link_;
   Vector shifts_;
   Vector stretches_;
+  Vector inverse_stretches_;
 };
 
 }  // namespace eigenbayes::detail

@@ -24,6 +24,13 @@ class ForwardMap {
   virtual void apply(ConstView changes, View readings) = 0;
   /// The transpose of apply().
   virtual void apply_transposed(ConstView weights, View gradients) = 0;
+  /// Whether the Jacobian of one column is much cheaper on a block than on one vector after
+  /// another.
+  virtual bool prefers_blocks() const { return false; }
+  /// Whether it also takes blocks that are `batch_width` wide, and evaluates them much faster than
+  /// column by column. A column's result must then depend neither on its place nor on the others.
+  virtual bool takes_batches() { return false; }
+
   /// Roughly, the operations in evaluating one column.
   virtual double cost() const = 0;
 };

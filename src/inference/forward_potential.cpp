@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include <array>
 #include "core/error.hpp"
 #include "linalg/dense.hpp"
 
@@ -23,11 +24,13 @@ ForwardPotential::ForwardPotential(InputMap inputs, ForwardMap& map, Noise noise
       cost_(step_overhead + cost_per_coordinate * inputs_.dimension() +
             space_.sum(cost_per_sparse_product * inputs_.cost()) + map.cost()),
       data_(map.outputs()),
-      values_(map.inputs()),
-      slopes_(map.inputs()),
-      on_inputs_(map.inputs()),
-      readings_(map.outputs()),
-      whitened_(map.outputs()) {}
+      single_(make_blocks(1, true)) {}
+
+ForwardPotential::Blocks ForwardPotential::make_blocks(int width, bool for_evaluation) const {
+  const int evaluated = for_evaluation ? width : 0;
+  return {{dimension(), width},   {map_.inputs(), evaluated},  {map_.inputs(), evaluated},
+          {map_.inputs(), width}, {map_.outputs(), evaluated}, {map_.outputs(), width}};
+}
 
 void ForwardPotential::set_data(Vector data, double constant) {
   data_ = std::move(data);
@@ -35,38 +38,90 @@ void ForwardPotential::set_data(Vector data, double constant) {
 }
 
 double ForwardPotential::evaluate(std::span<const double> z, std::span<double> gradient) try {
-  inputs_.evaluate(z, values_);
-  map_.evaluate(as_column(values_), as_writable_column(readings_));
-  for (std::size_t i = 0; i < data_.size(); ++i) whitened_[i] = readings_[i] - data_[i];
-  noise_.whiten(as_writable_column(whitened_));
-  const double squares = space_.sum(dot(whitened_, whitened_));
-  if (!std::isfinite(squares)) return INFINITY;
-  if (!gradient.empty()) {
-    inputs_.slopes(values_, slopes_);
-    pull_back(gradient);
-  }
-  return squares / 2 + constant_;
+  double value = 0;
+  evaluate_columns(as_column(z), single_, {&value, 1}, as_writable_column(gradient));
+  return value;
 } catch (const SolveFailure&) {  // as for any other point at which the model has no solution
-  std::ranges::fill(readings_, NAN);
+  std::ranges::fill(single_.readings.values(), NAN);
   return INFINITY;
+}
+
+// A batch that is not full costs as much as a full one. A narrower block would round differently,
+// and draws must not depend on how many chains a rank has.
+void ForwardPotential::evaluate_batch(ConstView z, std::span<double> values, View gradients) {
+  if (!takes_batches()) return Potential::evaluate_batch(z, values, gradients);
+  if (batch_.z.cols() == 0) batch_ = make_blocks(batch_width, true);
+  const View columns = batch_.z;
+  for (int first = 0; first < z.rows; first += batch_width) {
+    const int count = std::min(batch_width, z.rows - first);
+    transpose(z.row_range(first, count), columns);
+    set_zero(columns.col_range(count, batch_width - count));
+    std::array<double, batch_width> found{};
+    evaluate_columns(columns, batch_, found, columns.row_range(0, gradients.cols));
+    std::copy_n(found.begin(), count, values.begin() + first);
+    transpose(columns.row_range(0, gradients.cols).col_range(0, count),
+              gradients.row_range(first, count));
+  }
+}
+
+/// `gradients` has no rows if they are not wanted, and may be z itself.
+void ForwardPotential::evaluate_columns(ConstView z, Blocks& blocks, std::span<double> values,
+                                        View gradients) {
+  inputs_.evaluate(z, blocks.values);
+  map_.evaluate(blocks.values, blocks.readings);
+  Matrix& whitened = blocks.whitened = blocks.readings;
+  add_to_columns(data_, whitened, -1);
+  noise_.whiten(whitened);
+  if (z.cols == 1) {
+    values[0] = dot(whitened.values(), whitened.values());
+  } else {
+    std::ranges::copy(column_dots(whitened, whitened), values.begin());
+  }
+  space_.sum_in_place(values);
+  for (double& value : values) value = std::isfinite(value) ? value / 2 + constant_ : INFINITY;
+  if (gradients.rows == 0 || std::isinf(std::ranges::min(values))) return;
+  inputs_.slopes(blocks.values, blocks.slopes);
+  pull_back(blocks, blocks.slopes, gradients);
 }
 
 void ForwardPotential::apply_hessian(std::span<const double> /*z*/,
                                      std::span<const double> direction, std::span<double> result) {
-  inputs_.apply(as_column(direction), as_writable_column(on_inputs_));
-  scale_rows(as_writable_column(on_inputs_), slopes_);
-  map_.apply(as_column(on_inputs_), as_writable_column(whitened_));
-  noise_.whiten(as_writable_column(whitened_));
-  pull_back(result);
+  hessian_times(as_column(direction), single_, as_writable_column(result));
 }
 
-/// The transposed Jacobian of the whitened readings, times `whitened_`.
-void ForwardPotential::pull_back(std::span<double> gradient) {
-  noise_.whiten_transposed(as_writable_column(whitened_));
-  map_.apply_transposed(as_column(whitened_), as_writable_column(on_inputs_));
-  scale_rows(as_writable_column(on_inputs_), slopes_);
-  inputs_.apply_transposed(as_column(on_inputs_), as_writable_column(gradient));
-  space_.sum_in_place(gradient);
+void ForwardPotential::apply_hessians(std::span<const double> z, ConstView directions,
+                                      View results) {
+  if (hessians_at_once() == 1 || directions.rows == 1)
+    return Potential::apply_hessians(z, directions, results);
+  if (for_hessians_.z.cols() == 0) for_hessians_ = make_blocks(lanes, false);
+  const View columns = for_hessians_.z;
+  for (int first = 0; first < directions.rows; first += lanes) {
+    const int count = std::min(lanes, directions.rows - first);
+    set_zero(columns);
+    transpose(directions.row_range(first, count), columns);
+    hessian_times(columns, for_hessians_, columns);
+    transpose(columns.col_range(0, count), results.row_range(first, count));
+  }
+}
+
+void ForwardPotential::hessian_times(ConstView directions, Blocks& blocks, View results) {
+  inputs_.apply(directions, blocks.on_inputs);
+  scale_rows(blocks.on_inputs, single_.slopes.values());
+  map_.apply(blocks.on_inputs, blocks.whitened);
+  noise_.whiten(blocks.whitened);
+  pull_back(blocks, single_.slopes, results);
+}
+
+/// The transposed Jacobian of the whitened readings, times the blocks' `whitened`. The link's
+/// `slopes` are one column, or one for each.
+void ForwardPotential::pull_back(Blocks& blocks, const Matrix& slopes, View gradients) {
+  noise_.whiten_transposed(blocks.whitened);
+  map_.apply_transposed(blocks.whitened, blocks.on_inputs);
+  scale_rows(
+      slopes.cols() == 1 ? blocks.on_inputs.view() : as_writable_column(blocks.on_inputs.values()),
+      slopes.values());
+  inputs_.apply_transposed(blocks.on_inputs, gradients);
+  space_.sum_in_place(gradients.values());
 }
 
 }  // namespace eigenbayes::detail

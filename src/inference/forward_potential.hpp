@@ -4,6 +4,7 @@
 #include "inference/input_map.hpp"
 #include "inference/noise.hpp"
 #include "inference/potential.hpp"
+#include "linalg/kernels.hpp"
 
 namespace eigenbayes::detail {
 
@@ -21,13 +22,30 @@ class ForwardPotential final : public Potential {
   /// Gauss-Newton's.
   void apply_hessian(std::span<const double> z, std::span<const double> direction,
                      std::span<double> result) override;
+  void apply_hessians(std::span<const double> z, ConstView directions, View results) override;
+  int hessians_at_once() const override { return map_.prefers_blocks() ? lanes : 1; }
+  void evaluate_batch(ConstView z, std::span<double> values, View gradients) override;
+  bool takes_batches() const override { return map_.takes_batches(); }
   bool has_exact_hessian() const override { return true; }
 
   /// This rank's readings at the last z.
-  const Vector& readings() const { return readings_; }
+  std::span<const double> readings() const { return single_.readings.values(); }
 
  private:
-  void pull_back(std::span<double> gradient);
+  /// Work space for a block of one width.
+  struct Blocks {
+    Matrix z;
+    Matrix values;
+    Matrix slopes;
+    Matrix on_inputs;
+    Matrix readings;
+    Matrix whitened;
+  };
+
+  Blocks make_blocks(int width, bool for_evaluation) const;
+  void evaluate_columns(ConstView z, Blocks& blocks, std::span<double> values, View gradients);
+  void hessian_times(ConstView directions, Blocks& blocks, View results);
+  void pull_back(Blocks& blocks, const Matrix& slopes, View gradients);
 
   InputMap inputs_;
   ForwardMap& map_;
@@ -36,11 +54,9 @@ class ForwardPotential final : public Potential {
   double cost_;
   Vector data_;
   double constant_ = 0;
-  Vector values_;
-  Vector slopes_;
-  Vector on_inputs_;
-  Vector readings_;
-  Vector whitened_;
+  Blocks single_;
+  Blocks batch_;
+  Blocks for_hessians_;
 };
 
 }  // namespace eigenbayes::detail

@@ -29,8 +29,9 @@ Task<double> PhasePoint::leapfrog(Target& target, double step, double initial_en
 // means that the wide parts need a longer trajectory, in proportion.
 Task<Transition> Hamiltonian::advance(Position& position, double step, Random& random) {
   constexpr double shortest_duration = 1.6;  // a quarter turn
-  // These two bound the cost of a trajectory while the step is tiny.
-  constexpr double longest_duration = 5;
+  // Longer ones gained nothing on conductivities, and meet more places at which they diverge.
+  constexpr double longest_duration = 2.5;
+  // This bounds the cost of a trajectory while the step is tiny.
   constexpr double most_leapfrog_steps = 300;
   const double duration =
       std::clamp(1 / step, shortest_duration, longest_duration) * (0.5 + random.uniform());

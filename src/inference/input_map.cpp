@@ -19,11 +19,10 @@ bool InputMap::is_affine() const {
   return std::ranges::all_of(parts_, [](const Part& part) { return part.link.is_identity(); });
 }
 
-void InputMap::evaluate(std::span<const double> z, std::span<double> inputs) const {
+void InputMap::evaluate(ConstView z, View inputs) const {
   for (const Part& part : parts_) {
-    const View values = part.inputs(as_writable_column(inputs));
-    part.latent->evaluate(part.coordinates(as_column(z)), values);
-    part.link.apply(values.values());
+    part.latent->evaluate(part.coordinates(z), part.inputs(inputs));
+    part.link.apply(part.inputs(inputs));
   }
 }
 
@@ -33,11 +32,8 @@ Vector InputMap::operator()(std::span<const double> z) const {
   return inputs;
 }
 
-void InputMap::slopes(std::span<const double> inputs, std::span<double> result) const {
-  for (const Part& part : parts_) {
-    part.link.slopes(part.inputs(as_column(inputs)).values(),
-                     part.inputs(as_writable_column(result)).values());
-  }
+void InputMap::slopes(ConstView inputs, View result) const {
+  for (const Part& part : parts_) part.link.slopes(part.inputs(inputs), part.inputs(result));
 }
 
 void InputMap::apply(ConstView z, View changes) const {

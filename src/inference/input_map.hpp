@@ -20,10 +20,16 @@ class InputMap {
   double cost() const;
   bool is_affine() const;
 
-  void evaluate(std::span<const double> z, std::span<double> inputs) const;
+  void evaluate(ConstView z, View inputs) const;
+  void evaluate(std::span<const double> z, std::span<double> inputs) const {
+    evaluate(as_column(z), as_writable_column(inputs));
+  }
   Vector operator()(std::span<const double> z) const;
   /// The links' derivatives, from the inputs that they gave.
-  void slopes(std::span<const double> inputs, std::span<double> result) const;
+  void slopes(ConstView inputs, View result) const;
+  void slopes(std::span<const double> inputs, std::span<double> result) const {
+    slopes(as_column(inputs), as_writable_column(result));
+  }
   /// The latent fields' linear part, before the links, and its transpose on this rank.
   void apply(ConstView z, View changes) const;
   void apply_transposed(ConstView weights, View z) const;

@@ -15,7 +15,7 @@ namespace {
 /// That needs gradients.
 constexpr int dense_dimension = 128;
 /// Random vectors in a round: enough for a rough trace, and few are wasted in the last.
-constexpr int sketch_width = 12;
+constexpr int least_sketch_width = 12;
 /// Limits on the factor, for the time of its eigenproblem and for its memory (1.6 GB).
 constexpr double most_directions = 3000;
 constexpr double most_factor_entries = 2e8;
@@ -30,8 +30,12 @@ constexpr double loosest_mode_tolerance = 0.05;
 Matrix hessian_times(Potential& potential, const Vector& z, const Matrix& rows,
                      const Comm& ensemble) {
   Matrix images(rows.rows(), rows.cols());
-  for (int k = ensemble.rank(); k < rows.rows(); k += ensemble.size())
-    potential.apply_hessian(z, rows.row(k), images.row(k));
+  // The groups share out whole blocks, so that no row's rounding depends on their number.
+  const int width = potential.hessians_at_once();
+  for (int k = width * ensemble.rank(); k < rows.rows(); k += width * ensemble.size()) {
+    const int count = std::min(width, rows.rows() - k);
+    potential.apply_hessians(z, rows.view().row_range(k, count), images.view().row_range(k, count));
+  }
   ensemble.sum_in_place(images.values());
   return images;
 }
@@ -56,6 +60,8 @@ Matrix sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
   const int size = potential.dimension();
   const int most =
       std::min(size, static_cast<int>(std::min(most_directions, most_factor_entries / size)));
+  const int at_once = potential.hessians_at_once();
+  const int sketch_width = (least_sketch_width + at_once - 1) / at_once * at_once;
   Vector entries;
   double rounding = 0;
   for (int round = 0, rank = 0;; ++round) {
@@ -131,9 +137,14 @@ double Laplace::log_volume() const {
 }
 
 Vector Laplace::covariance_times(Vector v) const {
-  Vector along = product(directions, v);
+  // A guide can do without the many directions that the data hardly narrow.
+  constexpr double least_curvature = 0.2;
+  const ConstView leading = directions.view().row_range(
+      0, static_cast<int>(
+             std::ranges::count_if(curvatures, [](double c) { return c > least_curvature; })));
+  Vector along = product(leading, v);
   for (std::size_t k = 0; k < along.size(); ++k) along[k] *= curvatures[k] / (1 + curvatures[k]);
-  multiply(directions, Op::transposed, along, v, -1, 1);
+  multiply(leading, Op::transposed, along, v, -1, 1);
   return v;
 }
 
@@ -141,13 +152,20 @@ GaussianFit assess_gaussian(Potential& potential, const Gaussian& gaussian, std:
                             const Comm& ensemble) {
   constexpr int draws = 200;                  // give the sd of normal log weights to 5%
   constexpr double failed_potential = 1e100;  // finite, and so is its square
+  static_assert(draws % batch_width == 0);
   Target target(potential, gaussian);
-  Position position(target.dimension());
   Vector log_weights(draws);
-  for (int k = ensemble.rank(); k < draws; k += ensemble.size()) {
-    Random(seed, Purpose::posterior_draw, k, importance_draw).fill_normal(position.w);
-    target.evaluate(position);
-    log_weights[k] = -std::min(position.value, failed_potential);
+  for (int first = batch_width * ensemble.rank(); first < draws;
+       first += batch_width * ensemble.size()) {
+    std::vector<Position> positions(batch_width, Position(target.dimension()));
+    std::vector<Position*> batch;
+    for (int k = first; Position & position : positions) {
+      Random(seed, Purpose::posterior_draw, k++, importance_draw).fill_normal(position.w);
+      batch.push_back(&position);
+    }
+    target.evaluate(batch);
+    for (int k = first; const Position& position : positions)
+      log_weights[k++] = -std::min(position.value, failed_potential);
   }
   ensemble.sum_in_place(log_weights);
   const double largest = *std::max_element(log_weights.begin(), log_weights.end());

@@ -15,6 +15,9 @@ constexpr double answer_tolerance = 1e-4;
 /// The evaluations that the search may take while it has seen one mode: as many as the default
 /// sampler allows it.
 constexpr double search_budget = 340;
+/// Above this many operations, some milliseconds, it spends that in pairs of starts. A whole batch
+/// of long descents would take several times as long as the rest of the run.
+constexpr double costly_evaluation = 3e7;
 /// A lighter mode has no say in whether the answer has converged, or in how well it fits.
 constexpr double notable_weight = 1e-3;
 
@@ -87,13 +90,15 @@ std::unique_ptr<Posterior> LaplaceMethod::infer(const Vector& data, const Execut
   const std::uint64_t seed = replicate_seed(options_.seed, execution.replicate);
   Potential& potential = likelihood_.potential(data);
   // A Gaussian crosses no barrier, however low.
-  PosteriorModes found = find_posterior_modes(potential, likelihood_.scale_priors(data),
-                                              {.tolerance = answer_tolerance,
-                                               .crossable_barrier = 0,
-                                               .budget = search_budget,
-                                               .needs_gaussian = true,
-                                               .seed = seed},
-                                              execution.grid, execution.log);
+  PosteriorModes found = find_posterior_modes(
+      potential, likelihood_.scale_priors(data),
+      {.tolerance = answer_tolerance,
+       .crossable_barrier = 0,
+       .budget = search_budget,
+       .batch_size = potential.cost() > costly_evaluation ? 2 : ModeOptions().batch_size,
+       .needs_gaussian = true,
+       .seed = seed},
+      execution.grid, execution.log);
   const bool converged = has_converged(found, execution.log);
   const GaussianFit quality = assess_modes(potential, found, seed, execution.grid.ensemble);
   if (!potential.is_quadratic()) warn_of_approximation(found.modes.size(), quality, execution.log);

@@ -13,7 +13,6 @@ namespace {
 
 /// Starts come in opposite pairs, since modes often mirror each other. Data can pull a mode far
 /// into the prior's tails, so the pairs have these multiples of its spread in turn.
-constexpr int batch_size = 8;
 constexpr std::array spreads{1.0, 2.0, 1.0, 3.0};
 /// A start at which the model fails moves halfway to the first mode, up to this many times.
 constexpr int most_retreats = 6;
@@ -61,7 +60,7 @@ int ModeSearch::distinct() const {
   return static_cast<int>(std::ranges::count(minima_, false, &Minimum::absorbed));
 }
 
-double ModeSearch::cost_after_a_batch() const {
+double ModeSearch::cost_after(int batch_size) const {
   return static_cast<double>(cost_) * (dispersed_starts_ + batch_size) / dispersed_starts_;
 }
 
@@ -205,7 +204,7 @@ void ModeSearch::try_starts(const std::vector<Vector>& starts) {
   }
 }
 
-void ModeSearch::try_dispersed_starts() {
+void ModeSearch::try_dispersed_starts(int batch_size) {
   std::vector<Vector> starts(batch_size, Vector(potential_.dimension()));
   for (int k = 0; k < batch_size; ++k) {
     const int pair = (dispersed_starts_ + k) / 2;

@@ -28,7 +28,7 @@ class ModeSearch {
 
   /// Descends from the next few of an endless sequence of starts, which are spread one to three
   /// times as widely as the prior.
-  void try_dispersed_starts();
+  void try_dispersed_starts(int batch_size);
   void try_starts(const std::vector<Vector>& starts);
 
   /// The list only grows.
@@ -38,7 +38,7 @@ class ModeSearch {
   /// The evaluations that the descents from the starts have taken, and will have after one more
   /// batch like those so far.
   std::int64_t cost() const { return cost_; }
-  double cost_after_a_batch() const;
+  double cost_after(int batch_size) const;
 
  private:
   class Counted final : public Potential {

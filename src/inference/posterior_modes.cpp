@@ -211,7 +211,7 @@ class Survey {
     while (wants_more(search, list, starts_at_last_news)) {
       const auto known = static_cast<int>(search.minima().size());
       const int notable = list.notable();
-      search.try_dispersed_starts();
+      search.try_dispersed_starts(options_.batch_size);
       fit_new_minima(search, known, first, list);
       if (list.notable() != notable) starts_at_last_news = search.dispersed_starts();
     }
@@ -250,7 +250,7 @@ class Survey {
     const double budget =
         options_.budget * (plain_.has_gradient() ? 1 : differenced_share / (size + 1));
     return starts == 0 ||
-           (starts < most_starts_for_one_mode && search.cost_after_a_batch() <= budget);
+           (starts < most_starts_for_one_mode && search.cost_after(options_.batch_size) <= budget);
   }
 
   Potential& plain_;

@@ -12,6 +12,7 @@ struct ModeOptions {
   /// starts is tried whatever it costs.
   double budget;
   /// Whether a Gaussian is wanted even if there is just one mode.
+  int batch_size = 8;  ///< of dispersed starts, an even number; one batch is tried in any case
   bool needs_gaussian;
   std::uint64_t seed;
 };

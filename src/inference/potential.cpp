@@ -26,4 +26,8 @@ void Potential::apply_hessian(std::span<const double> z, std::span<const double>
   }
 }
 
+void Potential::apply_hessians(std::span<const double> z, ConstView directions, View results) {
+  for (int k = 0; k < directions.rows; ++k) apply_hessian(z, directions.row(k), results.row(k));
+}
+
 }  // namespace eigenbayes::detail

@@ -34,6 +34,10 @@ class Potential {
   /// differences.
   virtual void apply_hessian(std::span<const double> z, std::span<const double> direction,
                              std::span<double> result);
+  /// The same for each row of `directions`.
+  virtual void apply_hessians(std::span<const double> z, ConstView directions, View results);
+  /// How many rows that takes at once for the price of far fewer.
+  virtual int hessians_at_once() const { return 1; }
   /// Whether apply_hessian() is free of the noise of finite differences.
   virtual bool has_exact_hessian() const { return false; }
   virtual bool is_quadratic() const { return false; }

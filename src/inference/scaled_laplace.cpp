@@ -35,10 +35,20 @@ double ScaledPotential::evaluate(std::span<const double> z, std::span<double> gr
   return value;
 }
 
-void ScaledPotential::apply_hessian(std::span<const double> /*z*/,
-                                    std::span<const double> direction, std::span<double> result) {
-  plain_.apply_hessian(x_, direction, result);
-  for (double& value : result) value *= precision_ * prior_ * prior_;
+void ScaledPotential::evaluate_batch(ConstView z, std::span<double> values, View gradients) {
+  Matrix x(z);
+  for (double& value : x.values()) value *= prior_;
+  plain_.evaluate_batch(x, values, gradients);
+  for (double& value : values) value *= precision_;
+  if (gradients.cols > 0) scale_rows(gradients, Vector(z.rows, precision_ * prior_));
+}
+
+void ScaledPotential::apply_hessians(std::span<const double> /*z*/, ConstView directions,
+                                     View results) {
+  plain_.apply_hessians(x_, directions, results);
+  for (int k = 0; k < results.rows; ++k) {
+    for (double& value : results.row(k)) value *= precision_ * prior_ * prior_;
+  }
 }
 
 ScaledLaplace::Start ScaledLaplace::Start::at_medians(Vector z, const ScalePriors& priors) {

@@ -17,7 +17,13 @@ class ScaledPotential final : public Potential {
   bool has_exact_hessian() const override { return plain_.has_exact_hessian(); }
   double evaluate(std::span<const double> z, std::span<double> gradient) override;
   void apply_hessian(std::span<const double> z, std::span<const double> direction,
-                     std::span<double> result) override;
+                     std::span<double> result) override {
+    apply_hessians(z, as_row(direction), as_writable_row(result));
+  }
+  void apply_hessians(std::span<const double> z, ConstView directions, View results) override;
+  int hessians_at_once() const override { return plain_.hessians_at_once(); }
+  void evaluate_batch(ConstView z, std::span<double> values, View gradients) override;
+  bool takes_batches() const override { return plain_.takes_batches(); }
 
  private:
   Potential& plain_;

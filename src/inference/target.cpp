@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include <array>
 #include "core/error.hpp"
 
 namespace eigenbayes::detail {
@@ -15,9 +16,6 @@ void Target::set_reference(Gaussian reference) {
   is_prior_ = reference_.rank() == 0 && dot(reference_.mean, reference_.mean) == 0;
   inverse_root_.reset();
   log_determinant_.reset();
-  z_.resize(dimension());
-  inside_.resize(reference_.rank());
-  change_.resize(reference_.rank());
 }
 
 void Target::restrict(std::span<const double> full, std::span<double> inside) const {
@@ -37,26 +35,36 @@ void Target::add_extended(std::span<const double> inside, std::span<double> full
 }
 
 // R = I + V'(T' - I) V
-void Target::apply_root(const Matrix& root, Op op, std::span<double> v) {
-  restrict(v, inside_);
-  change_ = inside_;
-  multiply(root, op == Op::plain ? Op::transposed : Op::plain, inside_, change_, 1, -1);
-  add_extended(change_, v);
+void Target::apply_root(const Matrix& root, Op op, View rows) {
+  const View inside = reshaped(inside_, rows.rows, reference_.rank());
+  const View change = reshaped(change_, rows.rows, reference_.rank());
+  reference_.is_dense() ? copy(rows, inside) : dots_with_rows(reference_.directions, rows, inside);
+  if (op == Op::plain) set_zero(change);
+  op == Op::plain ? add_rows(root, inside, change) : dots_with_rows(root, inside, change);
+  if (reference_.is_dense()) return copy(change, rows);
+  add_scaled(-1, inside.values(), change.values());
+  add_rows(reference_.directions, change, rows);
+}
+
+void Target::whiten(View rows) {
+  if (is_prior_) return;
+  apply_root(reference_.root, Op::plain, rows);
+  for (int k = 0; k < rows.rows; ++k) add_scaled(1, reference_.mean, rows.row(k));
 }
 
 std::span<const double> Target::whitened(std::span<const double> w) {
   if (is_prior_) return w;
-  std::copy(w.begin(), w.end(), z_.begin());
-  apply_root(reference_.root, Op::plain, z_);
-  add_scaled(1, reference_.mean, z_);
-  return z_;
+  const View z = reshaped(z_, 1, dimension());
+  copy(as_row(w), z);
+  whiten(z);
+  return z.values();
 }
 
 Vector Target::standardised(std::span<const double> z) {
   Vector w = combine(z, -1, reference_.mean);
   if (reference_.rank() == 0) return w;
   if (!inverse_root_) inverse_root_ = inverse(reference_.root);
-  apply_root(*inverse_root_, Op::plain, w);
+  apply_root(*inverse_root_, Op::plain, as_writable_row(w));
   return w;
 }
 
@@ -71,47 +79,41 @@ double Target::log_determinant() {
 }
 
 bool Target::evaluate(Position& position) {
-  const std::span<const double> z = whitened(position.w);
-  position.potential = potential_.evaluate(z, position.gradient);
-  return complete(z, position);
+  evaluate(std::array{&position});
+  return std::isfinite(position.value);
 }
 
-// The reference is applied to one position at a time, since a product's rounding depends on its
-// width, and draws must not depend on how many chains a rank has.
+void Target::evaluate(std::span<Position* const> positions) {
+  const auto count = static_cast<int>(positions.size());
+  const View z = reshaped(z_, count, dimension());
+  const View gradients =
+      reshaped(gradients_, count, static_cast<int>(positions[0]->gradient.size()));
+  potentials_.resize(count);
+  for (int k = 0; k < count; ++k) std::ranges::copy(positions[k]->w, z.row(k).begin());
+  whiten(z);
+  potential_.evaluate_batch(z, potentials_, gradients);
+  // Psi = Phi + (|z|^2 - |w|^2) / 2
+  if (!is_prior_ && gradients.cols > 0) {
+    add_scaled(1, z.values(), gradients.values());
+    apply_root(reference_.root, Op::transposed, gradients);
+  }
+  for (int k = 0; k < count; ++k) {
+    auto& [w, gradient, value, potential] = *positions[k];
+    value = potential = potentials_[k];
+    std::ranges::copy(gradients.row(k), gradient.begin());
+    if (!is_prior_) {
+      value += (dot(z.row(k), z.row(k)) - dot(w, w)) / 2;
+      if (!gradient.empty()) add_scaled(-1, w, gradient);
+    }
+    if (!std::isfinite(value + (gradient.empty() ? 0 : dot(gradient, gradient)))) value = INFINITY;
+  }
+}
+
 bool Target::serve() {
   if (waiting_.empty()) return false;
-  const auto served = std::exchange(waiting_, {});
-  Matrix z(static_cast<int>(served.size()), dimension());
-  Matrix gradients(z.rows(), static_cast<int>(served[0].first->gradient.size()));
-  Vector values(served.size());
-  for (int k = 0; k < z.rows(); ++k)
-    std::ranges::copy(whitened(served[k].first->w), z.row(k).begin());
-  potential_.evaluate_batch(z, values, gradients);
-  for (int k = 0; k < z.rows(); ++k) {
-    const auto [position, task] = served[k];
-    position->potential = values[k];
-    std::ranges::copy(gradients.row(k), position->gradient.begin());
-    complete(z.row(k), *position);
-    task.resume();
-  }
+  evaluate(std::exchange(waiting_, {}));
+  for (const std::coroutine_handle<> task : std::exchange(tasks_, {})) task.resume();
   return true;
-}
-
-bool Target::complete(std::span<const double> z, Position& position) {
-  position.value = position.potential;
-  if (!is_prior_) {
-    position.value += (dot(z, z) - dot(position.w, position.w)) / 2;
-    if (!position.gradient.empty()) {
-      add_scaled(1, z, position.gradient);
-      apply_root(reference_.root, Op::transposed, position.gradient);
-      add_scaled(-1, position.w, position.gradient);
-    }
-  }
-  const bool finite =
-      std::isfinite(position.value) &&
-      (position.gradient.empty() || std::isfinite(dot(position.gradient, position.gradient)));
-  if (!finite) position.value = INFINITY;
-  return finite;
 }
 
 }  // namespace eigenbayes::detail

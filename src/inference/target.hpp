@@ -33,6 +33,8 @@ class Target {
 
   /// Fills in a position from its w. False if the model fails there.
   bool evaluate(Position& position);
+  /// The same for several. None of them depends on the others, not even in its rounding.
+  void evaluate(std::span<Position* const> positions);
 
   struct Evaluation {
     bool await_ready() const {
@@ -41,7 +43,8 @@ class Target {
       return true;
     }
     void await_suspend(std::coroutine_handle<> task) const {
-      target.waiting_.emplace_back(&position, task);
+      target.waiting_.push_back(&position);
+      target.tasks_.push_back(task);
     }
     bool await_resume() const { return std::isfinite(position.value); }
 
@@ -67,10 +70,10 @@ class Target {
   void add_extended(std::span<const double> inside, std::span<double> full) const;
 
  private:
-  /// Turns Phi and its gradient at z into Psi and its own.
-  bool complete(std::span<const double> z, Position& position);
-  /// v = R v or R' v, where R has this root in the reference's subspace.
-  void apply_root(const Matrix& root, Op op, std::span<double> v);
+  /// Turns each row from a w into its z.
+  void whiten(View rows);
+  /// Each row v becomes R v or R' v, where R has this root in the reference's subspace.
+  void apply_root(const Matrix& root, Op op, View rows);
 
   Potential& potential_;
   Gaussian reference_;
@@ -78,8 +81,12 @@ class Target {
   // Only chains that change their reference need these, so they are found on first use.
   std::optional<Matrix> inverse_root_;
   std::optional<double> log_determinant_;
-  std::vector<std::pair<Position*, std::coroutine_handle<>>> waiting_;
+  std::vector<Position*> waiting_;
+  std::vector<std::coroutine_handle<>> tasks_;  ///< that wait for those
+  // Work space, with a row for each position.
   Vector z_;
+  Vector gradients_;
+  Vector potentials_;
   Vector inside_;
   Vector change_;
 };

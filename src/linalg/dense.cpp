@@ -25,6 +25,14 @@ void multiply(ConstView a, Op op_a, ConstView b, Op op_b, View c, double alpha, 
     multiply(a, op_a, b.row_range(0, inner).values(), c.values(), alpha, beta);
     return;
   }
+  if (op_b == Op::plain && c.cols == batch_width && alpha == 1 && beta == 0) {  // Likewise.
+    const Matrix vectors = transposed(b.row_range(0, inner).col_range(0, batch_width));
+    Matrix results(batch_width, c.rows);
+    op_a == Op::plain ? dots_with_rows(a.row_range(0, c.rows), vectors, results)
+                      : add_rows(a.col_range(0, c.rows), vectors, results);
+    transpose(results, c);
+    return;
+  }
   cblas_dgemm(CblasRowMajor, flag(op_a), flag(op_b), c.rows, c.cols, inner, alpha, a.data,
               leading_dimension(a.stride), b.data, leading_dimension(b.stride), beta, c.data,
               leading_dimension(c.stride));
@@ -50,6 +58,22 @@ Vector product(ConstView a, std::span<const double> x, Op op) {
   Vector y(op == Op::plain ? a.rows : a.cols);
   multiply(a, op, x, y);
   return y;
+}
+
+void dots_with_rows(ConstView a, ConstView vectors, View dots) {
+  for (int first = 0; first < vectors.rows; first += batch_width) {
+    const int count = std::min(batch_width, vectors.rows - first);
+    kernels().dots_with_rows(strided(a), strided(vectors.row_range(first, count)),
+                             strided(dots.row_range(first, count)));
+  }
+}
+
+void add_rows(ConstView a, ConstView coefficients, View vectors) {
+  for (int first = 0; first < vectors.rows; first += batch_width) {
+    const int count = std::min(batch_width, vectors.rows - first);
+    kernels().add_rows(strided(a), strided(coefficients.row_range(first, count)),
+                       strided(vectors.row_range(first, count)));
+  }
 }
 
 void add_lower_gram(ConstView a, Matrix& sum, double factor) {

@@ -3,11 +3,27 @@
 #include <span>
 
 #include "core/matrix.hpp"
+#include "linalg/kernels.hpp"
 
 // Dense algebra on row-major matrices, over BLAS and LAPACK.
 namespace eigenbayes::detail {
 
 enum class Op { plain, transposed };
+
+template <class T>
+Strided<T> strided(MatrixView<T> view) {
+  return {view.data, view.rows, view.cols, view.stride};
+}
+
+/// Calls `visit` with a block's width, as a constant if it is a narrow one, so that loops over it
+/// unroll.
+template <class Visit>
+void with_width(int width, const Visit& visit) {
+  if (width == 1) return visit(std::integral_constant<int, 1>());
+  if (width == batch_width) return visit(std::integral_constant<int, batch_width>());
+  if (width == lanes) return visit(std::integral_constant<int, lanes>());
+  visit(width);
+}
 
 /// c = alpha op(a) op(b) + beta c
 void multiply(ConstView a, Op op_a, ConstView b, Op op_b, View c, double alpha = 1,
@@ -18,6 +34,11 @@ Matrix product(ConstView a, ConstView b, Op op_a = Op::plain, Op op_b = Op::plai
 void multiply(ConstView a, Op op, std::span<const double> x, std::span<double> y, double alpha = 1,
               double beta = 0);
 Vector product(ConstView a, std::span<const double> x, Op op = Op::plain);
+
+/// dots = vectors a', and vectors += coefficients a, for a few vectors, which are rows. Unlike
+/// BLAS, these round each one's result alike however many there are.
+void dots_with_rows(ConstView a, ConstView vectors, View dots);
+void add_rows(ConstView a, ConstView coefficients, View vectors);
 
 /// The time of a product with a dense matrix, in the multiplications of a sparse one, which also
 /// has indices to fetch.

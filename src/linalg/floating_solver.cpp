@@ -177,4 +177,6 @@ std::unique_ptr<Solver> make_floating_solver(const SystemFamily& family, Vector 
   return std::make_unique<FloatingSolver>(family, std::move(remainder), std::move(pieces));
 }
 
+bool has_floating_piece(const SystemFamily& family) { return floating_pieces(family).count > 0; }
+
 }  // namespace eigenbayes::detail

@@ -14,4 +14,7 @@ namespace eigenbayes::detail {
 /// `family` must outlive it. Collective.
 std::unique_ptr<Solver> make_floating_solver(const SystemFamily& family, Vector remainder);
 
+/// Collective.
+bool has_floating_piece(const SystemFamily& family);
+
 }  // namespace eigenbayes::detail

@@ -9,6 +9,9 @@ namespace eigenbayes::detail {
 
 /// Columns in a panel of a factor. Blocks of vectors are this wide, or a multiple of it.
 constexpr int lanes = 8;
+/// Chains that are evaluated side by side, as the columns of a narrower block. There are four
+/// chains by default, and more lanes would idle.
+constexpr int batch_width = 4;
 
 struct CsrView {
   int rows;
@@ -58,6 +61,40 @@ struct FactorView {
   double* mirror;
 };
 
+/// Up to `lanes` consecutive pivots of a BatchFactor. Its values are a row for each of its pivots
+/// and of the rows below, with an entry for each pivot. The diagonal holds its inverse.
+struct BatchPanel {
+  int width;
+  int below;
+  int first_row;    ///< in the list of all rows: the pivots, and then those below
+  int first_value;  ///< counted in entries, each of which is `batch_width` numbers
+};
+
+struct BatchFactorView {
+  int panel_count;
+  const BatchPanel* panels;
+  const int* rows;
+  /// For each panel in turn, the entry that each pair of its rows below updates.
+  const int* targets;
+  double* values;
+};
+
+/// A row-major block, of any width.
+template <class T>
+struct Strided {
+  T* data;
+  int rows;
+  int cols;
+  std::int64_t stride;
+};
+
+/// The recursion x[order[k]] = (row k of weights) x + scales[k] z[k], for k = 0, 1, ...
+struct Recursion {
+  CsrView weights;
+  const int* order;
+  const double* scales;
+};
+
 /// Row-major blocks whose width is 1 or a multiple of `lanes`.
 struct SmoothingBlocks {
   int rows;
@@ -70,8 +107,22 @@ struct SmoothingBlocks {
 };
 
 struct Kernels {
-  /// y = a x for row-major blocks, `width` being 1 or a multiple of `lanes`.
+  /// y = a x for row-major blocks, `width` being 1 or a multiple of `batch_width`.
   void (*sparse_product)(CsrView a, const double* x, double* y, int width);
+  /// x += a' y
+  void (*add_transposed_product)(CsrView a, Strided<const double> y, Strided<double> x);
+  /// From z to x, and the transpose of that, which spoils x.
+  void (*recur)(Recursion recursion, Strided<const double> z, Strided<double> x);
+  void (*recur_transposed)(Recursion recursion, Strided<double> x, Strided<double> z);
+  /// dots = vectors a' and vectors += coefficients a, for up to `batch_width` vectors, which are
+  /// rows. The result for one of them does not depend on the others, not even in its rounding.
+  void (*dots_with_rows)(Strided<const double> a, Strided<const double> vectors,
+                         Strided<double> dots);
+  void (*add_rows)(Strided<const double> a, Strided<const double> coefficients,
+                   Strided<double> vectors);
+  /// Cholesky's factorisation in place, and a solve with it for a block that is `batch_width` wide.
+  void (*factorise_batch)(BatchFactorView factor);
+  void (*solve_batch)(BatchFactorView factor, double* x);
   /// Turns the matrix entries in the panels into their factor, without pivoting. Returns the
   /// number of negative pivots, or -1 if one is zero or not finite. `place` is workspace, one for
   /// each matrix row.
@@ -93,8 +144,6 @@ struct Kernels {
   /// block -= V coefficients, likewise.
   void (*subtract_combination)(const double* vectors, std::int64_t stride, int count,
                                const double* coefficients, int rows, double* block);
-  /// The sum of values[k] x[columns[k]].
-  double (*sparse_dot)(const int* columns, const double* values, int count, const double* x);
   /// For each pair of rows i and j, a_i . b_j + a_j . b_i, of blocks whose width is a multiple of
   /// `lanes`.
   void (*crossed_dots)(const int* pairs, std::int64_t count, const double* a, const double* b,

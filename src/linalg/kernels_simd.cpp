@@ -1,18 +1,35 @@
 // Compiled once for each instruction set; KERNEL_SET names the table that it defines.
+#include "linalg/simd_batch.hpp"
 #include "linalg/simd_blocks.hpp"
 #include "linalg/simd_elementwise.hpp"
 #include "linalg/simd_factor.hpp"
 #include "linalg/simd_product.hpp"
 #include "linalg/simd_smoothing.hpp"
 #include "linalg/simd_solve.hpp"
+#include "linalg/simd_thin.hpp"
 
 namespace eigenbayes::detail {
 
 extern const Kernels KERNEL_SET;
-const Kernels KERNEL_SET = {sparse_product, factorise,      forward,
-                            backward,       smoothing_step, block_inner_products,
-                            block_product,  project_block,  subtract_combination,
-                            sparse_dot,     crossed_dots,   exponential,
-                            softplus,       all_within};
+const Kernels KERNEL_SET = {sparse_product,
+                            add_transposed_product,
+                            recur,
+                            recur_transposed,
+                            dots_with_rows,
+                            add_rows,
+                            factorise_batch,
+                            solve_batch,
+                            factorise,
+                            forward,
+                            backward,
+                            smoothing_step,
+                            block_inner_products,
+                            block_product,
+                            project_block,
+                            subtract_combination,
+                            crossed_dots,
+                            exponential,
+                            softplus,
+                            all_within};
 
 }  // namespace eigenbayes::detail

@@ -18,7 +18,7 @@ struct Cholmod {
   cholmod_sparse* graph = nullptr;
   cholmod_factor* symbolic = nullptr;
 
-  Cholmod(const Pattern& pattern, const std::vector<int>& rows) {
+  Cholmod(const Pattern& pattern, const std::vector<int>& rows, Merging merging) {
     // The size of `common` differs between versions.
     if (cholmod_l_version(nullptr) / 1000 != CHOLMOD_MAIN_VERSION)
       fail(
@@ -29,9 +29,9 @@ struct Cholmod {
     common.nmethods = 1;
     common.supernodal = CHOLMOD_SUPERNODAL;
     // A panel costs the same however few pivots it has, but wider supernodes gain nothing.
-    common.nrelax[0] = lanes;
+    common.nrelax[0] = merging == Merging::sparing ? 1 : lanes;
     // The shares of zeros that merging may bring into small, middling and large supernodes.
-    common.zrelax[0] = 0.6;
+    common.zrelax[0] = merging == Merging::sparing ? 0.15 : 0.6;
     common.zrelax[1] = 0.1;
     common.zrelax[2] = 0.01;
 
@@ -129,7 +129,7 @@ Supernodes supernodes_of(const cholmod_factor& symbolic, const std::vector<int>&
 }  // namespace
 
 Supernodes find_supernodes(const Pattern& pattern, const std::vector<bool>& fixed,
-                           double expected_solves, std::span<const int> last) {
+                           double expected_solves, std::span<const int> last, Merging merging) {
   std::vector<bool> is_left_out = fixed;
   for (const int row : last) is_left_out[row] = true;
   std::vector<int> rows;
@@ -144,7 +144,7 @@ Supernodes find_supernodes(const Pattern& pattern, const std::vector<bool>& fixe
   // saves about a third of the work. A solve takes four operations for each entry of the factor.
   constexpr double break_even_per_entry = 6e4;
   constexpr double assumed_factorisations = 5;
-  Cholmod cholmod(pattern, rows);
+  Cholmod cholmod(pattern, rows, merging);
   cholmod.try_minimum_degree(movable);
   const double work =
       assumed_factorisations * cholmod.common.fl + 4 * expected_solves * cholmod.common.lnz;

@@ -12,9 +12,13 @@ struct Supernodes {
   Pattern rows;
 };
 
+/// How readily small supernodes are merged, at the price of zeros.
+enum class Merging { to_fill_panels, sparing };
+
 /// Leaves out the rows and columns with `fixed` set. The rows `last` are no pivots, and end each
 /// list in their own order. `expected_solves` decides whether nested dissection is worth its time.
 Supernodes find_supernodes(const Pattern& pattern, const std::vector<bool>& fixed,
-                           double expected_solves, std::span<const int> last);
+                           double expected_solves, std::span<const int> last,
+                           Merging merging = Merging::to_fill_panels);
 
 }  // namespace eigenbayes::detail

@@ -22,25 +22,38 @@ using Offset = std::int64_t;
 /// How many numbers ahead of its use the factor is fetched from memory.
 inline constexpr int prefetch_distance = 512;
 
-using Register = double __attribute__((vector_size(8 * register_lanes)));
-using UnalignedRegister __attribute__((aligned(8), may_alias)) = Register;
+template <int Lanes>
+struct Registers {
+  // GCC would drop the attribute from a dependent alias.
+  typedef double Aligned __attribute__((vector_size(8 * Lanes)));
+  typedef Aligned Unaligned __attribute__((aligned(8), may_alias));
+};
+using Register = Registers<register_lanes>::Aligned;
 
 /// `Count` numbers held in vector registers.
 template <int Count>
 struct Pack {
-  static constexpr int registers = Count / register_lanes;
-  Register part[registers];
+  static constexpr int each = Count < register_lanes ? Count : register_lanes;
+  static constexpr int registers = Count / each;
+  typename Registers<each>::Aligned part[registers];
 
   static Pack load(const double* from) {
     Pack pack;
     UNROLLED for (int r = 0; r < registers; ++r) {
-      pack.part[r] = reinterpret_cast<const UnalignedRegister*>(from)[r];
+      pack.part[r] = reinterpret_cast<const typename Registers<each>::Unaligned*>(from)[r];
     }
     return pack;
   }
   void store(double* to) const {
-    UNROLLED for (int r = 0; r < registers; ++r) reinterpret_cast<UnalignedRegister*>(to)[r] =
-        part[r];
+    UNROLLED for (int r = 0; r < registers; ++r) {
+      reinterpret_cast<typename Registers<each>::Unaligned*>(to)[r] = part[r];
+    }
+  }
+  void add(const Pack& factors, const Pack& other) {
+    UNROLLED for (int r = 0; r < registers; ++r) part[r] += factors.part[r] * other.part[r];
+  }
+  void subtract(const Pack& factors, const Pack& other) {
+    UNROLLED for (int r = 0; r < registers; ++r) part[r] -= factors.part[r] * other.part[r];
   }
   void add(double factor, const Pack& other) {
     UNROLLED for (int r = 0; r < registers; ++r) part[r] += factor * other.part[r];
@@ -58,8 +71,43 @@ struct Pack {
     UNROLLED for (int r = 0; r < registers; ++r) pack.part[r] = factor * part[r];
     return pack;
   }
-  double operator[](int i) const { return part[i / register_lanes][i % register_lanes]; }
+  double operator[](int i) const { return part[i / each][i % each]; }
 };
+
+/// A vector of one number would be kept in memory.
+template <>
+struct Pack<1> {
+  double value;
+
+  static Pack load(const double* from) { return {*from}; }
+  void store(double* to) const { *to = value; }
+  void add(double factor, const Pack& other) { value += factor * other.value; }
+  Pack operator*(double factor) const { return {factor * value}; }
+};
+
+template <int Value>
+struct Constant {
+  static constexpr int value = Value;
+};
+
+/// Calls `visit` with a Constant of this value, which lies between 1 and `Most`.
+template <int Most, class Visit>
+[[gnu::always_inline]] inline void with_constant(int value, const Visit& visit) {
+  if constexpr (Most > 1) {
+    if (value < Most) return with_constant<Most - 1>(value, visit);
+  }
+  visit(Constant<Most>());
+}
+
+/// Covers a block's columns with strips, and calls `visit` with each one's width and first column.
+template <class Visit>
+inline void for_each_strip(int width, const Visit& visit) {
+  int first = 0;
+  for (; first + 2 * lanes <= width; first += 2 * lanes) visit(Constant<2 * lanes>(), first);
+  for (; first + lanes <= width; first += lanes) visit(Constant<lanes>(), first);
+  for (; first + batch_width <= width; first += batch_width) visit(Constant<batch_width>(), first);
+  for (; first < width; ++first) visit(Constant<1>(), first);
+}
 
 /// One row of a panel.
 using Row = Pack<lanes>;

@@ -64,15 +64,18 @@ inline void apply_update(const PanelData& source, const PanelData& other, PanelU
   transpose(scaled);
 
   // Several rows at once, as each row's sum is one long chain of dependent operations.
-  constexpr int together = register_lanes / 2;
+  constexpr int together = register_lanes > 2 ? 4 : 2;
   int left = source.panel.row_count - update.first;
   for (; left >= together;
        left -= together, rows += together, entries += Offset{together} * lanes) {
     __builtin_prefetch(entries + prefetch_distance / 2);
     update_rows<together>(entries, rows, scaled, target, place);
   }
-  for (; left > 0; --left, ++rows, entries += lanes)
-    update_rows<1>(entries, rows, scaled, target, place);
+  if (left == 0) return;
+  with_constant<together - 1>(
+      left, [&](auto count) __attribute__((always_inline)) {
+        update_rows<decltype(count)::value>(entries, rows, scaled, target, place);
+      });
 }
 
 /// The rows below become A U^-T D^-1, where `right` holds the rows of U^-T D^-1.

@@ -55,10 +55,6 @@ void SparseRows::append(const SparseRows& more) {
   }
 }
 
-void SparseRows::add_transposed(ConstView y, View x) const {
-  for (int i = 0; i < rows(); ++i) add_row(i, y.row(i), x);
-}
-
 // Row after row, the entries of one column come up in the order of the matching row.
 Vector transposed_entries(const Pattern& pattern, std::span<const double> entries) {
   Vector result(entries.size());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/matrix.hpp"
+#include "linalg/dense.hpp"
 #include "linalg/kernels.hpp"
 
 namespace eigenbayes::detail {
@@ -62,33 +63,18 @@ struct SparseRows {
     apply(as_column(x), as_writable_column(y));
     return y;
   }
-  double row_times(int row, std::span<const double> x) const {
-    const std::int64_t first = pattern.row_start[row];
-    return kernels().sparse_dot(pattern.columns.data() + first, values.data() + first,
-                                static_cast<int>(pattern.row_start[row + 1] - first), x.data());
-  }
-  /// y = (one row of A) x, for a block as in apply().
-  void apply_row(int row, ConstView x, View y) const {
-    kernels().sparse_product(
-        {1, &pattern.row_start[row], pattern.columns.data(), values.data(), nullptr}, x.data,
-        y.data, x.cols);
+  /// Some of the rows.
+  CsrView view(int first, int count) const {
+    return {count, &pattern.row_start[first], pattern.columns.data(), values.data(), nullptr};
   }
   /// Each column of x += its factor times a row
   void add_row(int row, std::span<const double> factors, View x) const {
-    if (x.stride == 1) return add_row(row, factors[0], x.values());
-    for (std::int64_t k = pattern.row_start[row]; k < pattern.row_start[row + 1]; ++k) {
-      double* const target = &x(pattern.columns[k], 0);
-      for (std::size_t j = 0; j < factors.size(); ++j) target[j] += values[k] * factors[j];
-    }
-  }
-  /// x += factor times a row
-  void add_row(int row, double factor, std::span<double> x) const {
-    for (std::int64_t k = pattern.row_start[row]; k < pattern.row_start[row + 1]; ++k) {
-      x[pattern.columns[k]] += factor * values[k];
-    }
+    kernels().add_transposed_product(view(row, 1), strided(as_row(factors)), strided(x));
   }
   /// x += A' y
-  void add_transposed(ConstView y, View x) const;
+  void add_transposed(ConstView y, View x) const {
+    kernels().add_transposed_product(view(0, rows()), strided(y), strided(x));
+  }
 };
 
 SparseRows transposed(const SparseRows& matrix, int columns);

@@ -1,5 +1,6 @@
 #include "physics/conduction.hpp"
 
+#include "linalg/batch_factor.hpp"
 #include "linalg/dense.hpp"
 #include "linalg/floating_solver.hpp"
 #include "physics/rod_conduction.hpp"
@@ -14,28 +15,54 @@ class AssembledConduction final : public Conduction {
       : family_(family),
         matrix_(make_conductivity_matrix(space, site_class)),
         solver_(make_floating_solver(family, family.multiply(transfer, Vector(space.size(), 1.0)))),
-        transfer_(std::move(transfer)),
-        entries_(transfer_.size()) {
+        transfer_(std::move(transfer)) {
     if (dot(transfer_, transfer_) == 0) transfer_.clear();
   }
 
-  bool set(std::span<const double> a) override {
+  bool takes_blocks() const override { return family_.kind() == SolverKind::direct; }
+
+  bool takes_batches() override {
+    if (!std::exchange(has_tried_batches_, true) && takes_blocks() &&
+        family_.layout().comm().size() == 1 && !has_floating_piece(family_))
+      batch_ = BatchFactor::make(family_.pattern(), family_.fixed());
+    return batch_.has_value();
+  }
+
+  bool set(ConstView a) override {
+    entries_ = reshaped(storage_, static_cast<int>(family_.pattern().entries()), a.cols);
     matrix_->assemble(a, entries_);
-    add_scaled(1, transfer_, entries_);
-    return solver_->factorise(entries_) && solver_->negative_eigenvalues() == 0;
+    if (!transfer_.empty()) add_to_columns(transfer_, entries_);
+    if (a.cols == 1)
+      return solver_->factorise(entries_.values()) && solver_->negative_eigenvalues() == 0;
+    batch_.value().factorise(entries_);
+    return true;
   }
 
-  void solve(std::span<double> load) override { solver_->solve(as_writable_column(load)); }
-
-  void apply(std::span<const double> a, std::span<const double> u,
-             std::span<double> result) override {
-    matrix_->apply(a, as_column(u), as_writable_column(result));
-    family_.layout().sum_shared(as_writable_column(result));
+  void solve(View loads) override {
+    entries_.cols == 1 ? solver_->solve(loads) : batch_.value().solve(loads);
   }
 
-  void sensitivity(std::span<const double> v, std::span<const double> u,
-                   std::span<double> result) override {
-    matrix_->sensitivity(as_column(v), as_column(u), result);
+  void apply(ConstView a, ConstView u, View result) override {
+    matrix_->apply(a, u, result);
+    family_.layout().sum_shared(result);
+  }
+
+  // The matrix is symmetric, so a node's row is also its column.
+  void apply_to_lift(ConstView /*a*/, std::span<const double> lift, View result) override {
+    const Pattern& pattern = family_.pattern();
+    set_zero(result);
+    for (int node = 0; node < pattern.rows(); ++node) {
+      if (lift[node] == 0) continue;
+      for (std::int64_t k = pattern.row_start[node]; k < pattern.row_start[node + 1]; ++k) {
+        for (int c = 0; c < result.cols; ++c)
+          result(pattern.columns[k], c) += lift[node] * entries_(static_cast<int>(k), c);
+      }
+    }
+    family_.layout().sum_shared(result);
+  }
+
+  void sensitivity(ConstView v, ConstView u, View result) override {
+    matrix_->sensitivity(v, u, result);
   }
 
   double cost() const override { return family_.factorisation_cost(); }
@@ -45,7 +72,10 @@ class AssembledConduction final : public Conduction {
   std::unique_ptr<ConductivityMatrix> matrix_;
   std::unique_ptr<Solver> solver_;
   Vector transfer_;
-  Vector entries_;
+  std::optional<BatchFactor> batch_;
+  bool has_tried_batches_ = false;
+  Vector storage_;
+  View entries_;  ///< in that
 };
 
 }  // namespace

@@ -14,16 +14,22 @@ class Conduction {
  public:
   virtual ~Conduction() = default;
 
-  /// False if K(a) is not positive definite.
-  virtual bool set(std::span<const double> a) = 0;
+  /// Without the first, every block must be a single column. With the second, `a` may be
+  /// `batch_width` wide, and each column of a later block then goes with its own matrix.
+  virtual bool takes_blocks() const { return false; }
+  virtual bool takes_batches() { return false; }
+
+  /// False if K(a) is not positive definite. In a batch, such a matrix gives NaN solutions instead.
+  virtual bool set(ConstView a) = 0;
   /// Solves in place, with zeros at the fixed nodes.
-  virtual void solve(std::span<double> load) = 0;
+  virtual void solve(View loads) = 0;
   /// result = K(a) u without the Robin terms, which is linear in `a`.
-  virtual void apply(std::span<const double> a, std::span<const double> u,
-                     std::span<double> result) = 0;
+  virtual void apply(ConstView a, ConstView u, View result) = 0;
+  /// result = K(a) lift with them, for the `a` that is set and a lift that is zero at the free
+  /// nodes.
+  virtual void apply_to_lift(ConstView a, std::span<const double> lift, View result) = 0;
   /// The derivative of v' K(a) u with respect to each value of `a`, on this rank's cells.
-  virtual void sensitivity(std::span<const double> v, std::span<const double> u,
-                           std::span<double> result) = 0;
+  virtual void sensitivity(ConstView v, ConstView u, View result) = 0;
   virtual double cost() const = 0;
 };
 

@@ -17,12 +17,14 @@ class ConductivityMatrix {
  public:
   virtual ~ConductivityMatrix() = default;
 
-  /// Its entries in the space's pattern, for a positive `a`.
-  virtual void assemble(std::span<const double> a, std::span<double> entries) = 0;
-  /// result = K(a) u for an `a` of any sign, before the ranks' parts are summed.
-  virtual void apply(std::span<const double> a, ConstView u, View result) = 0;
-  /// The derivative of v' K(a) u with respect to each value of `a`, summed over matching columns.
-  virtual void sensitivity(ConstView v, ConstView u, std::span<double> result) = 0;
+  /// Its entries in the space's pattern, a column for each of `a`.
+  virtual void assemble(ConstView a, View entries) = 0;
+  /// result = K(a) u for an `a` of any sign, before the ranks' parts are summed. Either of them may
+  /// be a single column, which then goes with all the other's.
+  virtual void apply(ConstView a, ConstView u, View result) = 0;
+  /// The derivative of v' K(a) u with respect to each value of `a`. Again u may be a single column.
+  /// If the result is one, it is the sum over the columns.
+  virtual void sensitivity(ConstView v, ConstView u, View result) = 0;
 };
 
 /// `site_class` numbers the class of each of conduction_sites(). `space` must outlive the result.
@@ -30,6 +32,9 @@ class ConductivityMatrix {
 std::unique_ptr<ConductivityMatrix> make_conductivity_matrix(const Space& space,
                                                              std::span<const int> site_class,
                                                              std::span<const Frame> roots = {});
+/// From reference gradients to physical ones, times a site's R'.
+Frame gradient_map(const Frame& jacobian, std::span<const Frame> roots, std::size_t site);
+
 /// About how much memory that takes for each cell.
 double conductivity_bytes_per_cell(Shape shape, int degree);
 

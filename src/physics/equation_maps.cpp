@@ -87,7 +87,8 @@ class ConductivityMap final : public EquationMap<VectorMap> {
                equation_.conductivity_inputs().in(as_column(change)).values());
     Matrix flux(trace_.solutions[0].rows(), width());
     const Pencil::Add perturb = [&](int k, Matrix& load) {
-      equation_.matrices().conductivity_matrix().apply(of_conductivity, trace_.solutions[k], flux);
+      equation_.matrices().conductivity_matrix().apply(as_column(of_conductivity),
+                                                       trace_.solutions[k], flux);
       equation_.layout().sum_shared(flux);
       add_scaled(-1, flux.values(), load.values());
     };
@@ -109,7 +110,8 @@ class ConductivityMap final : public EquationMap<VectorMap> {
     const View mine = equation_.conductivity_inputs().in(as_writable_column(gradient));
     Vector part(mine.rows);
     response.reader().moments_transposed(moments, [&](int k, const Matrix& adjoint) {
-      equation_.matrices().conductivity_matrix().sensitivity(adjoint, trace_.solutions[k], part);
+      equation_.matrices().conductivity_matrix().sensitivity(adjoint, trace_.solutions[k],
+                                                             as_writable_column(part));
       add_scaled(-1, part, mine.values());
     });
     scale_rows(mine, equation_.matrices().conductivity_slopes());

@@ -184,7 +184,7 @@ bool EquationMatrices::set_conductivity(std::span<const double> values, Pencil& 
                                      most_conductivity)))
     return false;
   Vector entries(stiffness_.size());
-  conductivity_->assemble(a, entries);
+  conductivity_->assemble(as_column(a), as_writable_column(entries));
   add_scaled(1, stiffness_, entries);
   pencil.set_stiffness(std::move(entries));
   if (advection_) {

@@ -86,8 +86,10 @@ class EquationPhysics final : public Physics {
     for (const Coefficient& field : fields) validate_field(level.mesh(), field, sites);
     for (const Coefficient& material : materials(mesh))
       require_finite_resistance(level.mesh(), material);
-    if (!equation_.unknown_conductivity()) {
-      const TensorCoefficient tensor = conductivity_at(equation_, stated_.numbers, {}, mesh);
+    if (const auto& unknown = equation_.unknown_conductivity();
+        !unknown || !unknown->slope.is_scalar()) {
+      const TensorCoefficient tensor =
+          conductivity_at(equation_, stated_.numbers, Coefficient::constant(1), mesh);
       level.space.comm().together([&] {
         for (const Site& site : sites) tensor(site);
       });

@@ -36,7 +36,7 @@ void VectorMap::evaluate(ConstView unknowns, View readings) {
       std::ranges::fill(values, NAN);
     }
   };
-  if (points_.rows() > 0) points_ = {};
+  if (has_several_points()) forget_points();
   if (unknowns.cols == 1) {
     solve(unknowns.values(), readings.values());
     return;
@@ -55,7 +55,7 @@ void VectorMap::for_each_column(ConstView in, View out, const Product& product) 
   Matrix images(out.cols, out.rows);
   Vector readings(outputs());
   for (int k = 0; k < in.cols; ++k) {
-    if (points_.rows() == 0 || evaluate_one(points_.row(k), readings)) {
+    if (!has_several_points() || evaluate_one(points_.row(k), readings)) {
       product(vectors.row(k), images.row(k));
     } else {
       std::ranges::fill(images.row(k), NAN);

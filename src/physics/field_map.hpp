@@ -99,9 +99,9 @@ class VectorMap : public FieldMap {
  public:
   using FieldMap::FieldMap;
 
-  void evaluate(ConstView unknowns, View readings) final;
-  void apply(ConstView changes, View readings) final;
-  void apply_transposed(ConstView weights, View gradients) final;
+  void evaluate(ConstView unknowns, View readings) override;
+  void apply(ConstView changes, View readings) override;
+  void apply_transposed(ConstView weights, View gradients) override;
 
  protected:
   /// False, on every rank, if the model cannot be solved.
@@ -110,6 +110,10 @@ class VectorMap : public FieldMap {
   virtual void apply_one(std::span<const double> change, std::span<double> readings) = 0;
   virtual void apply_transposed_one(std::span<const double> weights,
                                     std::span<double> gradient) = 0;
+
+  /// Whether the last evaluation was of several columns, which are then evaluated again one by one.
+  bool has_several_points() const { return points_.rows() > 0; }
+  void forget_points() { points_ = {}; }
 
  private:
   template <class Product>

@@ -14,6 +14,11 @@ constexpr int most_summed_states = 4;
 /// The stepped forms may take 800 MB.
 constexpr double most_stored_entries = 1e8;
 
+/// As the load is of a body that starts at the temperature of its surroundings. Collective.
+bool is_zero(const Vector& load, const Comm& comm) {
+  return !comm.any(std::ranges::any_of(load, [](double value) { return value != 0; }));
+}
+
 template <class T>
 int position_in(const std::vector<T>& sorted, T value) {
   return static_cast<int>(std::lower_bound(sorted.begin(), sorted.end(), value) - sorted.begin());
@@ -228,6 +233,7 @@ Vector HeatFlow::predict(const Coefficient& initial_state) {
   for (Window& window : windows_) {
     const auto precise = StepPolynomial::fit(window.span, full_precision, window.polynomial.step());
     const auto add = [&](const Vector& right, Vector (StepPolynomial::*response)(double) const) {
+      if (is_zero(right, equation_.space.comm())) return;
       read(window, as_column(right),
            tabulate(window.distinct_times, precise.solves(),
                     [&](double time) { return (precise.*response)(time); }),
@@ -252,6 +258,7 @@ Vector HeatFlow::state_at(const Coefficient& initial_state, double time) {
   const auto precise = StepPolynomial::fit({time, time}, full_precision, window.polynomial.step());
   Vector state = equation_.lift;
   const auto add = [&](const Vector& right, const Vector& coefficients) {
+    if (is_zero(right, equation_.space.comm())) return;
     add_scaled(1, window.stepper.combine_terms(as_column(right), coefficients).values(), state);
   };
   add(equation_.start(initial_state).load, precise.decay(time));

@@ -15,6 +15,11 @@ namespace {
 constexpr double least_conductivity = 1e-150;
 constexpr double most_conductivity = 1e150;
 
+bool is_in_range(std::span<const double> a) {
+  return kernels().all_within(a.data(), static_cast<int>(a.size()), least_conductivity,
+                              most_conductivity);
+}
+
 /// Its sites are one of each class of conduction_sites().
 class PoissonMap final : public VectorMap {
  public:
@@ -27,8 +32,7 @@ class PoissonMap final : public VectorMap {
         datum_(level.boundary.datum().value_or(0)),
         lift_(level.boundary.values_on({BoundaryKind::dirichlet}, datum_)),
         load_(level.boundary.flux_load(datum_)),
-        state_(level.space.size()),
-        work_(level.space.size()),
+        state_(level.space.size(), 1),
         has_classes_(conductivity.classes) {
     const Space& space = level.space;
     const std::vector<Site> all = conduction_sites(space);
@@ -47,13 +51,31 @@ class PoissonMap final : public VectorMap {
       if (readout_.is_point(readout_.readings[row].form)) offsets_[row] = datum_;
     }
     add_scaled(1, load_vector(space, bind(source_, space.mesh().local())), load_);
-    if (!space.comm().any(dot(lift_, lift_) > 0)) {
-      lift_.clear();
-      return;
+    if (!space.comm().any(dot(lift_, lift_) > 0)) lift_.clear();
+  }
+
+  bool prefers_blocks() const override { return conduction_->takes_blocks(); }
+  bool takes_batches() override { return conduction_->takes_batches(); }
+
+  void evaluate(ConstView unknowns, View readings) override {
+    if (unknowns.cols != batch_width) return VectorMap::evaluate(unknowns, readings);
+    forget_points();
+    solve_states(unknowns, readings);
+    if (is_in_range(unknowns.values())) return;
+    const Matrix columns = transposed(unknowns);
+    for (int k = 0; k < batch_width; ++k) {
+      if (is_in_range(columns.row(k))) continue;
+      for (int row = 0; row < readings.rows; ++row) readings(row, k) = NAN;
     }
-    Vector transfer(space.pattern().entries());
-    level.boundary.add_transfer(transfer);
-    add_scaled(-1, level.family().multiply(transfer, lift_), load_);
+  }
+
+  void apply(ConstView changes, View readings) override {
+    works_in_blocks() ? perturb(changes, readings) : VectorMap::apply(changes, readings);
+  }
+
+  void apply_transposed(ConstView weights, View gradients) override {
+    works_in_blocks() ? pull_back(weights, gradients)
+                      : VectorMap::apply_transposed(weights, gradients);
   }
 
   double cost() const override { return conduction_->cost(); }
@@ -69,39 +91,52 @@ class PoissonMap final : public VectorMap {
 
   Baseline baseline() const override { return {.datum = datum_}; }
 
-  States states(ConstView /*changes*/) override { return {{Matrix(as_column(state_))}}; }
+  States states(ConstView /*changes*/) override { return {{state_}}; }
 
  private:
+  bool works_in_blocks() const { return prefers_blocks() && !has_several_points(); }
+
   bool evaluate_one(std::span<const double> a, std::span<double> readings) override {
-    const bool in_range = kernels().all_within(a.data(), static_cast<int>(a.size()),
-                                               least_conductivity, most_conductivity);
-    if (level_.space.comm().any(!in_range) || !conduction_->set(a)) return false;
-    state_ = load_;
-    if (!lift_.empty()) {
-      conduction_->apply(a, lift_, work_);
-      add_scaled(-1, work_, state_);
-    }
+    return !level_.space.comm().any(!is_in_range(a)) &&
+           solve_states(as_column(a), as_writable_column(readings));
+  }
+  void apply_one(std::span<const double> change, std::span<double> readings) override {
+    perturb(as_column(change), as_writable_column(readings));
+  }
+  void apply_transposed_one(std::span<const double> weights, std::span<double> gradient) override {
+    pull_back(as_column(weights), as_writable_column(gradient));
+  }
+
+  bool solve_states(ConstView a, View readings) {
+    if (!conduction_->set(a)) return false;
+    if (state_.cols() != a.cols) state_ = Matrix(state_.rows(), a.cols);
+    lift_.empty() ? state_.set_zero() : conduction_->apply_to_lift(a, lift_, state_);
+    for (double& value : state_.values()) value = -value;
+    add_to_columns(load_, state_);
     conduction_->solve(state_);
-    add_scaled(1, lift_, state_);
-    forms_.apply(as_column(state_), as_writable_column(readings));
-    if (!offsets_.empty()) add_scaled(1, offsets_, readings);
+    if (!lift_.empty()) add_to_columns(lift_, state_);
+    forms_.apply(state_, readings);
+    if (!offsets_.empty()) add_to_columns(offsets_, readings);
     return true;
   }
 
   // K(a) du = -K(da) u
-  void apply_one(std::span<const double> change, std::span<double> readings) override {
-    conduction_->apply(change, state_, work_);
-    conduction_->solve(work_);
-    forms_.apply(as_column(work_), as_writable_column(readings));
-    for (double& value : readings) value = -value;
+  void perturb(ConstView changes, View readings) {
+    const View loads = reshaped(work_, state_.rows(), changes.cols);
+    conduction_->apply(changes, state_, loads);
+    conduction_->solve(loads);
+    forms_.apply(loads, readings);
+    for (double& value : readings.values()) value = -value;
   }
 
-  void apply_transposed_one(std::span<const double> weights, std::span<double> gradient) override {
-    std::ranges::fill(work_, 0.0);
-    for (int i = 0; i < forms_.rows(); ++i) forms_.add_row(i, -weights[i], work_);
-    level_.space.layout().sum_shared(as_writable_column(work_));
-    conduction_->solve(work_);
-    conduction_->sensitivity(work_, state_, gradient);
+  void pull_back(ConstView weights, View gradients) {
+    const View adjoints = reshaped(work_, state_.rows(), weights.cols);
+    set_zero(adjoints);
+    forms_.add_transposed(weights, adjoints);
+    for (double& value : adjoints.values()) value = -value;
+    level_.space.layout().sum_shared(adjoints);
+    conduction_->solve(adjoints);
+    conduction_->sensitivity(adjoints, state_, gradients);
   }
 
   const Level& level_;
@@ -112,7 +147,7 @@ class PoissonMap final : public VectorMap {
   Vector offsets_;  ///< its readings; empty if it is zero
   Vector lift_;     ///< the fixed values; empty if they are all zero
   Vector load_;
-  Vector state_;
+  Matrix state_;
   Vector work_;
   bool has_classes_;
   std::unique_ptr<Conduction> conduction_;

@@ -25,8 +25,8 @@ class RodConduction final : public Conduction {
         ones_(lengths_.size(), 1.0),
         cumulative_load_(lengths_.size()) {}
 
-  bool set(std::span<const double> a) override {
-    for (std::size_t c = 0; c < inverse_.size(); ++c) inverse_[c] = 1 / a[c];
+  bool set(ConstView a) override {
+    for (std::size_t c = 0; c < inverse_.size(); ++c) inverse_[c] = 1 / a.data[c];
     for (std::size_t k = 0; k < lengths_.size(); ++k)
       resistance_[k] = lengths_[k] * inverse_[class_[k]];
     total_resistance_ = dot(resistance_, ones_);
@@ -35,7 +35,8 @@ class RodConduction final : public Conduction {
 
   // With F the slope times the conductivity, F_k = F_0 - cumulative_load_k, and u rises by R_k F_k
   // in cell k.
-  void solve(std::span<double> load) override {
+  void solve(View loads) override {
+    const std::span<double> load = loads.values();
     double sum = 0;
     for (std::size_t k = 1; k < cumulative_load_.size(); ++k)
       cumulative_load_[k] = sum += load[nodes_[k]];
@@ -57,21 +58,24 @@ class RodConduction final : public Conduction {
     if (right.fixed) load[nodes_.back()] = 0;
   }
 
-  void apply(std::span<const double> a, std::span<const double> u,
-             std::span<double> result) override {
+  void apply(ConstView a, ConstView u, View result) override {
     double from_left = 0;
     for (std::size_t k = 0; k < lengths_.size(); ++k) {
-      const double flux = a[class_[k]] * rise(u, k) / lengths_[k];
-      result[nodes_[k]] = std::exchange(from_left, flux) - flux;
+      const double flux = a.data[class_[k]] * rise(u, k) / lengths_[k];
+      result.data[nodes_[k]] = std::exchange(from_left, flux) - flux;
     }
-    result[nodes_.back()] = from_left;
+    result.data[nodes_.back()] = from_left;
   }
 
-  void sensitivity(std::span<const double> v, std::span<const double> u,
-                   std::span<double> result) override {
-    std::fill(result.begin(), result.end(), 0.0);
+  // An end with a Robin term is free, so the lift is zero there.
+  void apply_to_lift(ConstView a, std::span<const double> lift, View result) override {
+    apply(a, as_column(lift), result);
+  }
+
+  void sensitivity(ConstView v, ConstView u, View result) override {
+    set_zero(result);
     for (std::size_t k = 0; k < lengths_.size(); ++k)
-      result[class_[k]] += rise(v, k) * rise(u, k) / lengths_[k];
+      result.data[class_[k]] += rise(v, k) * rise(u, k) / lengths_[k];
   }
 
   double cost() const override {
@@ -80,8 +84,8 @@ class RodConduction final : public Conduction {
   }
 
  private:
-  double rise(std::span<const double> u, std::size_t cell) const {
-    return u[nodes_[cell + 1]] - u[nodes_[cell]];
+  double rise(ConstView u, std::size_t cell) const {
+    return u.data[nodes_[cell + 1]] - u.data[nodes_[cell]];
   }
 
   std::vector<int> nodes_;

@@ -15,6 +15,11 @@ constexpr int nonlinear_discount = 5;
 /// A mode counts as informed while its squared signal-to-noise ratio is at least this.
 constexpr double least_information = 0.01;
 
+/// In a solid the last modes of a whole series decide the mesh, and the tail is the cheaper place
+/// for those below this.
+constexpr double least_computed_information = 0.1;
+/// The same holds for a nonlinear model, which pays for its mesh at every step. By dimension:
+constexpr std::array most_computed_if_nonlinear{200, 60, 60};
 /// By dimension: the fewest modes that give the tail's pointwise variance to a percent or two, and
 /// the most that are cheaper than the same directions from the tail.
 constexpr std::array least_computed{24, 40, 48};
@@ -28,6 +33,7 @@ int informed_modes(const SeriesOptions& options, std::optional<double> sd,
                    const DataOutlook& outlook, double diffusivity, int most, bool is_whole) {
   const WeylLaw& weyl = outlook.weyl;
   const SeriesWeights weights = weights_by_weyl(options, sd, weyl, most, is_whole);
+  const double least = is_whole && weyl.dim == 3 ? least_computed_information : least_information;
   for (int j = 0; j < most; ++j) {
     // A normalised eigenfunction's mean square is 1 / measure.
     double information = 0;
@@ -35,7 +41,7 @@ int informed_modes(const SeriesOptions& options, std::optional<double> sd,
       information +=
           precision * std::exp(-2 * diffusivity * weyl.eigenvalue(j) * time) / weyl.measure;
     }
-    if (weights.values[j] * weights.values[j] * information < least_information) return j;
+    if (weights.values[j] * weights.values[j] * information < least) return j;
   }
   return most;
 }
@@ -83,7 +89,7 @@ int computed_mode_count(const SeriesOptions& options, std::optional<double> sd,
   const std::optional<double> diffusivity = outlook.diffusivity();
   const auto count = [&](const DataOutlook& data, int most) {
     return diffusivity ? informed_modes(options, sd, data, *diffusivity, most, true)
-                       : nonlinear_modes(data);
+                       : std::min(nonlinear_modes(data), most_computed_if_nonlinear[dim - 1]);
   };
   // A few points that are read at t = 0 are cheaper as coordinates of their own.
   DataOutlook later = outlook;

@@ -38,13 +38,15 @@ std::uint64_t basis_key(const Support& support, const SystemFamily& family) {
 }
 
 /// On a small tensor grid a mode can be even in every cell, and gain nothing from an odd degree.
-int degrees_to_add(const Space& space) {
+/// Among many modes the largest error shows all the same, which is enough for a rough tolerance.
+int degrees_to_add(const Space& space, double tolerance) {
+  constexpr double rough_tolerance = 1e-2;
   constexpr double affordable_entries = 1.5e7;
   const DistributedMesh& mesh = space.mesh();
   const bool tensor = mesh.local().shape == ReferenceCell::cube(mesh.dim()).shape;
   const double entries =
       static_cast<double>(mesh.total_cells()) * std::pow(space.degree() + 3, 2 * mesh.dim());
-  return tensor && entries < affordable_entries ? 2 : 1;
+  return tensor && entries < affordable_entries && tolerance <= rough_tolerance ? 2 : 1;
 }
 
 struct CutBasis {
@@ -69,7 +71,7 @@ CutBasis compute_and_cut(const Support& support, FixedNodes fixed, const PriorRe
                                    *cut.store, log, request.eigensolver);
   }
   const Log::Stage stage(log, "error_estimate");
-  const std::unique_ptr<Level> finer = level.finer(degrees_to_add(level.space));
+  const std::unique_ptr<Level> finer = level.finer(degrees_to_add(level.space, request.tolerance));
   cut.error = estimate_eigenvalue_error(
       level.space, cut.basis, cut_after_cluster(cut.basis.values, modes, least_gap),
       Eigenproblem(finer->space, finer->family(fixed)), support.grid.ensemble,

@@ -22,6 +22,9 @@ constexpr double doubtful_at_a_point = 0.8;
 /// How many points get solves of their own. The corrections of the others are interpolated.
 constexpr int most_solved_on_a_map = 192;
 constexpr int most_solved_points = 1024;
+/// On a large mesh fewer do: this number over the entries of all its cells' matrices.
+constexpr double entries_for_solves = 1e8;
+constexpr int least_solved = 6 * lanes;
 /// Interpolation cannot be trusted to leave less than this share of the formula's own correction.
 constexpr double least_interpolated = 0.02;
 
@@ -267,8 +270,12 @@ void SeriesTail::settle_doubts(const SiteList& list, const Vector& tails, Vector
   // rounded, so that the choice does not depend on the layout.
   std::vector<Doubt> chosen;
   Vector gaps(all.size(), space_.mesh().bounds().diameter());
-  const int most =
-      std::min(is_map ? most_solved_on_a_map : most_solved_points, static_cast<int>(all.size()));
+  const auto entries =
+      static_cast<double>(space_.mesh().total_cells()) * std::pow(space_.element().size(), 2);
+  const auto affordable = static_cast<int>(
+      std::clamp<double>(entries_for_solves / entries, least_solved, most_solved_points));
+  const int most = std::min({is_map ? most_solved_on_a_map : most_solved_points, affordable,
+                             static_cast<int>(all.size())});
   while (std::ssize(chosen) < most) {
     const auto need = [&](std::size_t k) {
       return std::pair(static_cast<float>(gaps[k] / std::max(std::round(20 * all[k].share), 1.0)),

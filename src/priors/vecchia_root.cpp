@@ -83,23 +83,16 @@ Vector VecchiaRoot::entries_for(std::span<const Point> points, const MaternKerne
   return entries;
 }
 
+Recursion VecchiaRoot::recursion() const {
+  return {weights_.view(0, size()), order_.data(), conditional_sd_.data()};
+}
+
 void VecchiaRoot::apply(ConstView z, View values) const {
-  for (int k = 0; k < size() && z.cols == 1; ++k)
-    values.data[order_[k]] =
-        conditional_sd_[k] * z.data[k] + weights_.row_times(k, values.values());
-  for (int k = 0; k < size() && z.cols > 1; ++k) {
-    const View row = values.row_range(order_[k], 1);
-    weights_.apply_row(k, values, row);
-    add_scaled(conditional_sd_[k], z.row(k), row.values());
-  }
+  kernels().recur(recursion(), strided(z.row_range(0, size())), strided(values));
 }
 
 void VecchiaRoot::apply_transposed(View values, View z) const {
-  for (int k = size() - 1; k >= 0; --k) {
-    const std::span<const double> row = values.row(order_[k]);
-    for (int j = 0; j < z.cols; ++j) z(k, j) = conditional_sd_[k] * row[j];
-    weights_.add_row(k, row, values);
-  }
+  kernels().recur_transposed(recursion(), strided(values), strided(z.row_range(0, size())));
 }
 
 void VecchiaRoot::solve(ConstView values, View z) const {

@@ -33,6 +33,7 @@ class VecchiaRoot final : public SquareRoot {
 
  private:
   void set_entries(Vector entries);
+  Recursion recursion() const;
 
   std::vector<int> order_;
   SparseRows weights_;

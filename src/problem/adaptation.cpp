@@ -26,7 +26,7 @@ constexpr double near_miss_excess = 15;
 /// Above this one, a single degree more would not be enough.
 constexpr double two_degrees_excess = 300;
 /// A new grid aims this far below the target, and has cells smaller by a factor in this range.
-constexpr double regrid_margin = 3;
+constexpr double regrid_margin = 2;
 constexpr double least_regrid_factor = 1.15;
 constexpr double most_regrid_factor = 2;
 

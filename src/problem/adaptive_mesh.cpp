@@ -19,8 +19,14 @@ constexpr WorkLimit many_factorisations{3e8, 2e4};
 /// A first mesh that is larger than that may still grow by these factors: one halving of its cells.
 constexpr WorkLimit growth{30, 8};
 
+/// The targets have margins, so in a solid a chain's mesh grows past that limit only for a miss by
+/// this factor.
+constexpr double harmful_excess = 30;
+
 /// The solves of a run, which decide how good an ordering is worth finding.
-double expected_solves(int modes) {
+double expected_solves(int modes, bool solves_every_step) {
+  constexpr double of_a_chain = 1e5;  // with its factorisations
+  if (solves_every_step) return of_a_chain;
   constexpr double whatever_the_modes = 100;
   constexpr double for_each_mode = 16;
   return whatever_the_modes + for_each_mode * modes;
@@ -79,9 +85,9 @@ void AdaptiveMesh::discretise(Candidate candidate) {
   Mesh whole;
   if (domain_.mesh_is_free())
     whole = std::exchange(candidate.mesh, distribute(grid_, candidate.mesh));
-  present_ =
-      std::make_shared<Discretisation>(grid_, std::move(candidate.mesh), plan.degree, conditions_,
-                                       allocation_.solver, expected_solves(work_.modes));
+  present_ = std::make_shared<Discretisation>(
+      grid_, std::move(candidate.mesh), plan.degree, conditions_, allocation_.solver,
+      expected_solves(work_.modes, domain_.goal().solves_every_step));
   present_->whole = std::move(whole);
   present_->uncut = std::move(candidate.uncut);
   work_.mesh = plan;
@@ -119,12 +125,18 @@ bool AdaptiveMesh::is_affordable(const MeshPlan& plan) const {
          plan.nodes() <= std::max(limit.nodes, growth.nodes * first_plan_.nodes());
 }
 
+bool AdaptiveMesh::pays(const MeshPlan& plan, double excess) const {
+  return !domain_.goal().solves_every_step || domain_.dim() < 3 || excess > harmful_excess ||
+         factorisation_flops(plan) <= many_factorisations.flops;
+}
+
 void AdaptiveMesh::adapt(const std::function<ErrorEstimate()>& assess,
                          const std::function<void()>& release) {
   while (true) {
     log_.stopping_point();
     const ErrorEstimate error = assess();
-    if (grid_.world.max(error.excess) <= 1 || state_.finished || state_.cycle >= most_cycles) break;
+    const double excess = grid_.world.max(error.excess);
+    if (excess <= 1 || state_.finished || state_.cycle >= most_cycles) break;
     const Log::Stage stage(log_, "mesh");
     std::optional<Candidate> next;
     if (state_.cycle == 0 && postpones_cuts()) next = affordably_cut(present_->whole);
@@ -132,7 +144,7 @@ void AdaptiveMesh::adapt(const std::function<ErrorEstimate()>& assess,
       next = improve(domain_, *present_, work_.mesh, error);
       if (next) next = fitted(std::move(*next));
     }
-    if (!next || !is_affordable(next->plan)) break;
+    if (!next || !is_affordable(next->plan) || !pays(next->plan, excess)) break;
     release();
     ++state_.cycle;
     rediscretise(std::move(*next));

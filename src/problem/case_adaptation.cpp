@@ -21,6 +21,9 @@ namespace {
 constexpr double far_off_excess = 30;
 /// About how many numbers data determine, at most, under a prior that does not say.
 constexpr int typical_parameters = 100;
+/// The directions of a tail count this many times as parameters. What the mesh does to them is much
+/// like another draw of the prior's fine detail, and moves the answer little.
+constexpr int tail_weight = 4;
 /// The variance that a prior may leave out. An initial state can be read where nothing has smoothed
 /// the fine scales away.
 constexpr double neglected_initial_variance = 1e-6;
@@ -386,7 +389,8 @@ void CaseAdaptation::assess(InverseProblem& problem, ErrorEstimate& error) {
   prediction_error_ = estimate_prediction_error(
       *problem.model,
       {domain.tolerance(),
-       plan_.uses_matrix() ? dimension : std::clamp(dimension, 1, typical_parameters),
+       plan_.uses_matrix() ? dimension + tail_weight * plan_.work.added_modes
+                           : std::clamp(dimension, 1, typical_parameters),
        domain.can_adapt(), std::move(states)},
       error);
 }

@@ -161,6 +161,10 @@ void CasePlan::state_equation() {
       if (data->times[row] > last && feels_it(data->experiment_of(row))) last = data->times[row];
     }
     require_range(history, 0, last);
+    if (options.initial && data->source.clock && !setup.data.start &&
+        std::ranges::none_of(setup.data.parts,
+                             [](const auto& part) { return part.start.has_value(); }))
+      warn_of_early_change(history, context.log);
   }
   physics = equation_physics(stated);
 }

@@ -63,8 +63,12 @@ void request_time(TableRequest& request, bool is_required, const std::optional<C
 
 Clock::Clock(const Table& table, const DataOptions& data)
     : file_(table.file), reference_(table.first_moment), scale_(data.time_scale.value_or(1)) {
-  if (reference_ && data.time_scale) {
-    refuse("{}: its times are timestamps, which count in seconds. Remove data.time_scale.", file_);
+  // Such a factor was meant for a column of minutes or days.
+  if (reference_ && scale_ > 1) {
+    refuse(
+        "{}: its times are timestamps, which count in seconds. Remove data.time_scale, or for a "
+        "model in days give \"1/86400\".",
+        file_);
   }
   if (const auto* text = data.start ? std::get_if<std::string>(&*data.start) : nullptr) {
     reference_ = read_start(*text, table, data.start_origin);
@@ -88,6 +92,7 @@ Vector Clock::times(const Table& table) const {
            table.lines[0], kind_of(table.first_moment), file_, kind_of(reference_));
   }
   subtract(times, seconds_between(*table.first_moment, *reference_) + shift_);
+  for (double& time : times) time *= scale_;
   return times;
 }
 

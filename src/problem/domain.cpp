@@ -18,6 +18,9 @@ using Source = MeshOptions::Source;
 constexpr double rough_tolerance = 1e-2;
 /// What gives the variance of a whole series to a percent.
 constexpr double whole_series_tolerance = 3e-3;
+/// Where the mesh is dear, in a solid or under a chain. The last modes have this error, and the
+/// tail's variance makes up for most of it.
+constexpr double thrifty_series_tolerance = 2e-2;
 /// Enough cells for an average over the domain.
 constexpr double coarse_cells = 500;
 
@@ -29,7 +32,7 @@ double unit_cell_measure(Shape shape) {
 /// The k h at which elements of degree p reach the tolerance with a margin. In one dimension the
 /// relative error is (k h)^(2p) (p! / (2p)!)^2 / (2p + 1). The factors are measured.
 double resolvable_kh(Shape shape, int degree, double tolerance) {
-  constexpr double margin = 8;
+  const double margin = tolerance < thrifty_series_tolerance ? 8 : 5;
   const double ratio = std::tgamma(2.0 * degree + 1) / std::tgamma(degree + 1.0);
   const double phase =
       std::pow(tolerance / margin * (2 * degree + 1) * ratio * ratio, 0.5 / degree);
@@ -57,7 +60,9 @@ int Domain::preferred_degree(Shape shape) const {
 double Domain::eigenvalue_tolerance() const {
   const bool is_a_means =
       goal_.needs.is_whole && !goal_.is_for_basis && !options_.tolerance_is_given;
-  return is_a_means ? whole_series_tolerance : options_.tolerance;
+  if (!is_a_means) return options_.tolerance;
+  const bool is_dear = dim() == 3 || (dim() == 2 && goal_.solves_every_step);
+  return is_dear ? thrifty_series_tolerance : whole_series_tolerance;
 }
 
 int Domain::highest_degree(Shape shape) const { return preferred_degree(shape) + 2; }
@@ -147,8 +152,8 @@ MeshPlan Domain::plan_with(int degree, double size) const {
 }
 
 MeshPlan Domain::plan(double wavenumber) const {
-  const auto size_for = [&](int degree) {
-    const double tolerance = goal_.needs.is_spectral ? eigenvalue_tolerance() : rough_tolerance;
+  const double wanted = goal_.needs.is_spectral ? eigenvalue_tolerance() : rough_tolerance;
+  const auto size_for = [&](int degree, double tolerance) {
     return std::min(degree * goal_.needs.node_spacing,
                     resolvable_kh(shape_, degree, tolerance) / wavenumber);
   };
@@ -166,11 +171,17 @@ MeshPlan Domain::plan(double wavenumber) const {
   // fastest.
   int degree = options_.degree.value_or(goal_.solves_every_step && !mesh_is_free() ? 1 : 2);
   const int highest = mesh_is_free() ? preferred_degree(shape_) : highest_degree(shape_);
-  while (degree_is_free() && degree < highest && size_for(degree) < given) ++degree;
+  // A linear problem's readings need more than its last modes, and get it cheapest from the degree.
+  const double for_degree =
+      goal_.needs.is_spectral && !goal_.solves_every_step
+          ? std::min(wanted, std::max(whole_series_tolerance, options_.tolerance))
+          : wanted;
+  while (degree_is_free() && degree < highest && size_for(degree, for_degree) < given) ++degree;
   // A few cells across the domain at the least, or the estimate of the error could miss a feature.
   const int least_cells_across = dim() == 1 ? 8 : dim() == 2 ? 3 : 2;
   const double coarsest = std::pow(measure_, 1.0 / dim()) / least_cells_across;
-  return plan_with(degree, mesh_is_free() ? std::min({size_for(degree), given, coarsest}) : given);
+  return plan_with(degree,
+                   mesh_is_free() ? std::min({size_for(degree, wanted), given, coarsest}) : given);
 }
 
 Mesh Domain::build(const MeshPlan& plan) const {

@@ -176,7 +176,7 @@ Quantity FunctionalWeights::weighted_sums(const Group& group) const {
                                     std::span<const double> z, std::span<double> values) mutable {
     map->evaluate(as_column(z), as_writable_column(field));
     bound_latent(kind, field);
-    link.apply(field);
+    link.apply(as_writable_column(field));
     multiply(rows, Op::plain, field, values);
     comm.sum_in_place(values);
     add_scaled(1, offsets, values);

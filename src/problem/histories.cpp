@@ -175,4 +175,15 @@ void add_contents(std::span<const KnownHistory> histories, Identity& identity) {
   }
 }
 
+void warn_of_early_change(const KnownHistory& history, Log& log) {
+  for (std::size_t k = 0; k < history.times.size() && history.times[k] < 0; ++k) {
+    if (history.values[k] == 0) continue;
+    log.warn(fmt::format(
+        "{} is {:g} at t = {:.6g}, before the model begins from model.initial at t = 0. If the "
+        "experiment began earlier than its first reading, give that time as data.start.",
+        history.origin, history.values[k], history.times[k]));
+    return;
+  }
+}
+
 }  // namespace eigenbayes::detail

@@ -20,4 +20,7 @@ void require_range(const KnownHistory& history, double first, double last);
 /// Puts the histories' contents in place of their files' names.
 void add_contents(std::span<const KnownHistory> histories, Identity& identity);
 
+/// For a history that was already at work when the first reading, and with it the model, began.
+void warn_of_early_change(const KnownHistory& history, Log& log);
+
 }  // namespace eigenbayes::detail

@@ -52,6 +52,13 @@ Measurements read_parts(const DataDefaults& defaults, int dim, bool with_values,
         read_measurements({options, has_time, has_time ? defaults.time : std::nullopt,
                            defaults.simulated_sigma, origin},
                           dim, with_values, world, log));
+    for (const Measurements::Part& earlier : all.parts) {
+      if (table->values.empty() || earlier.table->values != table->values) continue;
+      log.warn(fmt::format(
+          "{}: the readings of {} are the very ones of another experiment{}. Check "
+          "the files' names.",
+          options.origin, table->file, earlier.name.empty() ? "" : ", " + earlier.name));
+    }
     all.parts.push_back({table, options.name, all.size(), options.experiment, options.of,
                          options.infer_sigma, options.shares_correlation_time()});
     all.files.emplace_back(all.size(), table->file);

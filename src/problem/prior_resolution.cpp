@@ -17,6 +17,9 @@ constexpr double least_information = 0.3;
 /// Away from a sensor its later, wider readings take over, and the nodes may be this share of the
 /// distance apart.
 constexpr double grading = 0.3;
+/// In a solid, nodes may be this many times as far apart. Its sensors leave so much open that the
+/// answer moves by under 0.02 sd.
+constexpr double leeway_in_a_solid = 1.75;
 /// With more sensors than this in different cells, the cells between them need no grading.
 constexpr std::size_t most_graded_sensors = 2000;
 
@@ -79,6 +82,7 @@ Vector oversize_at_sensors(const Discretisation& on, const Spectrum& spectrum,
                            std::span<const double> times) {
   const Space& space = on.level.space;
   const Mesh& mesh = on.mesh.local();
+  const double leeway = mesh.dim() == 3 ? leeway_in_a_solid : 1;
   struct Need {
     Point x;
     double spacing;
@@ -98,7 +102,7 @@ Vector oversize_at_sensors(const Discretisation& on, const Spectrum& spectrum,
         entry->second =
             spectrum.resolved_phase / finest_seen(spectrum, outlook, std::exp(step / 10.0));
       oversize[site.cell] =
-          std::max(oversize[site.cell], node_spacing(space, site.cell) / entry->second);
+          std::max(oversize[site.cell], node_spacing(space, site.cell) / leeway / entry->second);
       if (std::exchange(cell, site.cell) != site.cell) needs.push_back({site.x, entry->second});
     }
   });
@@ -109,7 +113,7 @@ Vector oversize_at_sensors(const Discretisation& on, const Spectrum& spectrum,
   for (int cell = 0; cell < mesh.cell_count(); ++cell) {
     map.select(cell);
     const Point centre = map(mesh.reference().centre()).x;
-    const double spacing = node_spacing(space, cell);
+    const double spacing = node_spacing(space, cell) / leeway;
     for (const Need& need : needs)
       oversize[cell] = std::max(oversize[cell],
                                 spacing / std::max(need.spacing, grading * norm(need.x - centre)));

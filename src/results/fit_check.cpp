@@ -25,7 +25,19 @@ constexpr int prior_draws = 4;
 /// plainly too narrow.
 constexpr double most_prior_stretch = 5;
 
-void warn_of_poor_fit(const Measurements& data, const Vector& residuals, double misfit, Log& log) {
+/// The likeliest slips that only this kind of case allows.
+std::string particular_advice(const InverseProblem& problem) {
+  std::string advice;
+  if (problem.physics && !problem.physics->point_sources().empty())
+    advice += " A pumped well has a negative strength, and a drawdown is a negative reading.";
+  if (std::ranges::count(problem.data->parts, "latent", &Measurements::Part::of) > 0)
+    advice += R"( Readings of the field itself, and not its logarithm, need of = "unknown".)";
+  return advice;
+}
+
+void warn_of_poor_fit(const InverseProblem& problem, const Vector& residuals, double misfit,
+                      Log& log) {
+  const Measurements& data = *problem.data;
   const int count = data.size();
   std::vector<int> worst(count);
   std::iota(worst.begin(), worst.end(), 0);
@@ -50,8 +62,8 @@ void warn_of_poor_fit(const Measurements& data, const Vector& residuals, double 
                  "The model and sigma cannot explain the data: the misfit is {:.3g}, where about 1 "
                  "is expected, so the error bars are not to be trusted. Check data.sigma (the "
                  "residuals are {:.3g} times as large), the model, the prior and the worst rows{}: "
-                 "{}.",
-                 misfit, std::sqrt(misfit), file, fmt::join(rows, ", "))
+                 "{}.{}",
+                 misfit, std::sqrt(misfit), file, fmt::join(rows, ", "), particular_advice(problem))
            : fmt::format(
                  "The misfit is acceptable overall, but the model cannot explain these rows{}: {}. "
                  "Check those readings.",
@@ -248,7 +260,7 @@ void check_fit(const InverseProblem& problem, const Posterior& posterior, const 
   if (!is_inferred(results, "scale") && problem.outputs.body)
     warn_of_narrow_prior(problem.outputs, posterior, log);
   if (!problem.grid.world.is_root()) return;
-  warn_of_poor_fit(data, residuals, misfit, log);
+  warn_of_poor_fit(problem, residuals, misfit, log);
   if (problem.discretisation) {
     check_patterns(problem, model, gaps, residuals, information < least_information, log, results);
     for (auto& [name, column] : coordinate_columns(data.points, problem.report.dimension.value()))

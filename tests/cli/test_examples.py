@@ -48,3 +48,27 @@ def test_tutorial_recovers_what_its_own_solver_was_given(work):
     assert abs(k["mean"] - 14.2) < 3 * k["sd"]
     flux = 8e4 * np.exp(-((q["t"] - 25) / 7)**2) + 4e4 * np.exp(-((q["t"] - 55) / 5)**2)
     assert (abs(q["mean"] - flux) < 4 * q["sd"]).all()
+
+
+def assert_truths_are_covered(result):
+    assert result.summary["misfit"] < 1.5
+    for functional in result.summary["functionals"].values():
+        assert abs(functional["mean"] - functional["truth"]) < 4 * functional["sd"]
+
+
+@pytest.mark.parametrize("kind", ["aquifer", "plume"])
+def test_the_starters_of_flow(work, kind):
+    assert work.call("init", kind).returncode == 0
+    flags = ["--set", "inference.method=laplace"] if kind == "aquifer" else []
+    assert_truths_are_covered(work.run(work.folder / "case.toml", *flags))
+
+
+def test_aquifer(work):
+    assert_truths_are_covered(work.run(ROOT / "examples/aquifer/case.toml",
+                                       "--set", "inference.method=laplace"))
+
+
+def test_plume(work):
+    require_gmsh()
+    assert_truths_are_covered(work.run(ROOT / "examples/plume/case.toml", "--set", "mesh.degree=2",
+                                       "--set", "output.times=[20]"))

@@ -24,7 +24,7 @@ def turned(angle, *values):
     return axes @ np.diag(values) @ axes.T
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("ranks", [1, 2])
 def test_a_rotating_gaussian_at_peclet_1000(work, ranks):
     # The speed at the unit radius, times that radius, over the diffusivity.
     k, sd = 1e-3, 0.06

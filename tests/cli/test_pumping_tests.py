@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from support import assert_posterior, changed, read_csv
+from package import eb
+from support import assert_posterior, changed, read_csv, toml_text
 
 WELLS = {"west": 0.2, "east": 0.7}
 PIEZOMETERS = np.array([0.1, 0.35, 0.6, 0.85])
@@ -147,7 +148,8 @@ def test_direct_readings_are_those_of_an_initial_state_at_its_start(work, prior)
     expected = work.run(case).probes
     case["data"]["file"] = work.table("late.csv", late, t=[0.02] * 12, value=values[1])
     case["experiment"] = [{"name": "start", "data": {
-        "file": work.table("early.csv", early, value=values[0]), "of": "unknown"}}]
+        "file": work.table("early.csv", early, value=values[0]), "of": "unknown",
+        "sigma": 0.05}}]
     assert_posterior(work.run(case).probes, expected, mean=0.04, sd=0.02)
 
 
@@ -188,6 +190,57 @@ def test_each_experiment_is_simulated_as_it_is_alone_and_is_read_back(work):
     assert states["mean"] == pytest.approx([last["P"], last["Q"]], abs=1e-4)
 
 
+def test_states_are_the_first_tests_where_nothing_drives_the_model(work):
+    case = changed(transient_tests(work), {"data.sigma": 0.5, "output.times": [0.1],
+                                           "mesh.cells": 8, "mesh.degree": 2})
+    states = [read_csv(work.run(changed(case, keys)).folder / "states.csv")["mean"]
+              for keys in ({}, {"output.experiment": "a"})]
+    assert states[0] == pytest.approx(states[1]) and np.all(states[0] < 0)
+
+
+@pytest.mark.parametrize("number, changes, words", [
+    (0, {"point_source": []}, "nothing drives"),
+    (1, {"data.file": "west.csv"}, "very ones of another experiment, west"),
+    (None, {"data.file": "outlet.csv"}, "set experiment.NAME.data.file"),
+    (None, {"prior.mean": 150}, 'write "log(150)"')])
+def test_check_warns_of_slips(work, number, changes, words):
+    case = rod_case(work)[0]
+    work.table("outlet.csv", [0.5], value=[0.1])
+    if number is None:
+        case = changed(case, changes)
+    else:
+        case["experiment"][number] = changed(case["experiment"][number], changes)
+    checked = work.call("check", work.write("case.toml", toml_text(case)))
+    assert checked.returncode == 0 and words in checked.stdout + checked.stderr
+
+
+def test_python_gives_each_experiment_its_table(work):
+    case = changed(rod_case(work)[0], {"inference": {"method": "laplace"}})
+    expected = work.run(case).probes["mean"]
+    tables = [read_csv(work.folder / test["data"].pop("file")) for test in case["experiment"]]
+    for test, table in zip(case["experiment"][:2], tables):
+        test["data"]["table"] = table
+    case["output"]["probes"] = [0.25, 0.75]
+    result = eb.run(case, set={"experiment.core.data.table": tables[2]}, quiet=True)
+    assert result.probes["mean"] == pytest.approx(expected)
+
+
+def test_timestamps_serve_a_model_in_days_and_early_pumping_is_questioned(work):
+    work.write("log.csv", "time,P\n2026-05-04 08:00,-0.1\n2026-05-04 20:00,-0.2\n")
+    work.write("rate.csv", "time,Q\n2026-05-04 02:00,1\n2026-05-05 08:00,1\n")
+    case = {"mesh": {"shape": "interval"},
+            "model": {"kind": "heat", "conductivity": "k", "initial": 0,
+                      "point_source": [{"at": [0.4], "strength": "-Q"}]},
+            "history": {"Q": {"file": "rate.csv", "column": "Q"}},
+            "unknown": {"k": {"kind": "number", "median": 1, "factor": 2}},
+            "data": {"file": "log.csv", "sigma": 0.1, "time_scale": "1/86400",
+                     "sensors": {"P": [0.5]}}}
+    assert "at t = -0.25, before the model begins" in work.run(case).warnings
+    result = work.run(changed(case, {"data.start": "2026-05-04 02:00"}))
+    assert result.warnings == "" and result.array("data/t") == pytest.approx([0.25, 0.75])
+    work.attempt(changed(case, {"data.time_scale": 60})).assert_refused("count in seconds")
+
+
 def test_a_resume_notices_another_table(work):
     case = changed(rod_case(work)[0], {"inference": {"method": "laplace"}})
     work.run(case, output="results")
@@ -199,7 +252,8 @@ def test_a_resume_notices_another_table(work):
     (0, {"name": None}, ["case.toml:", "experiment.name is missing"]),
     (1, {"name": "West"}, ["experiment.name", "earlier experiment"]),
     (1, {"name": "../east"}, ["experiment.name", "letters"]),
-    (1, {"data": None}, ["experiment.data.file is missing"]),
+    (1, {"data": None}, ["case.toml:", "experiment.data is missing"]),
+    (2, {"data.sigma": None}, ["experiment.data.sigma"]),
     (1, {"conductivity": 2}, ["experiment.conductivity is not a known key"]),
     (1, {"boundary": {"rest": {"neumann": 0}}}, ["experiment.boundary", "no unique solution"]),
     (1, {"boundary": {"north": {"neumann": 0}}}, ["north", "no boundary of the mesh"]),

@@ -1,6 +1,8 @@
+#include <numeric>
 #include "core/error.hpp"
 #include "core/tall_matrix.hpp"
 #include "inference/conjugate.hpp"
+#include "linalg/batch_factor.hpp"
 #include "linalg/blocks.hpp"
 #include "linalg/panel_factor.hpp"
 #include "support.hpp"
@@ -61,19 +63,26 @@ Matrix random_sparse(int size, Random& random) {
   return dense;
 }
 
+SparseRows sparse_of(const Matrix& dense) {
+  SparseRows sparse;
+  for (int i = 0; i < dense.rows(); ++i) {
+    for (int j = 0; j < dense.cols(); ++j) {
+      if (dense(i, j) != 0) sparse.add(j, dense(i, j));
+    }
+    sparse.end_row();
+  }
+  return sparse;
+}
+
 TEST(Kernels, FactorSolvesRandomSystemsAndCountsNegativeEigenvalues) {
   for (int seed = 0; seed < 60; ++seed) {
     Random random(seed, Purpose::test_field);
     const int size = 1 + static_cast<int>(150 * random.uniform());
     const Matrix dense = random_sparse(size, random);
-    SparseRows sparse;
+    const SparseRows sparse = sparse_of(dense);
     std::vector<bool> fixed;
     int negative = 0;
     for (int i = 0; i < size; ++i) {
-      for (int j = 0; j < size; ++j) {
-        if (dense(i, j) != 0) sparse.add(j, dense(i, j));
-      }
-      sparse.end_row();
       fixed.push_back(random.uniform() < 0.1);
       negative += !fixed[i] && dense(i, i) < 0 ? 1 : 0;  // by Gershgorin's theorem
     }
@@ -89,6 +98,85 @@ TEST(Kernels, FactorSolvesRandomSystemsAndCountsNegativeEigenvalues) {
       factor.forward(block);
       factor.backward(block);
       EXPECT_LT(largest_difference(block.values(), solution.values()), 1e-12) << "seed " << seed;
+    }
+  }
+}
+
+TEST(Kernels, BatchFactorSolvesEachSystemAndSpoilsOnlyAnIndefiniteOne) {
+  for (int seed = 0; seed < 40; ++seed) {
+    Random random(seed, Purpose::test_field);
+    const int size = 1 + static_cast<int>(150 * random.uniform());
+    const int bad = seed % batch_width;
+    Matrix dense = random_sparse(size, random);
+    std::vector<bool> fixed(size);
+    Matrix solution = random_matrix(size, batch_width, seed);
+    for (int i = 1; i < size; ++i) {
+      fixed[i] = random.uniform() < 0.1;
+      if (fixed[i]) std::ranges::fill(solution.row(i), 0.0);
+    }
+    const Pattern pattern = sparse_of(dense).pattern;
+    Matrix entries(static_cast<int>(pattern.entries()), batch_width);
+    Matrix block(size, batch_width);
+    for (int k = 0; k < batch_width; ++k) {
+      for (int i = 0; i < size; ++i) dense(i, i) = k == bad && i == 0 ? -1 : 30 + k;
+      entries.set_column(k, sparse_of(dense).values);
+      block.set_column(k, product(dense, solution.column(k)));
+    }
+    BatchFactor factor = BatchFactor::make(pattern, fixed).value();
+    factor.factorise(entries);
+    factor.solve(block);
+    EXPECT_TRUE(std::isnan(block(0, bad)));
+    for (int k = 0; k < batch_width; ++k) {
+      if (k == bad) continue;
+      EXPECT_LT(largest_difference(block.column(k), solution.column(k)), 1e-12) << "seed " << seed;
+    }
+  }
+}
+
+TEST(Kernels, SparseTransposesAndRecursionsMatchDenseAlgebraAtAnyWidth) {
+  constexpr int size = 40;
+  Random random(1, Purpose::test_field);
+  Matrix lower = random_sparse(size, random);
+  for (int i = 0; i < size; ++i) std::fill(lower.row(i).begin() + i, lower.row(i).end(), 0.0);
+  const SparseRows sparse = sparse_of(lower);
+  std::vector<int> order(size);
+  std::iota(order.begin(), order.end(), 0);
+  const Vector scales(size, 2.0);
+  const Recursion recursion{sparse.view(0, size), order.data(), scales.data()};
+  Matrix system = Matrix::identity(size);
+  add_scaled(-1, lower.values(), system.values());
+  for (double& value : system.values()) value /= 2;
+  for (const int width : {1, 3, batch_width, lanes, 29}) {
+    const Matrix z = random_matrix(size, width, width);
+    Matrix x(size, width);
+    sparse.add_transposed(z, x);
+    EXPECT_LT(largest_difference(x.values(), product(lower, z, Op::transposed).values()), 1e-13);
+    kernels().recur(recursion, strided(z.view()), strided(x.view()));
+    EXPECT_LT(largest_difference(product(system, x).values(), z.values()), 1e-10);
+    Matrix spoilt = z;
+    kernels().recur_transposed(recursion, strided(spoilt.view()), strided(x.view()));
+    EXPECT_LT(largest_difference(product(system, x, Op::transposed).values(), z.values()), 1e-10);
+  }
+}
+
+TEST(Kernels, ThinProductsMatchBlasAndRoundEachVectorAlone) {
+  for (int seed = 0; seed < 30; ++seed) {
+    const Matrix a = random_matrix(1 + seed * 7 % 23, 1 + seed * 11 % 41, seed);
+    const Matrix vectors = random_matrix(1 + seed % 7, a.cols(), seed + 1);
+    Matrix dots(vectors.rows(), a.rows());
+    dots_with_rows(a, vectors, dots);
+    EXPECT_LT(
+        largest_difference(dots.values(), product(vectors, a, Op::plain, Op::transposed).values()),
+        1e-12);
+    Matrix sums(vectors.rows(), a.cols());
+    add_rows(a, dots, sums);
+    EXPECT_LT(largest_difference(sums.values(), product(dots, a).values()), 1e-11);
+    for (int k = 0; k < vectors.rows(); ++k) {
+      Vector own_dots(a.rows());
+      Vector own_sum(a.cols());
+      dots_with_rows(a, as_row(vectors.row(k)), as_writable_row(own_dots));
+      add_rows(a, as_row(own_dots), as_writable_row(own_sum));
+      EXPECT_EQ(largest_difference(own_sum, sums.row(k)), 0) << "seed " << seed;
     }
   }
 }

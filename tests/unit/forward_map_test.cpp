@@ -307,6 +307,28 @@ TEST_P(EveryMap, BlockOfDifferentPointsEqualsALoop) {
   }
 }
 
+TEST_P(EveryMap, BatchEqualsALoopAndRoundsEveryLaneAlike) {
+  if (!map().takes_batches()) return;
+  const Matrix at = points(batch_width);
+  const Matrix out = weights(batch_width);
+  const Matrix values = evaluate(at);
+  const Matrix gradients = apply_transposed(out);
+  for (int k = 0; k < batch_width; ++k) {
+    EXPECT_LT(relative_error(column(values, k), evaluate(column(at, k))), rounding);
+    EXPECT_LT(relative_error(column(gradients, k), apply_transposed(column(out, k))), rounding);
+
+    Matrix moved = points(batch_width);
+    Matrix moved_weights = out;
+    for (int other = 1; other < batch_width; ++other) moved(0, other) = -1;
+    moved.set_column(0, at.column(k));
+    moved_weights.set_column(0, out.column(k));
+    const Matrix found = evaluate(moved);
+    EXPECT_EQ(found.column(0), values.column(k));
+    EXPECT_TRUE(std::isnan(found(0, 1)));
+    EXPECT_EQ(apply_transposed(moved_weights).column(0), gradients.column(k));
+  }
+}
+
 // The heat equation then steps its few sensors backwards, in place of each column forwards.
 TEST_P(EveryMap, GivesTheSameWhenPreparedForManyColumns) {
   const Matrix values = evaluate(points(1));
@@ -359,6 +381,10 @@ class PoissonBlock : public testing::Test, protected BoundMap {
  protected:
   PoissonBlock() : BoundMap({"", "kind = 'poisson'", Shape::triangle, 2}) {}
 };
+
+TEST_F(PoissonBlock, TakesBatchesWhereOneRankHasTheMesh) {
+  EXPECT_EQ(map().takes_batches(), world().size() == 1);
+}
 
 TEST_F(PoissonBlock, GivesNanOnEveryRankForTheUnsolvableColumnAlone) {
   constexpr int bad = 2;

@@ -42,6 +42,21 @@ TEST(PeakSearch, FindsRandomHillsBetweenTheNodesOfEveryShape) {
   }
 }
 
+TEST(PeakSearch, FollowsACurvedEdgeOfTheWeight) {
+  const Point centre{0.5, 0.5, 0};
+  constexpr double radius = 0.3;
+  const Coefficient disk = formula([&](const Point& x) { return radius - norm(x - centre); });
+  for (const Shape shape : {Shape::triangle, Shape::quadrilateral}) {
+    const Elements on(unit_box(shape, 2), 3);
+    for (double angle = 0.2; angle < 6; angle += 0.7) {
+      const Point slope{std::cos(angle), std::sin(angle), 0};
+      const Peak top = search_space(on.space, disk, 1)(
+          on.interpolate([&](const Point& x) { return inner(slope, x - centre); }));
+      EXPECT_NEAR(top.value, radius, 1e-4) << "angle " << angle;
+    }
+  }
+}
+
 TEST(PeakSearch, GivesNoNumberWhereTheWeightIsNowherePositive) {
   const Elements on(unit_box(Shape::triangle, 2), 1);
   for (const bool is_continuous : {true, false}) {

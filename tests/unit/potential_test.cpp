@@ -130,7 +130,7 @@ TEST(ForwardPotential, HessianMatchesFiniteDifferencesAtAPerfectFit) {
   const Vector z = random_point(5, 1);
   const Vector direction = random_point(5, 2);
   potential.evaluate(z, {});
-  potential.set_data(potential.readings());
+  potential.set_data(Vector(potential.readings().begin(), potential.readings().end()));
   const auto gradient_at = [&](double h) {
     Vector gradient(5);
     potential.evaluate(combine(z, h, direction), gradient);

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "linalg/ordering.hpp"
+
+namespace eigenbayes::detail {
+
+/// Cholesky factors of `batch_width` matrices of one pattern, side by side in vector registers.
+///
+/// A small factor's supernodes are too narrow to fill a register, and these fill it whatever their
+/// shape. A matrix's arithmetic does not depend on its lane or on the other matrices. One that is
+/// not positive definite gives NaN solutions.
+class BatchFactor {
+ public:
+  /// Rows and columns with `fixed` set are left out. Nothing if the factors would be so large that
+  /// a PanelFactor for each is faster.
+  static std::optional<BatchFactor> make(const Pattern& pattern, const std::vector<bool>& fixed);
+
+  /// `entries` has a column for each matrix.
+  void factorise(ConstView entries);
+  /// Solves in place, each column with its own matrix. The fixed rows become zero.
+  void solve(View block);
+
+ private:
+  BatchFactor(const Pattern& pattern, const std::vector<bool>& fixed, const Supernodes& supernodes);
+  void link(const Pattern& pattern);
+  BatchFactorView view();
+
+  std::vector<int> fixed_rows_;
+  std::vector<int> rows_;
+  std::vector<BatchPanel> panels_;
+  std::vector<int> targets_;
+  /// For each value, its entry in the pattern, or -1 where it is fill.
+  std::vector<int> sources_;
+  AlignedVector values_;
+};
+
+}  // namespace eigenbayes::detail
