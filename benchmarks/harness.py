@@ -31,6 +31,11 @@ ENVIRONMENT = {
 Command = Sequence[str | Path]
 
 
+def overrides(settings: Mapping[str, object]) -> list[str]:
+    return [word for key, value in settings.items()
+            for word in ("--set", f"{key}={json.dumps(value, ensure_ascii=False)}")]
+
+
 @dataclass(frozen=True)
 class Measurement:
     """One whole process, with the JSON in which it describes its own run."""
@@ -72,9 +77,7 @@ class Bench:
 
     def product_command(self, verb: str, case: str, settings: Mapping[str, object]) -> Command:
         """The command for a case in benchmarks/cases. It writes to the folder `verb`."""
-        overrides = [word for key, value in settings.items()
-                     for word in ("--set", f"{key}={json.dumps(value, ensure_ascii=False)}")]
-        return [self.program, verb, ROOT / "benchmarks/cases" / case, *overrides,
+        return [self.program, verb, ROOT / "benchmarks/cases" / case, *overrides(settings),
                 "--output", verb, "--overwrite", "--quiet"]
 
     def time_product(self, case: str, settings: Mapping[str, object],

@@ -23,9 +23,9 @@ def release_program() -> Path:
         archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], check=True,
                                  capture_output=True).stdout
         subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
-        for words in (["--preset", "default"],
-                      ["--build", "--preset", "default", "--target", "eigenbayes"]):
-            subprocess.run(["cmake", *words], cwd=source, check=True, stdout=subprocess.DEVNULL)
+        for words in (["scripts/install-packages", "build"], ["cmake", "--preset", "default"],
+                      ["cmake", "--build", "--preset", "default", "--target", "eigenbayes"]):
+            subprocess.run(words, cwd=source, check=True, stdout=subprocess.DEVNULL)
     return program
 
 

@@ -10,14 +10,17 @@
 namespace eigenbayes::detail {
 namespace {
 
-/// Of a window's last time to its first. A wider one saves factorisations but needs more solves.
-constexpr double widest_ratio = 16;
+/// Whatever the tolerance, the solves for a window grow about as 0.6 + r^(1/4), where r is the
+/// ratio of its ends. In those units a further window takes 1.6, and its factorisation is worth
+/// this much.
+constexpr double cost_of_a_window = 1.6 + 1.2;
 /// Ends the search if rounding keeps the tolerance out of reach.
-constexpr int most_solves = 160;
+constexpr int most_solves = 320;
 /// The grid on which the error is measured: several points to each of its oscillations in s, and
-/// times in geometric progression.
+/// times in geometric progression, at least this many and more for a wide window.
 constexpr std::size_t points_per_node = 12;
-constexpr int time_intervals = 16;
+constexpr int least_time_intervals = 16;
+constexpr double intervals_per_e_fold = 4;
 
 Matrix chebyshev_table(const Vector& points, int terms) {
   Matrix table(static_cast<int>(points.size()), terms);
@@ -32,13 +35,22 @@ Matrix chebyshev_table(const Vector& points, int terms) {
 
 }  // namespace
 
-std::vector<TimeWindow> time_windows(Vector times) {
-  std::sort(times.begin(), times.end());
+std::vector<TimeWindow> time_windows(Vector times, double widest_ratio) {
+  std::erase_if(times, [](double time) { return time <= 0; });
+  std::ranges::sort(times);
   std::vector<TimeWindow> windows;
+  if (times.empty()) return windows;
+  // Windows of equal width take the fewest solves.
+  constexpr double slack = 1.01;
+  const double span = std::log(slack * times.back() / times.front());
+  const double ratio = std::exp(span / std::ceil(span / std::log(widest_ratio)));
+  const auto is_too_late = [&](const TimeWindow& window, double time) {
+    return time > ratio * window.first ||
+           std::pow(time / window.first, 0.25) - std::pow(window.last / window.first, 0.25) >
+               cost_of_a_window;
+  };
   for (const double time : times) {
-    if (time <= 0) continue;
-    if (windows.empty() || time > widest_ratio * windows.back().first)
-      windows.push_back({time, time});
+    if (windows.empty() || is_too_late(windows.back(), time)) windows.push_back({time, time});
     windows.back().last = time;
   }
   return windows;
@@ -77,11 +89,12 @@ double StepPolynomial::error(TimeWindow window) const {
     grid[i] = (1 - std::cos(angle)) / 2;
   }
   const Matrix table = chebyshev_table(grid, solves());
-  const int intervals = window.last > window.first ? time_intervals : 0;
+  const double ratio = window.last / window.first;
+  const int intervals =
+      std::max(least_time_intervals, static_cast<int>(intervals_per_e_fold * std::log(ratio)));
   double largest = 0;
-  for (int k = 0; k <= intervals; ++k) {
-    const double time =
-        window.first * std::pow(window.last / window.first, k / double{time_intervals});
+  for (int k = 0; k <= (ratio > 1 ? intervals : 0); ++k) {
+    const double time = window.first * std::pow(ratio, 1.0 * k / intervals);
     const Vector sums = product(table, decay(time));
     for (std::size_t i = 0; i < grid.size(); ++i) {
       largest = std::max(largest, std::abs(grid[i] * sums[i] - std::exp(-time * rate(grid[i]))));
@@ -92,8 +105,10 @@ double StepPolynomial::error(TimeWindow window) const {
 
 StepPolynomial StepPolynomial::fit(TimeWindow window, double tolerance, double step) {
   // For one time t the best step is close to sqrt(2) t / solves (Andersson 1981). The factors
-  // bracket that, more widely for a window.
-  const double middle = std::sqrt(window.first * window.last);
+  // bracket that, more widely for a window. For a wide one, t lies three quarters of the way along
+  // its logarithm.
+  const double middle = std::sqrt(window.first * window.last) *
+                        std::max(1.0, 0.7 * std::pow(window.last / window.first, 0.25));
   const Vector factors = step > 0                     ? Vector{0}
                          : window.last > window.first ? Vector{0.8, 1.0, 1.25, 1.55, 1.9}
                                                       : Vector{1.25, 1.32, 1.39, 1.46, 1.53, 1.6};

@@ -12,8 +12,11 @@ struct TimeWindow {
   double last;
 };
 
-/// Groups positive times into as few windows as keep the number of steps low.
-std::vector<TimeWindow> time_windows(Vector times);
+/// The largest ratio of a window's last time to its first, by default.
+inline constexpr double wide_window = 1000;
+
+/// Groups positive times into windows, so that factorisations and solves together cost least.
+std::vector<TimeWindow> time_windows(Vector times, double widest_ratio = wide_window);
 
 /// How backward-Euler steps of one size combine into the solution at any time of a window.
 ///

@@ -19,7 +19,6 @@ constexpr int halvings = 4;
 constexpr int halvings_at_an_edge = 12;
 /// Along that edge the error is of the second order again.
 constexpr int sliding_levels = 7;
-constexpr int turning_bisections = 8;
 constexpr double rounding = 1e-12;
 
 /// The best of the ranks' peaks, which have the values times `sign`.
@@ -45,28 +44,42 @@ std::vector<Point> directions_in(const ReferenceCell& cell) {
   return all;
 }
 
+/// Where the line between these points leaves a set, from within.
+template <class Contains>
+Point last_inside(Point inside, Point outside, const Contains& contains) {
+  constexpr int bisections = 8;
+  for (int k = 0; k < bisections; ++k) {
+    const Point middle = 0.5 * (inside + outside);
+    (contains(middle) ? inside : outside) = middle;
+  }
+  return inside;
+}
+
+/// A place from which to climb.
+struct Candidate {
+  double value;
+  std::int64_t id;  ///< the same on every rank that has it
+  int index;
+  bool beats(const Candidate& other) const {
+    return std::tie(value, id) > std::tie(other.value, other.id);
+  }
+};
+
 class SpaceSearch {
  public:
   SpaceSearch(const Space& space, Coefficient weight, double sign);
   Peak operator()(std::span<const double> owned) const;
 
  private:
-  /// A node, or one of `loose_` if it is past the nodes.
-  struct Candidate {
-    double value;
-    std::int64_t id;  ///< the same on every rank that has it
-    int index;
-    bool beats(const Candidate& other) const {
-      return std::tie(value, id) > std::tie(other.value, other.id);
-    }
-  };
   struct Seed {
     int cell;
     int node;  ///< of the element
   };
 
   void find_seeds();
-  std::vector<Candidate> best_candidates(const Vector& values) const;
+  void seed_edge(int cell, std::span<const Point> inside, std::span<const Point> outside);
+  std::vector<Candidate> best_nodes(const Vector& values) const;
+  std::vector<Candidate> best_loose_places(const Vector& values) const;
   Peak climb(int cell, Point xi, double best, const Vector& values) const;
 
   const Space& space_;
@@ -78,7 +91,7 @@ class SpaceSearch {
   std::vector<Point> directions_;
   /// For each node, the cells in which the weight is positive there.
   std::vector<std::vector<Seed>> seeds_;
-  /// A place in each cell where it is positive only between the nodes.
+  /// Places on the weight's edge, and one in each cell where it is positive only between the nodes.
   std::vector<Site> loose_;
   SparseRows at_loose_;
   std::int64_t first_cell_;
@@ -104,11 +117,15 @@ void SpaceSearch::find_seeds() {
     TabulatedMap map(mesh, nodes);
     for (int cell = 0; cell < mesh.cell_count(); ++cell) {
       const std::vector<MappedPoint>& mapped = map.map(cell);
+      std::vector<Point> inside;
+      std::vector<Point> outside;
       for (int n = 0; n < std::ssize(nodes); ++n) {
-        if (weight_.at({cell, nodes[n], mapped[n].x}) <= 0) continue;
-        seeds_[space_.cell_nodes(cell)[n]].push_back({cell, n});
-        is_seeded[cell] = true;
+        const bool is_inside = weight_.at({cell, nodes[n], mapped[n].x}) > 0;
+        (is_inside ? inside : outside).push_back(nodes[n]);
+        if (is_inside) seeds_[space_.cell_nodes(cell)[n]].push_back({cell, n});
       }
+      is_seeded[cell] = !inside.empty();
+      if (is_seeded[cell]) seed_edge(cell, inside, outside);
     }
   });
   if (!weight_.constant_by_region) {
@@ -121,34 +138,66 @@ void SpaceSearch::find_seeds() {
       }
     });
   }
+  std::ranges::stable_sort(loose_, {}, &Site::cell);
   at_loose_ = space_.evaluation(loose_);
 }
 
-/// This rank's among the best of all ranks.
-std::vector<SpaceSearch::Candidate> SpaceSearch::best_candidates(const Vector& values) const {
+/// A peak on the edge may be cells away from the best node inside it.
+void SpaceSearch::seed_edge(int cell, std::span<const Point> inside,
+                            std::span<const Point> outside) {
+  CellMap map(space_.mesh().local());
+  map.select(cell);
+  for (const Point& beyond : outside) {
+    const Point nearest =
+        std::ranges::min(inside, {}, [&](const Point& xi) { return norm(xi - beyond); });
+    const Point xi = last_inside(nearest, beyond, [&](const Point& where) {
+      return weight_.at({cell, where, map(where).x}) > 0;
+    });
+    loose_.push_back({cell, xi, map(xi).x});
+  }
+}
+
+/// This rank's among the best of all ranks. `offer_all` offers each candidate that reaches `least`.
+template <class OfferAll>
+std::vector<Candidate> best_of(const Comm& comm, const OfferAll& offer_all) {
   std::vector<Candidate> best;
   double least = -infinity;
-  const auto offer = [&](const Candidate& next) {
+  offer_all(least, [&](const Candidate& next) {
     best.insert(std::ranges::find_if(best, [&](const Candidate& kept) { return next.beats(kept); }),
                 next);
     if (best.size() > starts) best.pop_back();
     if (best.size() == starts) least = best.back().value;
-  };
-  for (int node = 0; node < space_.size(); ++node) {
-    if (values[node] >= least && !seeds_[node].empty())
-      offer({values[node], space_.layout().global(node), node});
-  }
-  const Vector between = at_loose_ * values;
-  for (int k = 0; k < std::ssize(between); ++k) {
-    if (between[k] >= least)
-      offer({between[k], -1 - first_cell_ - loose_[k].cell, space_.size() + k});
-  }
-  std::vector<Candidate> all = space_.comm().all_gather<Candidate>(best);
+  });
+  std::vector<Candidate> all = comm.all_gather<Candidate>(best);
   std::ranges::sort(all, &Candidate::beats);
   all.erase(std::ranges::unique(all, {}, &Candidate::id).begin(), all.end());
   if (all.size() > starts)
     std::erase_if(best, [&](const Candidate& mine) { return all[starts - 1].beats(mine); });
   return best;
+}
+
+std::vector<Candidate> SpaceSearch::best_nodes(const Vector& values) const {
+  return best_of(space_.comm(), [&](const double& least, const auto& offer) {
+    for (int node = 0; node < space_.size(); ++node) {
+      if (values[node] >= least && !seeds_[node].empty())
+        offer({values[node], space_.layout().global(node), node});
+    }
+  });
+}
+
+/// Each in another cell.
+std::vector<Candidate> SpaceSearch::best_loose_places(const Vector& values) const {
+  if (weight_.constant_by_region) return {};
+  const Vector found = at_loose_ * values;
+  return best_of(space_.comm(), [&](const double& least, const auto& offer) {
+    for (int k = 0; k < std::ssize(found);) {
+      const int cell = loose_[k].cell;
+      int best = k;
+      for (; k < std::ssize(found) && loose_[k].cell == cell; ++k)
+        best = found[k] > found[best] ? k : best;
+      if (found[best] >= least) offer({found[best], first_cell_ + cell, best});
+    }
+  });
 }
 
 // A compass search on the cell's polynomial, from a place with the value `best`. That is kept to
@@ -172,37 +221,38 @@ Peak SpaceSearch::climb(int cell, Point xi, double best, const Vector& values) c
   const auto is_higher = [&](const Point& where) {
     return products_.cell().excess(where) <= rounding && value_at(where) > best + least_gain;
   };
-  // No direction of the compass may follow the weight's edge. So the step that it blocked is turned
-  // towards each other one, just until it is inside.
-  const auto slide = [&](const Point& blocked, double step) -> std::optional<Point> {
+  // No direction of the compass may follow the weight's edge. So a step that it blocked is turned
+  // towards a neighbouring one, just until it is inside.
+  const auto slide = [&](std::span<const Point> blocked, double step) -> std::optional<Point> {
     for (const Point& direction : directions_) {
-      Point outside = blocked;
-      Point inside = xi + step * direction;
+      const Point inside = xi + step * direction;
       if (products_.cell().excess(inside) > rounding || !is_weighted(inside)) continue;
-      for (int k = 0; k < turning_bisections; ++k) {
-        const Point middle = 0.5 * (inside + outside);
-        (is_weighted(middle) ? inside : outside) = middle;
+      for (const Point& beyond : blocked) {
+        if (inner(beyond - xi, direction) < -rounding) continue;
+        if (const Point turned = last_inside(inside, beyond, is_weighted); is_higher(turned))
+          return turned;
       }
-      if (is_higher(inside)) return inside;
     }
     return std::nullopt;
   };
   double step = 0.5 / space_.degree();
   for (int level = 0, levels = halvings; level < levels; ++level, step /= 2) {
     for (bool has_moved = true; std::exchange(has_moved, false);) {
-      std::optional<Point> blocked;
+      std::vector<Point> blocked;
       for (const Point& direction : directions_) {
         const Point next = xi + step * direction;
         if (!is_higher(next)) continue;
         if (is_weighted(next)) {
           std::tie(xi, best, has_moved) = std::tuple(next, value_at(next), true);
         } else {
-          std::tie(blocked, levels) = std::tuple(next, halvings_at_an_edge);
+          blocked.push_back(next);
+          levels = halvings_at_an_edge;
         }
       }
-      if (has_moved || !blocked || level >= sliding_levels || space_.mesh().dim() == 1) continue;
+      if (has_moved || blocked.empty() || level >= sliding_levels || space_.mesh().dim() == 1)
+        continue;
       // A short gain is left to the next, shorter step.
-      if (const std::optional<Point> next = slide(*blocked, step)) {
+      if (const std::optional<Point> next = slide(blocked, step)) {
         has_moved = norm(*next - xi) > step / 4;
         std::tie(xi, best) = std::tuple(*next, value_at(*next));
       }
@@ -217,15 +267,16 @@ Peak SpaceSearch::operator()(std::span<const double> owned) const {
   space_.layout().update_ghosts(as_writable_column(values));
 
   std::map<int, std::pair<Point, double>> cells;  // each from its best place
-  for (const Candidate& candidate : best_candidates(values)) {
-    if (candidate.index >= space_.size()) {
-      const Site& site = loose_[candidate.index - space_.size()];
-      cells.try_emplace(site.cell, site.xi, candidate.value);
-      continue;
-    }
+  const auto start_at = [&](int cell, const Point& xi, double value) {
+    const auto entry = cells.try_emplace(cell, xi, value).first;
+    if (value > entry->second.second) entry->second = {xi, value};
+  };
+  for (const Candidate& candidate : best_nodes(values)) {
     for (const auto [cell, node] : seeds_[candidate.index])
-      cells.try_emplace(cell, space_.element().nodes()[node], candidate.value);
+      start_at(cell, space_.element().nodes()[node], candidate.value);
   }
+  for (const Candidate& candidate : best_loose_places(values))
+    start_at(loose_[candidate.index].cell, loose_[candidate.index].xi, candidate.value);
   Peak best;
   space_.comm().together([&] {
     for (const auto& [cell, start] : cells) {

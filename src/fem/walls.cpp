@@ -9,8 +9,10 @@ namespace eigenbayes::detail {
 namespace {
 
 constexpr int leaf_size = 4;
-/// A curved facet is cut into this many pieces along each side.
-constexpr int curved_pieces = 6;
+/// A curved facet is cut into up to this many pieces along each side, until they are within this
+/// share of the domain's diameter from it.
+constexpr double most_pieces = 6;
+constexpr double flatness = 2e-4;
 /// A piece is a wall along a direction if both its normal and the way to it lie within this cosine.
 constexpr double aligned = 0.8;
 /// And it can set a second axis if its normal lies within this sine of being across the first.
@@ -58,7 +60,16 @@ void Walls::add_facet(const Space& space, int cell, int facet, bool is_fixed,
   const Point second = dim_ > 2 ? reference.vertices[vertices[2]] - start : Point{};
   CellMap map(mesh);
   map.select(cell);
-  const int parts = dim_ > 1 && !map.is_affine() ? curved_pieces : 1;
+  double sagitta = 0;
+  for (std::size_t i = 0; i < vertices.size() && !map.is_affine(); ++i) {
+    for (const int j : std::span(vertices).first(i)) {
+      const Point& a = reference.vertices[vertices[i]];
+      const Point& b = reference.vertices[j];
+      sagitta = std::max(sagitta, norm(map(0.5 * (a + b)).x - 0.5 * (map(a).x + map(b).x)));
+    }
+  }
+  const auto parts = static_cast<int>(
+      std::clamp(std::ceil(std::sqrt(sagitta / (flatness * diameter_))), 1.0, most_pieces));
   using Place = std::array<int, 2>;
   const auto add = [&](const std::array<Place, 3>& places) {
     Piece piece{.is_fixed = is_fixed};

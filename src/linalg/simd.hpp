@@ -81,7 +81,14 @@ struct Pack<1> {
 
   static Pack load(const double* from) { return {*from}; }
   void store(double* to) const { *to = value; }
-  void add(double factor, const Pack& other) { value += factor * other.value; }
+  /// Rounds as a register's lane does. Left to itself, the compiler fuses only some such sums.
+  void add(double factor, const Pack& other) {
+#if defined(__FMA__)
+    value = __builtin_fma(factor, other.value, value);
+#else
+    value += factor * other.value;
+#endif
+  }
   Pack operator*(double factor) const { return {factor * value}; }
 };
 

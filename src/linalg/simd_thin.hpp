@@ -23,14 +23,11 @@ inline void dots_of_rows(Strided<const double> a, int first, Strided<const doubl
   }
   UNROLLED for (int r = 0; r < Rows; ++r) {
     UNROLLED for (int v = 0; v < Vectors; ++v) {
-      double sum = 0;
-      UNROLLED for (int lane = 0; lane < register_lanes; ++lane) sum += sums[r][v][lane];
-      // Written out, since a loop that the compiler vectorises would round in another way.
-      UNROLLED for (int k = 0; k < register_lanes - 1; ++k) {
-        if (j + k < a.cols)
-          sum += rows[r * a.stride + j + k] * vectors.data[v * vectors.stride + j + k];
-      }
-      dots.data[v * dots.stride + first + r] = sum;
+      Pack<1> sum{0};
+      UNROLLED for (int lane = 0; lane < register_lanes; ++lane) sum.value += sums[r][v][lane];
+      for (int k = j; k < a.cols; ++k)
+        sum.add(rows[r * a.stride + k], {vectors.data[v * vectors.stride + k]});
+      dots.data[v * dots.stride + first + r] = sum.value;
     }
   }
 }

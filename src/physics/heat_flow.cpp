@@ -3,11 +3,17 @@
 #include "core/sorted.hpp"
 #include "fem/integration.hpp"
 #include "linalg/dense.hpp"
+#include "physics/slow_modes.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
 constexpr double full_precision = 1e-12;
+
+/// Every reading pays for each term of its window. With more of them than this for each node, that
+/// outweighs the factorisations, and the windows are narrow.
+constexpr std::int64_t crowded_readings = 10;
+constexpr double narrow_window = 16;
 
 /// With more times than this, a state for each takes too much memory.
 constexpr int most_summed_states = 4;
@@ -70,15 +76,23 @@ HeatFlow::HeatFlow(const HeatEquation& equation, const Readout& readout, double 
   Vector times;
   for (const Readout::Reading& reading : readout.readings) times.push_back(reading.time);
   times = sorted_distinct(std::move(times));
-  for (const TimeWindow& span : time_windows(equation.space.comm().all_gather<double>(times)))
+  const Comm& comm = equation.space.comm();
+  const bool is_crowded =
+      comm.sum(std::int64_t{readout.size()}) > crowded_readings * equation.space.layout().total();
+  for (const TimeWindow& span :
+       time_windows(comm.all_gather<double>(times), is_crowded ? narrow_window : wide_window))
     windows_.emplace_back(equation, readout, span, std::max(tolerance, full_precision));
 }
 
 Vector HeatFlow::typical_times() const {
   Vector times;
   for (const Window& window : windows_) {
-    times.push_back(window.span.first);
-    if (window.span.last > 2 * window.span.first) times.push_back(window.span.last);
+    const auto [first, last] = window.span;
+    times.push_back(first);
+    if (last <= 2 * first) continue;
+    const double parts = std::ceil(std::log(last / first) / std::log(narrow_window));
+    for (int k = 1; k < parts; ++k) times.push_back(first * std::pow(last / first, k / parts));
+    times.push_back(last);
   }
   return times;
 }
@@ -140,12 +154,37 @@ void HeatFlow::expect_columns(int count) {
     const double dense_per_solve =
         std::array{50.0, 300.0, 1500.0}[equation_.space.mesh().dim() - 1];
     const double stored_cost = solves * (forms + count * forms / dense_per_solve);
-    if (window.adjoints || stored_cost > 0.7 * count * solves ||
-        stored + entries > most_stored_entries)
-      continue;
-    stored += entries;
-    step_forms(window, forms);
+    if (window.adjoints) continue;
+    const bool steps_forms =
+        stored_cost <= 0.7 * count * solves && stored + entries <= most_stored_entries;
+    std::optional<Eigenpairs> modes;
+    if (layout.comm().sum(std::ssize(window.readings)) <= layout.total())
+      modes = slow_modes(equation_, window.span, window.polynomial.error(window.span),
+                         steps_forms ? stored_cost : 1.0 * count * solves);
+    if (modes) {
+      expand(window, std::move(*modes));
+    } else if (steps_forms) {
+      stored += entries;
+      step_forms(window, forms);
+    }
   }
+}
+
+void HeatFlow::expand(Window& window, Eigenpairs modes) const {
+  const Layout& layout = equation_.space.layout();
+  const int count = modes.vectors.cols();
+  Matrix block(layout.local(), block_width(count));
+  copy(modes.vectors, block.view().row_range(0, layout.owned()).col_range(0, count));
+  layout.update_ghosts(block);
+  Matrix on_forms(window.forms.rows(), block.cols());
+  window.forms.apply(block, on_forms);
+  Matrix& of_modes = window.of_modes.emplace(static_cast<int>(window.readings.size()), count);
+  for (int i = 0; const auto [row, form, time] : window.readings) {
+    for (int k = 0; k < count; ++k)
+      of_modes(i, k) = on_forms(form, k) * std::exp(-modes.values[k] * window.distinct_times[time]);
+    ++i;
+  }
+  window.adjoints = std::move(modes.vectors);
 }
 
 // Each term is a symmetric matrix, so a form's term is also the form's product with it.
@@ -176,6 +215,12 @@ void HeatFlow::read_stored(const Window& window, const Matrix& loads, View readi
   const int all_forms = adjoints.cols() / window.decay.cols();
   Matrix terms = product(adjoints, loads.view().row_range(0, adjoints.rows()), Op::transposed);
   equation_.space.comm().sum_in_place(terms.values());
+  if (window.of_modes) {
+    const Matrix found = product(*window.of_modes, terms);
+    for (int i = 0; i < found.rows(); ++i)
+      add_scaled(1, found.row(i), readings.row(window.readings[i].row));
+    return;
+  }
   for (const auto [row, form, time] : window.readings) {
     for (int k = 0; k < window.decay.cols(); ++k)
       add_scaled(window.decay(time, k), terms.row(k * all_forms + window.first_form + form),
@@ -187,10 +232,17 @@ void HeatFlow::add_stored_transposed(const Window& window, ConstView readings, M
   const Matrix& adjoints = window.adjoints.value();
   const int all_forms = adjoints.cols() / window.decay.cols();
   Matrix terms(adjoints.cols(), readings.cols);
-  for (const auto [row, form, time] : window.readings) {
-    for (int k = 0; k < window.decay.cols(); ++k)
-      add_scaled(window.decay(time, k), readings.row(row),
-                 terms.row(k * all_forms + window.first_form + form));
+  if (window.of_modes) {
+    Matrix own(window.of_modes->rows(), readings.cols);
+    for (int i = 0; i < own.rows(); ++i)
+      add_scaled(1, readings.row(window.readings[i].row), own.row(i));
+    terms = product(*window.of_modes, own, Op::transposed);
+  } else {
+    for (const auto [row, form, time] : window.readings) {
+      for (int k = 0; k < window.decay.cols(); ++k)
+        add_scaled(window.decay(time, k), readings.row(row),
+                   terms.row(k * all_forms + window.first_form + form));
+    }
   }
   equation_.space.comm().sum_in_place(terms.values());
   multiply(adjoints, Op::plain, terms, Op::plain, sum.view().row_range(0, adjoints.rows()), 1, 1);

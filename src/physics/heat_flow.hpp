@@ -7,6 +7,7 @@
 #include "physics/field_map.hpp"
 #include "physics/heat_equation.hpp"
 #include "physics/readout.hpp"
+#include "spectral/eigenproblem.hpp"
 
 namespace eigenbayes::detail {
 
@@ -24,7 +25,8 @@ class HeatFlow {
   Vector typical_times() const;
 
   /// Where few forms are read many times, it is cheaper to step each of them backwards once than
-  /// this many columns forwards. The two products below then take no solve.
+  /// this many columns forwards. Where few of the equation's modes outlive the first time, it is
+  /// cheaper to find those. The two products below then take no solve.
   void expect_columns(int count);
   /// The linear part: the readings for a block of loads M u(0), without sources or boundary values.
   void respond(const Matrix& loads, View readings);
@@ -59,12 +61,15 @@ class HeatFlow {
     };
     std::vector<Reading> readings;
     Matrix decay;  ///< a row of coefficients for each distinct time
-    /// If stored: every rank's forms stepped backwards, over the owned nodes, a column for each
-    /// term of each form. This rank's begin at `first_form`.
+    /// If stored: vectors over the owned nodes, whose products with a load give its readings. They
+    /// are the slow modes, or every rank's forms stepped backwards, with a column for each term of
+    /// each form. This rank's forms begin at `first_form`.
     std::optional<Matrix> adjoints;
     int first_form = 0;
+    std::optional<Matrix> of_modes;  ///< each reading of each slow mode
   };
 
+  void expand(Window& window, Eigenpairs modes) const;
   void step_forms(Window& window, int all_forms) const;
   void read_stored(const Window& window, const Matrix& loads, View readings) const;
   void add_stored_transposed(const Window& window, ConstView readings, Matrix& sum) const;

@@ -317,8 +317,9 @@ void Builder::close_priors(InverseProblem& problem, const CaseOutputs& outputs) 
   const TailViewers viewers{*problem.model, outputs.functionals(), outputs.maps(),
                             nearby_numbers()};
   for (int k = 0; k < std::ssize(plan_.fields); ++k) {
-    if (plan_.fields[k].spectrum)
-      problem.model->map().expect_columns(plan_.fields[k].modes + expected_directions);
+    const PlannedField& field = plan_.fields[k];
+    if (const int columns = field.modes + (field.spectrum ? expected_directions : 0); columns > 0)
+      problem.model->map().expect_columns(columns);
     if (OpenPrior* open = problem.unknowns[k].prior->open())
       add_informed_directions(*open, k, viewers, log_);
   }

@@ -19,7 +19,7 @@ constexpr double least_information = 0.3;
 constexpr double grading = 0.3;
 /// In a solid, nodes may be this many times as far apart. Its sensors leave so much open that the
 /// answer moves by under 0.02 sd.
-constexpr double leeway_in_a_solid = 1.75;
+constexpr double leeway_in_a_solid = 1.4;
 /// With more sensors than this in different cells, the cells between them need no grading.
 constexpr std::size_t most_graded_sensors = 2000;
 

@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/memory.hpp"
 #include "physics/conductivity_matrix.hpp"
+#include "physics/slow_modes.hpp"
 #include "problem/likelihoods.hpp"
 #include "problem/run_time.hpp"
 #include "spectral/slicing.hpp"
@@ -29,6 +30,7 @@ constexpr double chain_node_bytes = 100;      // a chain's state and running mom
 constexpr double draw_buffer_bytes = 25e6;    // the draws that wait to be saved
 /// The informed directions that are allowed for, since their number is not known beforehand.
 constexpr double assumed_rank = 500;
+constexpr double most_solves_a_column = 20;  // for one time
 /// A rank counts its cells' vertices in 32 bits.
 constexpr double most_cells_on_a_rank = 7e7;
 
@@ -125,8 +127,13 @@ MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, Solve
                                         : 0;
   const double answer = work.prior_factorisations * factor + output_bytes(work) + truth +
                         field_bytes(work, ranks, ranks_per_solve);
-  const double stepping =
-      work.map.factorisations * factor + block_bytes * nodes + std::max(check, answer);
+  const int slow = work.has_time && mesh.dim() < 3 && solver == SolverKind::direct
+                       ? affordable_slow_modes(most_solves_a_column * parameters)
+                       : 0;
+  const double slow_search =
+      slow > 0 ? factor + number_bytes * nodes * (BlockLanczos::capacity_for(slow) + slow) : 0;
+  const double stepping = work.map.factorisations * factor + block_bytes * nodes +
+                          std::max(check, answer + slow_search);
   const double squares = (work.added_modes > 0 ? 6 : 4) * parameters * parameters;
   const bool is_spread = work.has_matrix && parameters * parameters >= spread_entries;
   constexpr double rows_in_flight = 2500;

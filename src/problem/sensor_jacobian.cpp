@@ -286,7 +286,7 @@ SensorJacobian::Rows SensorJacobian::rows(const Directions& directions, int draw
   std::vector<int> lengths(ensemble.size());
   for (int group = 0; group < ensemble.size(); ++group)
     lengths[group] = share_of(located, group, ensemble.size()).size() * count * width;
-  sensors_.map().expect_columns(directions.size() / ensemble.size());
+  sensors_.map().expect_columns(directions.size());
   for (int done = 0; done < directions.size(); done += width * ensemble.size()) {
     log_.progress(fmt::format("sensors: solved for {} of {} directions", done, directions.size()));
     log_.stopping_point();

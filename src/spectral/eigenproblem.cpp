@@ -5,11 +5,17 @@
 namespace eigenbayes::detail {
 
 Eigenproblem::Eigenproblem(const Space& on, const SystemFamily& systems)
+    : Eigenproblem(on, systems, assemble(on, Form::stiffness, Coefficient::constant(1)),
+                   assemble(on, Form::mass, Coefficient::constant(1)),
+                   std::pow(on.mesh().bounds().diameter(), -2)) {}
+
+Eigenproblem::Eigenproblem(const Space& on, const SystemFamily& systems, Vector k, Vector m,
+                           double small)
     : space(on),
       family(systems),
-      stiffness(assemble(on, Form::stiffness, Coefficient::constant(1))),
-      mass(assemble(on, Form::mass, Coefficient::constant(1))),
+      stiffness(std::move(k)),
+      mass(std::move(m)),
       weyl{on.mesh().dim(), on.mesh().measure()},
-      unit(std::pow(on.mesh().bounds().diameter(), -2)) {}
+      unit(small) {}
 
 }  // namespace eigenbayes::detail

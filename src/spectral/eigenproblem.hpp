@@ -6,17 +6,19 @@
 
 namespace eigenbayes::detail {
 
-/// K e = lambda M e for the Laplacian, with e = 0 at the family's fixed nodes.
+/// K e = lambda M e, with e = 0 at the family's fixed nodes. `on` and `systems` must outlive it.
 struct Eigenproblem {
-  /// `on` and `systems` must outlive it. Collective.
+  /// For the Laplacian. Collective.
   Eigenproblem(const Space& on, const SystemFamily& systems);
+  /// For other matrices, of which `weyl` says nothing.
+  Eigenproblem(const Space& on, const SystemFamily& systems, Vector k, Vector m, double small);
 
   const Space& space;
   const SystemFamily& family;
   Vector stiffness;
   Vector mass;
   WeylLaw weyl;
-  /// 1 / diameter^2: an eigenvalue that is small for this domain, in the user's units.
+  /// An eigenvalue that is small for this problem: 1 / diameter^2 for the Laplacian.
   double unit;
 };
 

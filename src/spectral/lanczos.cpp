@@ -115,6 +115,9 @@ Matrix BlockLanczos::orthonormalise(Matrix& along_basis) {
   constexpr double rounding = 1e-15;  // of the Gram matrix, relatively
   // A pass that leaves less than this of a squared length has lost digits, and is repeated.
   constexpr double least_remainder = 1e-5;
+  // A pass that removes less than this of it changes M times the block no more than a solve's
+  // error.
+  constexpr double unnoticed_square = 1e-22;
   Matrix coupling = Matrix::identity(width);
   problem_.family.multiply(problem_.mass, newest_, weighted_);
   for (int pass = 0; pass < most_passes; ++pass) {
@@ -122,9 +125,15 @@ Matrix BlockLanczos::orthonormalise(Matrix& along_basis) {
     const Matrix removed = basis_.project_out(weighted_, newest_);
     multiply(coupling, Op::transposed, removed, Op::plain, along_basis, 1, 1);
     layout.update_ghosts(newest_);
-    problem_.family.multiply(problem_.mass, newest_, weighted_);
-    const SymmetricEigen gram =
-        solve_projected(layout.comm(), layout.inner_products(newest_, weighted_));
+    const auto find_gram = [&] {
+      return solve_projected(layout.comm(), layout.inner_products(newest_, weighted_));
+    };
+    SymmetricEigen gram = find_gram();
+    const double removed_square = dot(removed.values(), removed.values());
+    if (deflated_ || removed_square > unnoticed_square * gram.values.front()) {
+      problem_.family.multiply(problem_.mass, newest_, weighted_);
+      gram = find_gram();
+    }
 
     // A direction that has vanished is rounding noise, which serves as a fresh random start.
     Matrix normalise(width, width);
@@ -139,7 +148,7 @@ Matrix BlockLanczos::orthonormalise(Matrix& along_basis) {
     transform_block(newest_, normalise);
     transform_block(weighted_, normalise);
     coupling = product(restore, coupling);
-    const double before = gram.values.back() + dot(removed.values(), removed.values());
+    const double before = gram.values.back() + removed_square;
     if (gram.values.front() > least_remainder * before) break;
   }
   return coupling;

@@ -127,7 +127,7 @@ def test_ranks_that_round_differently_take_the_same_branches(work, ranks_per_sol
 
 def test_divergences_shorten_the_step(work):
     case = third_party("everyday/aquifer.toml")
-    result = work.run(case, *settings("mesh", cells=10, degree=1))
+    result = work.run(case, *settings("mesh", cells=8, degree=1), *settings("prior", sd=4))
     sampler = result.summary["sampler"]
     assert sampler["converged"] and sampler["retunings"] > 0
     assert sampler["divergences"] <= 0.005 * sampler["steps"] * sampler["chains"]

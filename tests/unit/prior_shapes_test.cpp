@@ -20,7 +20,7 @@ struct Layers {
   }
 
   std::vector<Point> points;
-  MaternLengths lengths{{{0.4, true}, {0.2, true}}, true, {0.5}};
+  MaternLengths lengths{{{0.4, true}, {0.2, true}}, true, {std::asin(0.5)}};
   MaternKernel kernel{1.5, 0.2};
   MaternFamily family;
 };

@@ -1,6 +1,7 @@
 #include "fem/integration.hpp"
 #include "fem/locator.hpp"
 #include "physics/heat_flow.hpp"
+#include "physics/slow_modes.hpp"
 #include "spectral/eigenbasis.hpp"
 #include "spectral/lanczos.hpp"
 #include "spectral/missed_eigenvalues.hpp"
@@ -116,14 +117,33 @@ TEST(Eigenbasis, GetsBackThePairsThatAreTakenOutOfIt) {
   EXPECT_EQ(add_missed_pairs(problem, *solver, pairs), 0);
 }
 
+TEST(TimeWindows, HoldEveryTimeAndSplitOnlyWhereThatSavesWork) {
+  EXPECT_EQ(time_windows({0, 1, 10, 100, 600}).size(), 1);
+  EXPECT_EQ(time_windows({1, 900}).size(), 2);
+  EXPECT_TRUE(time_windows({0}).empty());
+  Random random(2, Purpose::test_field);
+  Vector times(200);
+  for (double& time : times) time = std::pow(10.0, 5 * random.uniform());
+  for (const auto& [widest, count] : {std::pair{wide_window, 2}, {16, 5}}) {
+    const std::vector<TimeWindow> windows = time_windows(times, widest);
+    EXPECT_EQ(std::ssize(windows), count);
+    for (const auto [first, last] : windows) EXPECT_LE(last, widest * first);
+    for (const double time : times) {
+      const auto holds = [&](TimeWindow span) { return span.first <= time && time <= span.last; };
+      EXPECT_EQ(std::ranges::count_if(windows, holds), 1);
+    }
+  }
+}
+
 TEST(StepPolynomial, MeetsItsBoundAtRandomRatesAndTimesWithFewSolves) {
   EXPECT_LE(StepPolynomial::fit({1, 1}, 2e-6).solves(), 13);
   Random random(1, Purpose::test_field);
   for (const double tolerance : {1e-5, 1e-8, 1e-11}) {
-    for (const TimeWindow window : {TimeWindow{0.01, 0.01}, TimeWindow{2, 30}}) {
+    for (const TimeWindow window :
+         {TimeWindow{0.01, 0.01}, TimeWindow{2, 30}, TimeWindow{0.1, 100}}) {
       const StepPolynomial polynomial = StepPolynomial::fit(window, tolerance);
       for (int trial = 0; trial < 300; ++trial) {
-        const double time = std::lerp(window.first, window.last, random.uniform());
+        const double time = window.first * std::pow(window.last / window.first, random.uniform());
         const double rate = std::exp(4 * random.normal()) / time;
         const double s = 1 / (1 + polynomial.step() * rate);
         double sum = 0;
@@ -180,6 +200,60 @@ TEST_F(Rod, TimeSteppingErrorStaysBelowItsStatedBound) {
     EXPECT_LE(world().max(worst), 1.1 * flow.error_bound());
     EXPECT_GE(world().max(worst), 0.1 * flow.error_bound());
   }
+}
+
+TEST(SlowModes, AreThoseThatOutliveTheFirstTimeUnlessSteppingIsCheaper) {
+  const Elements plate(unit_box(Shape::quadrilateral, 4), 8);
+  const HeatEquation equation(plate.space, plate.family, plate.boundary, {});
+  // The rates are pi^2 (i^2 + j^2), and eight have i^2 + j^2 < 15.
+  const double tolerance = std::exp(-15 * pi * pi * 0.1);
+  const Vector rates = slow_modes(equation, {0.1, 1}, tolerance, 1e4).value().values;
+  const Vector squares{2, 5, 5, 8, 10, 10, 13, 13};
+  ASSERT_EQ(rates.size(), squares.size());
+  for (std::size_t k = 0; k < rates.size(); ++k) EXPECT_NEAR(rates[k], pi * pi * squares[k], 1e-7);
+  EXPECT_FALSE(slow_modes(equation, {0.1, 1}, tolerance, 300));
+  EXPECT_FALSE(slow_modes(equation, {1e-3, 1}, tolerance, 1e6));
+  EXPECT_FALSE(slow_modes(equation, {0.1, 1e6}, tolerance, 1e4));
+}
+
+TEST(SlowModes, GiveTheSameProductsAsStepping) {
+  const Elements plate(unit_box(Shape::triangle, 8), 4);
+  const HeatEquation equation(plate.space, plate.family, plate.boundary,
+                              {.conductivity = Field(3), .capacity = Field(2)});
+  Random random(3, Purpose::test_field);
+  std::vector<Point> points;
+  Vector times;
+  for (int i = 0; i < 400; ++i) {
+    points.push_back({random.uniform(), random.uniform(), 0});
+    times.push_back(0.02 * (1 + i % 3));
+  }
+  const Located located = Locator(plate.mesh).locate(points, {});
+  const Readout readout = Readout::at_points(located.sites, located.entries.select(times));
+  Matrix states(plate.space.size(), lanes);
+  for (int k = 0; k < lanes; ++k) {
+    states.set_column(
+        k, plate.interpolate([k](const Point& x) { return std::cos(k * x[0] + 2 * x[1]); }));
+  }
+  Matrix loads(states.rows(), lanes);
+  plate.family.multiply(equation.mass, states, loads);
+
+  constexpr double tolerance = 1e-6;
+  HeatFlow stepped(equation, readout, 1e-11);
+  HeatFlow expanded(equation, readout, tolerance);
+  expanded.expect_columns(500);
+  ASSERT_TRUE(slow_modes(equation, {0.02, 0.06}, expanded.error_bound(),
+                         500 * expanded.solves_per_column()));
+  Matrix exact(readout.size(), lanes);
+  Matrix found = exact;
+  stepped.respond(loads, exact);
+  expanded.respond(loads, found);
+  EXPECT_LT(largest_difference(found.values(), exact.values()), tolerance);
+
+  const Matrix back = expanded.respond_transposed(exact);
+  const Layout& layout = plate.family.layout();
+  const Matrix products = layout.inner_products(back, loads);
+  const Vector forwards = column_dots(found, exact);
+  for (int k = 0; k < lanes; ++k) EXPECT_NEAR(products(k, k), world().sum(forwards[k]), 1e-10);
 }
 
 }  // namespace
