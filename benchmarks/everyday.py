@@ -18,7 +18,8 @@ def beside_release(name: str, settings: Mapping[str, object] = {}) -> Case:
         ours, theirs = side_by_side(bench, case_file(name), settings)
         print_table([HEADER, [
             name, f"{ours.report['unknowns']:,}", f"{ours.seconds:.3g}", f"{theirs.seconds:.3g}",
-            f"{theirs.seconds / ours.seconds:.2f}", f"{ours.peak_mb:.0f}", f"{theirs.peak_mb:.0f}"]])
+            f"{theirs.seconds / ours.seconds:.2f}", f"{ours.peak_mb:.0f}",
+            f"{theirs.peak_mb:.0f}"]])
     return run
 
 
@@ -34,14 +35,15 @@ def cube_conductivity(bench: Bench) -> None:
 def uncertain_properties(bench: Bench) -> None:
     rows = [["case", "known, s", "uncertain, s", "ratio", "peak MB"]]
     plate = str(ROOT / "tests/reference/cooling_plate/case.toml")
-    known_plate = {"model.conductivity": 40, "model.boundary.rest.robin": 560, "unknown": {}}
-    uncertain_block = {
+    known_plate: dict[str, object] = {
+        "model.conductivity": 40, "model.boundary.rest.robin": 560, "unknown": {}}
+    uncertain_block: dict[str, object] = {
         "model.conductivity": "k", "unknown.k.kind": "number", "unknown.k.median": 45,
         "unknown.k.factor": 1.1, "model.boundary.rest.robin": "h", "unknown.h.kind": "number",
         "unknown.h.median": 300, "unknown.h.factor": 1.3}
-    for name, case, settings in [("cooling_plate", plate, (known_plate, {})),
-                                 ("block", case_file("block"), ({}, uncertain_block))]:
-        known, uncertain = (bench.time_product(case, one) for one in settings)
+    for name, case, fixed, free in [("cooling_plate", plate, known_plate, {}),
+                                    ("block", case_file("block"), {}, uncertain_block)]:
+        known, uncertain = (bench.time_product(case, one) for one in (fixed, free))
         rows.append([name, f"{known.seconds:.3g}", f"{uncertain.seconds:.3g}",
                      f"{uncertain.seconds / known.seconds:.2f}", f"{uncertain.peak_mb:.0f}"])
     print_table(rows)

@@ -11,8 +11,9 @@ WELLS = [(230, 170), (480, 420), (760, 210), (270, 470), (540, 140), (820, 450),
 def wind(bench: Bench) -> None:
     case = str(ROOT / "tests/reference/plume/case.toml")
     rows = [["mesh", "still, s", "wind, s", "ratio", "solves a column"]]
-    for name, mesh in {"automatic": {}, "degree 4, 80 by 40": {"mesh.cells": [80, 40],
-                                                               "mesh.degree": 4}}.items():
+    meshes: dict[str, dict[str, object]] = {
+        "automatic": {}, "degree 4, 80 by 40": {"mesh.cells": [80, 40], "mesh.degree": 4}}
+    for name, mesh in meshes.items():
         still = bench.time_product(case, {**mesh, "model.velocity": [0, 0]})
         windy = bench.time_product(case, mesh)
         rows.append([name, f"{still.seconds:.2f}", f"{windy.seconds:.2f}",

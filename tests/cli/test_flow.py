@@ -74,7 +74,8 @@ def test_tensors_by_region(work, conductivity):
         Physical Curve("bottom") = {1}; Physical Curve("top") = {b[0]};
         """, "-2")
     model = {"kind": "poisson", "conductivity": conductivity, "source": 0,
-             "boundary": {"bottom": {"dirichlet": 0}, "top": {"neumann": 6}, "rest": {"neumann": 0}}}
+             "boundary": {"bottom": {"dirichlet": 0}, "top": {"neumann": 6},
+                          "rest": {"neumann": 0}}}
     found = simulate(work, {"file": mesh}, model, [(0.3, 0.5), (0.6, 1.5), (0.1, 2)])
     assert found.values == pytest.approx([1, 3.5, 5], rel=1e-9)
 

@@ -116,8 +116,9 @@ def test_a_linear_problem_with_three_kinds_of_noise(work, ranks):
                  "boundary": {"left": {"dirichlet": 0}, "right": {"neumann": 0}},
                  "data": {"file": work.table("second.csv", x, value=values[5:10]),
                           "sigma": 0.004, "offset": 0.01}},
-                {"name": "cores", "data": {"file": work.table("cores.csv", cores, value=values[10:]),
-                                           "of": "unknown", "sigma": 0.1}}],
+                {"name": "cores",
+                 "data": {"file": work.table("cores.csv", cores, value=values[10:]),
+                          "of": "unknown", "sigma": 0.1}}],
             "parallel": {"ranks_per_solve": ranks},
             "output": {"probes": work.table("probes.csv", probes)}}
     case["model"]["boundary"] = {"rest": {"dirichlet": 0}}
@@ -135,7 +136,8 @@ def test_a_linear_problem_with_three_kinds_of_noise(work, ranks):
 
 
 @pytest.mark.parametrize("prior", [{"kind": "matern", "nu": 1.5, "length": 0.3, "sd": 1},
-                                   {"kind": "series", "alpha": 2, "sd": 1}], ids=["matern", "series"])
+                                   {"kind": "series", "alpha": 2, "sd": 1}],
+                         ids=["matern", "series"])
 def test_direct_readings_are_those_of_an_initial_state_at_its_start(work, prior):
     random = np.random.default_rng(8)
     early, late = random.uniform(0.1, 0.9, (2, 12, 2))
@@ -180,7 +182,8 @@ def test_each_experiment_is_simulated_as_it_is_alone_and_is_read_back(work):
         expected = read_csv(work.run(alone, command="simulate").folder / "observations.csv")
         test["data"]["file"] = folder / f"observations-{test['name']}.csv"
         for sensor in "PQ":
-            assert read_csv(test["data"]["file"])[sensor] == pytest.approx(expected[sensor], abs=5e-6)
+            found = read_csv(test["data"]["file"])[sensor]
+            assert found == pytest.approx(expected[sensor], abs=5e-6)
     result = work.run(changed(case, {"data.sigma": 1e-3, "output.experiment": "a",
                                      "output.times": [0.1]}))
     k = result.summary["numbers"]["k"]

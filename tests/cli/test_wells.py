@@ -29,7 +29,8 @@ def test_theis_drawdown_and_recovery(work, ranks):
     model = {"kind": "heat", "conductivity": transmissivity, "capacity": storativity, "initial": 0,
              "point_source": [{"at": well, "strength": f"-{rate} * (t < {stop})"}]}
     u = np.tile(radii, 12)**2 * storativity / (4 * transmissivity)
-    exact = -rate / (4 * np.pi * transmissivity) * (exp1(u / t) - exp1(u / np.maximum(t - stop, 1e-9)))
+    since_stop = np.maximum(t - stop, 1e-9)
+    exact = -rate / (4 * np.pi * transmissivity) * (exp1(u / t) - exp1(u / since_stop))
     mesh = {"shape": "box", "lower": [-3000, -3000], "upper": [3000, 3000]}
     simulate(work, mesh, model, points, t, ranks).assert_matches(exact)
 
