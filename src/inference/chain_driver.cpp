@@ -11,6 +11,9 @@ namespace {
 constexpr double largest_rhat = 1.01;
 /// Rounds are this short so that a signal is answered soon. They do not affect the draws.
 constexpr double seconds_per_round = 0.15;
+/// Chains side by side wait for each other at the end of a round, so slow ones get longer rounds.
+constexpr double steps_of_a_slow_round = 8;
+constexpr double seconds_of_a_slow_round = 2;
 constexpr double least_seconds_per_round = 0.01;
 /// A round may be this many times as long as the last, whose timing is rough if it was short.
 constexpr int most_round_growth = 8;
@@ -148,12 +151,14 @@ class ChainDriver {
       chains_.advance(chains_.step() + length);
       const double steps_per_second =
           static_cast<double>(length) / grid_.world.max(round.seconds());
+      const double longest =
+          std::clamp(steps_of_a_slow_round / steps_per_second, seconds_per_round,
+                     chains_.go_side_by_side() ? seconds_of_a_slow_round : seconds_per_round);
+      const double seconds =
+          std::clamp(archive_->seconds_between_saves(), least_seconds_per_round, longest);
       steps_per_round_ = std::clamp<std::int64_t>(
-          static_cast<std::int64_t>(
-              std::min(steps_per_second * std::clamp(archive_->seconds_between_saves(),
-                                                     least_seconds_per_round, seconds_per_round),
-                       1e12)),
-          1, most_round_growth * steps_per_round_);
+          static_cast<std::int64_t>(std::min(steps_per_second * seconds, 1e12)), 1,
+          most_round_growth * steps_per_round_);
       if (watches && kept_steps() == check) retune_if_divergent();
       if (chains_.waiting_draws() >= most_draws) flush();
       if (archive_->save_is_due()) save();

@@ -11,7 +11,7 @@ ChainSet::ChainSet(const ChainPlan& plan, Atlas& atlas, const Comm& ensemble)
       ensemble_(ensemble),
       mine_(ensemble.share(plan.chains)),
       variables_(atlas.observer(0).variables()),
-      lanes_(atlas.target(0).takes_batches() ? mine_.size() : 1),
+      lanes_(go_side_by_side() ? mine_.size() : 1),
       step_sizes_(atlas.size(), plan.options.step.value_or(traits_.first_step)),
       field_(atlas.observer(0).field_size()) {
   for (Lane& lane : lanes_) {

@@ -46,6 +46,7 @@ class ChainSet {
   }
   /// In the weightiest mode.
   double step_size() const { return step_sizes_[0]; }
+  bool go_side_by_side() const { return atlas_.target(0).takes_batches(); }
   int retunings() const { return retunings_; }
   /// Not if it was given, nor in chains of release 0.1.0, which must go on as they would have.
   bool may_retune() const { return counts_curable_ && !plan_.options.step; }

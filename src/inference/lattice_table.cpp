@@ -3,8 +3,6 @@
 #include <array>
 #include <cmath>
 
-#include "linalg/dense.hpp"
-
 namespace eigenbayes::detail {
 namespace {
 
@@ -27,7 +25,7 @@ LatticeTable::LatticeTable(Function function, Vector origin, Vector steps, int r
       steps_(std::move(steps)),
       reach_(reach) {}
 
-const Vector& LatticeTable::at(const std::vector<int>& place) const {
+LatticeTable::Values LatticeTable::at(const std::vector<int>& place) const {
   if (const auto found = known_.find(place); found != known_.end()) return found->second;
   Vector x = origin_;
   for (std::size_t k = 0; k < x.size(); ++k) x[k] += place[k] * steps_[k];
@@ -41,7 +39,7 @@ const Vector& LatticeTable::at(const std::vector<int>& place) const {
       return distance;
     }));
   }
-  return known_[place] = std::move(values);
+  return known_[place] = std::make_shared<const Vector>(std::move(values));
 }
 
 Vector LatticeTable::operator()(std::span<const double> x) const {
@@ -52,7 +50,7 @@ Vector LatticeTable::operator()(std::span<const double> x) const {
     first.push_back(static_cast<int>(std::floor(place)) - 1);
     weights.push_back(cubic_weights(place - std::floor(place)));
   }
-  Vector sum;
+  std::vector<std::pair<double, Values>> terms;
   for (int corner = 0; corner < 1 << (2 * x.size()); ++corner) {
     std::vector<int> place = first;
     double weight = 1;
@@ -61,10 +59,19 @@ Vector LatticeTable::operator()(std::span<const double> x) const {
       place[k] += offset;
       weight *= weights[k][offset];
     }
-    if (weight == 0) continue;
-    const Vector& values = at(place);
-    sum.resize(values.size());
-    add_scaled(weight, values, sum);
+    if (weight != 0) terms.emplace_back(weight, at(place));
+  }
+  // The tables are long, and the sum is passed over once for four of them.
+  while (terms.size() % 4 != 0) terms.emplace_back(0, terms[0].second);
+  Vector sum(terms[0].second->size());
+  for (auto term = terms.begin(); term != terms.end(); term += 4) {
+    const std::array factors{term[0].first, term[1].first, term[2].first, term[3].first};
+    const std::array rows{term[0].second->data(), term[1].second->data(), term[2].second->data(),
+                          term[3].second->data()};
+    for (std::size_t i = 0; i < sum.size(); ++i) {
+      sum[i] += factors[0] * rows[0][i] + factors[1] * rows[1][i] + factors[2] * rows[2][i] +
+                factors[3] * rows[3][i];
+    }
   }
   return sum;
 }

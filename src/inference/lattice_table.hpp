@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 
 #include "core/matrix.hpp"
 
@@ -20,13 +21,14 @@ class LatticeTable {
   Vector operator()(std::span<const double> x) const;
 
  private:
-  const Vector& at(const std::vector<int>& place) const;
+  using Values = std::shared_ptr<const Vector>;
+  Values at(const std::vector<int>& place) const;
 
   Function function_;
   Vector origin_;
   Vector steps_;
   double reach_;
-  mutable std::map<std::vector<int>, Vector> known_;
+  mutable std::map<std::vector<int>, Values> known_;
 };
 
 }  // namespace eigenbayes::detail

@@ -106,6 +106,20 @@ struct SmoothingBlocks {
   double* solution;
 };
 
+/// Hexahedra with `side` nodes and as many quadrature points along each axis.
+struct Cubes {
+  int count;
+  int side;
+  // Row-major matrices of one axis.
+  const double* values;  ///< from the nodes to the points
+  const double* slopes;  ///< from values at the points to derivatives there
+  // These have a run of all the cells for each node or point.
+  const int* nodes;
+  const int* classes;          ///< the rows of the conductivity
+  const double* metric[3][3];  ///< with the quadrature's weights; null where it is zero
+};
+constexpr int most_cube_side = 6;
+
 struct Kernels {
   /// y = a x for row-major blocks, `width` being 1 or a multiple of `batch_width`.
   void (*sparse_product)(CsrView a, const double* x, double* y, int width);
@@ -120,6 +134,11 @@ struct Kernels {
                          Strided<double> dots);
   void (*add_rows)(Strided<const double> a, Strided<const double> coefficients,
                    Strided<double> vectors);
+  /// The same for a matrix that is stored in single precision. The sums are in double.
+  void (*dots_with_float_rows)(Strided<const float> a, Strided<const double> vectors,
+                               Strided<double> dots);
+  void (*add_float_rows)(Strided<const float> a, Strided<const double> coefficients,
+                         Strided<double> vectors);
   /// Cholesky's factorisation in place, and a solve with it for a block that is `batch_width` wide.
   void (*factorise_batch)(BatchFactorView factor);
   void (*solve_batch)(BatchFactorView factor, double* x);
@@ -148,6 +167,8 @@ struct Kernels {
   /// `lanes`.
   void (*crossed_dots)(const int* pairs, std::int64_t count, const double* a, const double* b,
                        int width, double* result);
+  /// result += K(a) u, for blocks that are `batch_width` wide.
+  void (*conduct_cubes)(Cubes cubes, const double* a, const double* u, double* result);
   void (*exponential)(double* values, int count);
   /// log(1 + exp(value))
   void (*softplus)(double* values, int count);

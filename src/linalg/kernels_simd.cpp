@@ -1,6 +1,7 @@
 // Compiled once for each instruction set; KERNEL_SET names the table that it defines.
 #include "linalg/simd_batch.hpp"
 #include "linalg/simd_blocks.hpp"
+#include "linalg/simd_cubes.hpp"
 #include "linalg/simd_elementwise.hpp"
 #include "linalg/simd_factor.hpp"
 #include "linalg/simd_product.hpp"
@@ -15,8 +16,10 @@ const Kernels KERNEL_SET = {sparse_product,
                             add_transposed_product,
                             recur,
                             recur_transposed,
-                            dots_with_rows,
-                            add_rows,
+                            dots_with_rows<double>,
+                            add_rows<double>,
+                            dots_with_rows<float>,
+                            add_rows<float>,
                             factorise_batch,
                             solve_batch,
                             factorise,
@@ -28,6 +31,7 @@ const Kernels KERNEL_SET = {sparse_product,
                             project_block,
                             subtract_combination,
                             crossed_dots,
+                            conduct_cubes,
                             exponential,
                             softplus,
                             all_within};

@@ -27,6 +27,7 @@ struct Registers {
   // GCC would drop the attribute from a dependent alias.
   typedef double Aligned __attribute__((vector_size(8 * Lanes)));
   typedef Aligned Unaligned __attribute__((aligned(8), may_alias));
+  typedef float Floats __attribute__((vector_size(4 * Lanes), aligned(4), may_alias));
 };
 using Register = Registers<register_lanes>::Aligned;
 
@@ -41,6 +42,15 @@ struct Pack {
     Pack pack;
     UNROLLED for (int r = 0; r < registers; ++r) {
       pack.part[r] = reinterpret_cast<const typename Registers<each>::Unaligned*>(from)[r];
+    }
+    return pack;
+  }
+  static Pack load(const float* from) {
+    Pack pack;
+    UNROLLED for (int r = 0; r < registers; ++r) {
+      pack.part[r] = __builtin_convertvector(
+          reinterpret_cast<const typename Registers<each>::Floats*>(from)[r],
+          typename Registers<each>::Aligned);
     }
     return pack;
   }
@@ -80,6 +90,7 @@ struct Pack<1> {
   double value;
 
   static Pack load(const double* from) { return {*from}; }
+  static Pack load(const float* from) { return {*from}; }
   void store(double* to) const { *to = value; }
   /// Rounds as a register's lane does. Left to itself, the compiler fuses only some such sums.
   void add(double factor, const Pack& other) {

@@ -6,11 +6,11 @@
 namespace eigenbayes::detail {
 namespace {  // NOLINT(google-build-namespaces): see simd.hpp
 
-template <int Vectors, int Rows>
-inline void dots_of_rows(Strided<const double> a, int first, Strided<const double> vectors,
+template <int Vectors, int Rows, class Stored>
+inline void dots_of_rows(Strided<const Stored> a, int first, Strided<const double> vectors,
                          Strided<double> dots) {
   using Part = Pack<register_lanes>;
-  const double* rows = a.data + first * a.stride;
+  const Stored* rows = a.data + first * a.stride;
   Part sums[Rows][Vectors] = {};
   int j = 0;
   for (; j + register_lanes <= a.cols; j += register_lanes) {
@@ -32,7 +32,8 @@ inline void dots_of_rows(Strided<const double> a, int first, Strided<const doubl
   }
 }
 
-inline void dots_with_rows(Strided<const double> a, Strided<const double> vectors,
+template <class Stored>
+inline void dots_with_rows(Strided<const Stored> a, Strided<const double> vectors,
                            Strided<double> dots) {
   with_constant<batch_width>(vectors.rows, [&](auto count) {
     constexpr int vector_count = decltype(count)::value;
@@ -44,10 +45,10 @@ inline void dots_with_rows(Strided<const double> a, Strided<const double> vector
   });
 }
 
-template <int Vectors, int Rows>
-inline void add_some_rows(Strided<const double> a, int first, Strided<const double> coefficients,
+template <int Vectors, int Rows, class Stored>
+inline void add_some_rows(Strided<const Stored> a, int first, Strided<const double> coefficients,
                           Strided<double> vectors) {
-  const double* rows = a.data + first * a.stride;
+  const Stored* rows = a.data + first * a.stride;
   double factors[Vectors][Rows];
   UNROLLED for (int v = 0; v < Vectors; ++v) {
     UNROLLED for (int r = 0; r < Rows; ++r) {
@@ -70,8 +71,8 @@ inline void add_some_rows(Strided<const double> a, int first, Strided<const doub
 }
 
 /// The same for `Strip` columns and all the rows, with the sums in registers.
-template <int Vectors, int Strip>
-inline void add_to_strip(Strided<const double> a, int first, Strided<const double> coefficients,
+template <int Vectors, int Strip, class Stored>
+inline void add_to_strip(Strided<const Stored> a, int first, Strided<const double> coefficients,
                          Strided<double> vectors) {
   Pack<Strip> sums[Vectors];
   UNROLLED for (int v = 0; v < Vectors; ++v) {
@@ -90,7 +91,8 @@ inline void add_to_strip(Strided<const double> a, int first, Strided<const doubl
 /// Longer rows are better read along their length.
 inline constexpr int short_row = 128;
 
-inline void add_rows(Strided<const double> a, Strided<const double> coefficients,
+template <class Stored>
+inline void add_rows(Strided<const Stored> a, Strided<const double> coefficients,
                      Strided<double> vectors) {
   with_constant<batch_width>(vectors.rows, [&](auto count) {
     constexpr int vector_count = decltype(count)::value;

@@ -52,6 +52,8 @@ class CellwiseMatrix final : public ConductivityMatrix {
       for (int j = 0; j <= i; ++j) pairs_.push_back({i, j});
     }
     by_node_ = transposed(derivatives_);
+    if (space.element().cell().shape == Shape::hexahedron && space.degree() < most_cube_side)
+      tabulate_axis();
     find_metrics(rule, roots);
     place_entries();
   }
@@ -83,6 +85,8 @@ class CellwiseMatrix final : public ConductivityMatrix {
 
   void apply(ConstView a, ConstView u, View result) override {
     set_zero(result);
+    if (axis_values_.rows() > 0 && a.cols == batch_width && u.cols == batch_width)
+      return kernels().conduct_cubes(cubes(), a.data, u.data, result.data);
     for_each_run(result.cols, [&](auto width, int first, int count) {
       const View slopes = slopes_of(u, first, count, width, work_[1]);
       const View values = gather(a, classes_, points_, first, count, width, work_[0]);
@@ -135,6 +139,26 @@ class CellwiseMatrix final : public ConductivityMatrix {
   };
 
   int term_count() const { return static_cast<int>(terms_.size()); }
+
+  void tabulate_axis() {
+    const Lagrange& line = Lagrange::lobatto(Shape::segment, space_.degree());
+    Tabulation table = line.tabulate(gauss_rule(line.cell(), line.size()).points);
+    axis_slopes_ = product(table.derivatives[0], inverse(table.values));
+    axis_values_ = std::move(table.values);
+  }
+
+  Cubes cubes() const {
+    Cubes all{cells_,
+              axis_values_.rows(),
+              axis_values_.data(),
+              axis_slopes_.data(),
+              nodes_.data(),
+              classes_.data(),
+              {}};
+    for (const auto& [row, column, metric] : terms_)
+      all.metric[row][column] = all.metric[column][row] = metric.data();
+    return all;
+  }
 
   void find_metrics(const Quadrature& rule, std::span<const Frame> roots) {
     for (int k = 0; k < space_.mesh().dim(); ++k) {
@@ -284,6 +308,8 @@ class CellwiseMatrix final : public ConductivityMatrix {
   int points_;
   Matrix derivatives_;  ///< of the basis functions, a row for each axis at each point
   Matrix by_node_;      ///< its transpose
+  Matrix axis_values_;  ///< this and the next, only of hexahedra: see Cubes
+  Matrix axis_slopes_;
   std::vector<Term> terms_;
   std::vector<std::array<int, 2>> pairs_;  ///< of a cell's nodes
   std::vector<Matrix> tables_;

@@ -21,8 +21,9 @@ class Conduction {
 
   /// False if K(a) is not positive definite. In a batch, such a matrix gives NaN solutions instead.
   virtual bool set(ConstView a) = 0;
-  /// Solves in place, with zeros at the fixed nodes.
-  virtual void solve(View loads) = 0;
+  /// Solves in place, with zeros at the fixed nodes. A batch may keep this relative error in the
+  /// energy norm.
+  virtual void solve(View loads, double tolerance) = 0;
   /// result = K(a) u without the Robin terms, which is linear in `a`.
   virtual void apply(ConstView a, ConstView u, View result) = 0;
   /// result = K(a) lift with them, for the `a` that is set and a lift that is zero at the free
@@ -33,9 +34,10 @@ class Conduction {
   virtual double cost() const = 0;
 };
 
-/// `site_class` numbers the class of each of conduction_sites(). Collective.
+/// `site_class` numbers the class of each of conduction_sites(). `centre`, unless it
+/// is empty, is a conductivity that is like those to come. Collective.
 std::unique_ptr<Conduction> make_conduction(const Space& space, const SystemFamily& family,
                                             const Boundary& boundary,
-                                            std::span<const int> site_class);
+                                            std::span<const int> site_class, Vector centre);
 
 }  // namespace eigenbayes::detail

@@ -56,7 +56,7 @@ class FieldMap : public ForwardMap {
   /// Changes between that and the full model. False if the present numbers then have no solution.
   virtual bool use_reduced_basis(bool /*wanted*/) { return true; }
 
-  /// For a map that steps in time: the error that apply() may make, relative to its input.
+  /// For a map that steps in time or iterates: the error that it may make, relative to the state.
   virtual void set_tolerance(double /*tolerance*/) {}
   /// Says that about this many columns will be applied, which may pay for a set-up. Collective.
   virtual void expect_columns(int /*count*/) {}

@@ -15,6 +15,11 @@ namespace {
 constexpr double least_conductivity = 1e-150;
 constexpr double most_conductivity = 1e150;
 
+constexpr double strictest_tolerance = 1e-14;
+/// A gradient only steers a chain, whose moves are then judged by the readings. So it may be this
+/// many times less accurate.
+constexpr double gradient_leeway = 1000;
+
 bool is_in_range(std::span<const double> a) {
   return kernels().all_within(a.data(), static_cast<int>(a.size()), least_conductivity,
                               most_conductivity);
@@ -43,8 +48,11 @@ class PoissonMap final : public VectorMap {
     for (std::size_t s = 0; s < all.size(); ++s) {
       if (classes[s] == std::ssize(sites)) sites.push_back(all[s]);
     }
+    Vector centre = values_at(space.mesh(), conductivity.centre, sites);
     add_sites(std::move(sites));
-    conduction_ = make_conduction(space, level.family(), level.boundary, classes);
+    if (!is_in_range(centre)) centre.clear();
+    conduction_ =
+        make_conduction(space, level.family(), level.boundary, classes, std::move(centre));
 
     if (datum_ != 0) offsets_ = forms_ * Vector(space.size(), datum_);
     for (std::size_t row = 0; row < offsets_.size(); ++row) {
@@ -78,6 +86,7 @@ class PoissonMap final : public VectorMap {
                       : VectorMap::apply_transposed(weights, gradients);
   }
 
+  void set_tolerance(double tolerance) override { tolerance_ = tolerance; }
   double cost() const override { return conduction_->cost(); }
 
   // A given function need not be constant on the classes.
@@ -113,7 +122,7 @@ class PoissonMap final : public VectorMap {
     lift_.empty() ? state_.set_zero() : conduction_->apply_to_lift(a, lift_, state_);
     for (double& value : state_.values()) value = -value;
     add_to_columns(load_, state_);
-    conduction_->solve(state_);
+    conduction_->solve(state_, tolerance_);
     if (!lift_.empty()) add_to_columns(lift_, state_);
     forms_.apply(state_, readings);
     if (!offsets_.empty()) add_to_columns(offsets_, readings);
@@ -124,7 +133,7 @@ class PoissonMap final : public VectorMap {
   void perturb(ConstView changes, View readings) {
     const View loads = reshaped(work_, state_.rows(), changes.cols);
     conduction_->apply(changes, state_, loads);
-    conduction_->solve(loads);
+    conduction_->solve(loads, tolerance_);
     forms_.apply(loads, readings);
     for (double& value : readings.values()) value = -value;
   }
@@ -135,7 +144,7 @@ class PoissonMap final : public VectorMap {
     forms_.add_transposed(weights, adjoints);
     for (double& value : adjoints.values()) value = -value;
     level_.space.layout().sum_shared(adjoints);
-    conduction_->solve(adjoints);
+    conduction_->solve(adjoints, gradient_leeway * tolerance_);
     conduction_->sensitivity(adjoints, state_, gradients);
   }
 
@@ -150,6 +159,7 @@ class PoissonMap final : public VectorMap {
   Matrix state_;
   Vector work_;
   bool has_classes_;
+  double tolerance_ = strictest_tolerance;
   std::unique_ptr<Conduction> conduction_;
 };
 

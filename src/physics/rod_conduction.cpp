@@ -35,7 +35,7 @@ class RodConduction final : public Conduction {
 
   // With F the slope times the conductivity, F_k = F_0 - cumulative_load_k, and u rises by R_k F_k
   // in cell k.
-  void solve(View loads) override {
+  void solve(View loads, double /*tolerance*/) override {
     const std::span<double> load = loads.values();
     double sum = 0;
     for (std::size_t k = 1; k < cumulative_load_.size(); ++k)

@@ -27,15 +27,17 @@ class DenseRoot final : public SquareRoot {
   int dimension() const override { return fields_.rows(); }
   int size() const override { return fields_.cols(); }
   double cost() const override { return dense_product_cost(dimension(), size()); }
-  void apply(ConstView z, View values) const override {
-    multiply(fields_, Op::transposed, z, Op::plain, values);
-  }
-  void apply_transposed(View values, View z) const override {
-    multiply(fields_, Op::plain, values, Op::plain, z);
-  }
+  void apply(ConstView z, View values) const override;
+  void apply_transposed(View values, View z) const override;
 
  private:
+  /// A product with a large matrix waits for memory, so batches of chains read a copy in single
+  /// precision. That changes the prior's covariance by a part in ten million.
+  bool is_rounded_for(ConstView block) const;
+  Strided<const float> rounded() const;
+
   Matrix fields_;
+  mutable std::vector<float> rounded_;
 };
 
 class DiagonalRoot final : public SquareRoot {

@@ -68,7 +68,14 @@ ForwardModel::ForwardModel(const Physics& equation, const Discretisation& on,
   } else if (!truth) {
     signal_ = on.sensors.entries.select(data.values);
   }
-  if (!has_offset()) return;
+  if (!has_offset()) {
+    const double datum = map_->baseline().datum;
+    double squares = 0;
+    for (const double value : signal_) squares += (value - datum) * (value - datum);
+    amplitude_ = std::sqrt(on.grid.space.sum(squares) / data.size());
+    if (!physics.traits().is_linear) map_->set_tolerance(step_tolerance());
+    return;
+  }
 
   offset_ = central_readings(*map_);
   // Unknowns that may stand anywhere have units of their own, so their readings give their size.

@@ -5,6 +5,8 @@
 #include "linalg/batch_factor.hpp"
 #include "linalg/blocks.hpp"
 #include "linalg/panel_factor.hpp"
+#include "physics/conductivity_matrix.hpp"
+#include "priors/square_root.hpp"
 #include "support.hpp"
 
 namespace eigenbayes::detail {
@@ -177,6 +179,44 @@ TEST(Kernels, ThinProductsMatchBlasAndRoundEachVectorAlone) {
       dots_with_rows(a, as_row(vectors.row(k)), as_writable_row(own_dots));
       add_rows(a, as_row(own_dots), as_writable_row(own_sum));
       EXPECT_EQ(largest_difference(own_sum, sums.row(k)), 0) << "seed " << seed;
+    }
+  }
+}
+
+TEST(Kernels, LargeRootTakesBatchesInSinglePrecision) {
+  const Matrix fields = random_matrix(701, 3001, 1);
+  const DenseRoot root(fields);
+  const Matrix z = random_matrix(fields.rows(), batch_width, 2);
+  Matrix values(fields.cols(), batch_width);
+  root.apply(z, values);
+  const double gap =
+      largest_difference(values.values(), product(fields, z, Op::transposed).values());
+  EXPECT_TRUE(gap > 1e-9 && gap < 1e-5) << gap;
+  Matrix back(z.rows(), batch_width);
+  root.apply_transposed(values, back);
+  EXPECT_NEAR(dot(back.values(), z.values()) / dot(values.values(), values.values()), 1, 1e-13);
+}
+
+TEST(Kernels, HexahedraTakeBatchesAsTheyDoSingleColumns) {
+  const DistributedMesh mesh(Comm(), unit_box(Shape::hexahedron, 2));
+  for (int degree = 1; degree <= most_cube_side; ++degree) {
+    const Space space(mesh, degree);
+    std::vector<int> classes(conduction_sites(space).size());
+    std::iota(classes.begin(), classes.end(), 0);
+    std::vector<Frame> roots(classes.size());
+    Random random(degree, Purpose::test_field);
+    for (Frame& root : roots) {
+      for (Point& column : root.columns) random.fill_normal(column);
+    }
+    const auto matrix = make_conductivity_matrix(space, classes, roots);
+    const Matrix a = random_matrix(static_cast<int>(classes.size()), batch_width, 1);
+    const Matrix u = random_matrix(space.size(), batch_width, 2);
+    Matrix images(space.size(), batch_width);
+    matrix->apply(a, u, images);
+    for (int k = 0; k < batch_width; ++k) {
+      Vector image(space.size());
+      matrix->apply(as_column(a.column(k)), as_column(u.column(k)), as_writable_column(image));
+      EXPECT_LT(largest_difference(images.column(k), image), 1e-11) << degree;
     }
   }
 }

@@ -20,6 +20,7 @@ struct MapCase {
   int degree;
   Input input = Input::nodal;
   bool is_reduced = false;
+  int cells = 2;  ///< along each axis, except on a rod
 };
 
 void PrintTo(const MapCase& map, std::ostream* out) { *out << map.name; }
@@ -177,7 +178,7 @@ class BoundMap {
  protected:
   explicit BoundMap(const MapCase& map)
       : model_(model_of(map)),
-        mesh_(world(), unit_box(map.shape, map.shape == Shape::segment ? 9 : 2)),
+        mesh_(world(), unit_box(map.shape, map.shape == Shape::segment ? 9 : map.cells)),
         level_(mesh_, map.degree, boundary_of(model_), SolverKind::direct, 100) {
     UnknownField unknown{formula([](const Point& x) { return 1 + x[0]; }),
                          map.input == Input::nodal};
@@ -376,6 +377,55 @@ TEST_P(ReducedBasisMap, EqualsTheFullModelAtOtherNumbers) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Maps, ReducedBasisMap, testing::ValuesIn(maps_with_numbers()), by_name);
+
+/// Too large for a BatchFactor, so that batches are solved by iteration.
+class LargeSolid : public testing::TestWithParam<MapCase>, protected BoundMap {
+ protected:
+  LargeSolid() : BoundMap(GetParam()) {}
+};
+
+// The second column is so rough that it needs a factorisation, and the last has no solution.
+TEST_P(LargeSolid, BatchKeepsItsToleranceAndRoundsEveryLaneAlike) {
+  ASSERT_EQ(map().takes_batches(), world().size() == 1);
+  if (world().size() > 1) return;
+  constexpr double tolerance = 1e-9;
+  field_map().set_tolerance(tolerance);
+  Matrix at = points(batch_width);
+  for (int i = 0; i < at.rows(); ++i) {
+    at(i, 0) = std::sqrt(at(i, 0));
+    at(i, 1) = std::pow(at(i, 1), 8);
+  }
+  at(0, 3) = -1;
+  Matrix out = weights(batch_width);
+  const Matrix values = evaluate(at);
+  const Matrix gradients = apply_transposed(out);
+  EXPECT_TRUE(std::isnan(values(0, 3)));
+  for (int k = 0; k < 3; ++k) {
+    EXPECT_LT(relative_error(column(values, k), evaluate(column(at, k))), 10 * tolerance);
+    EXPECT_LT(relative_error(column(gradients, k), apply_transposed(column(out, k))), 1e-4);
+  }
+  // The first was iterated, and so differs by more than rounding.
+  EXPECT_GT(relative_error(column(values, 0), evaluate(column(at, 0))), 1e-14);
+
+  for (Matrix* block : {&at, &out}) {
+    block->set_column(3, block->column(0));
+    block->set_column(0, block->column(2));
+    block->set_column(1, block->column(2));
+  }
+  EXPECT_EQ(evaluate(at).column(3), values.column(0));
+  EXPECT_EQ(apply_transposed(out).column(3), gradients.column(0));
+}
+
+std::vector<MapCase> large_solids() {
+  const std::string model =
+      "kind = 'poisson'\n source = '3 + x'\n"
+      "boundary = {right = {robin = 2, ambient = 1}, left.dirichlet = '1 + y', rest.neumann = 0.3}";
+  return {{"Hexahedra", model, Shape::hexahedron, 3, Input::nodal, false, 4},
+          {"HexahedraInClasses", model, Shape::hexahedron, 2, Input::in_classes, false, 7},
+          {"Tetrahedra", model, Shape::tetrahedron, 2, Input::nodal, false, 7}};
+}
+
+INSTANTIATE_TEST_SUITE_P(Maps, LargeSolid, testing::ValuesIn(large_solids()), by_name);
 
 class PoissonBlock : public testing::Test, protected BoundMap {
  protected:

@@ -1,0 +1,130 @@
+#include "physics/batch_iteration.hpp"
+
+#include <cmath>
+#include <cstring>
+
+#include "core/error.hpp"
+
+namespace eigenbayes::detail {
+namespace {
+
+/// About the price of factorising a batch's matrices.
+constexpr int most_iterations = 25;
+
+SparseRows without_zeros(const Pattern& pattern, std::span<const double> entries) {
+  SparseRows rows;
+  for (int i = 0; i < pattern.rows() && !entries.empty(); ++i) {
+    for (std::int64_t k = pattern.row_start[i]; k < pattern.row_start[i + 1]; ++k) {
+      if (entries[k] != 0) rows.add(pattern.columns[k], entries[k]);
+    }
+    rows.end_row();
+  }
+  return rows;
+}
+
+/// Visits each entry of a block by its index and its column.
+template <class Visit>
+void for_each_entry(const Matrix& block, const Visit& visit) {
+  for (std::size_t first = 0; first < block.values().size(); first += batch_width) {
+    for (int c = 0; c < batch_width; ++c) visit(first + c, c);
+  }
+}
+
+std::array<double, batch_width> products(const Matrix& a, const Matrix& b) {
+  std::array<double, batch_width> sums{};
+  for_each_entry(a, [&](std::size_t k, int c) { sums[c] += a.data()[k] * b.data()[k]; });
+  return sums;
+}
+
+}  // namespace
+
+BatchIteration::BatchIteration(const SystemFamily& family, ConductivityMatrix& matrix,
+                               std::span<const double> transfer, Vector centre)
+    : matrix_(matrix),
+      transfer_(without_zeros(family.pattern(), transfer)),
+      centre_(std::move(centre)),
+      central_(family.make_direct_solver()),
+      a_(static_cast<int>(centre_.size()), batch_width),
+      inverted_(a_),
+      solution_(family.pattern().rows(), batch_width),
+      residual_(solution_),
+      direction_(solution_),
+      image_(solution_),
+      middle_(solution_),
+      padded_(solution_.rows(), lanes) {
+  Vector entries(family.pattern().entries());
+  matrix.assemble(as_column(centre_), as_writable_column(entries));
+  add_scaled(1, transfer, entries);
+  if (!central_->factorise(entries)) fail("the model is singular at the prior's mean");
+}
+
+void BatchIteration::set(ConstView a) {
+  copy(a, a_);
+  for (int i = 0; i < a.rows; ++i) {
+    for (int c = 0; c < batch_width; ++c) inverted_(i, c) = centre_[i] * (centre_[i] / a(i, c));
+  }
+}
+
+void BatchIteration::apply(ConstView a, ConstView u, View result) {
+  matrix_.apply(a, u, result);
+  if (transfer_.rows() > 0) transfer_.add_transposed(u, result);
+}
+
+void BatchIteration::solve_central(ConstView loads, View solutions) {
+  constexpr std::size_t bytes = batch_width * sizeof(double);
+  for (int i = 0; i < loads.rows; ++i) std::memcpy(&padded_(i, 0), &loads(i, 0), bytes);
+  central_->solve(padded_);
+  for (int i = 0; i < loads.rows; ++i) std::memcpy(&solutions(i, 0), &padded_(i, 0), bytes);
+}
+
+BatchIteration::Numbers BatchIteration::precondition() {
+  solve_central(residual_, middle_);
+  apply(inverted_, middle_, image_);
+  solve_central(image_, image_);
+  return products(image_, residual_);
+}
+
+// The residual's rows at the fixed nodes count for nothing, since the factor leaves zeros there.
+std::array<bool, batch_width> BatchIteration::solve(View loads, double tolerance) {
+  copy(loads, residual_);
+  solution_.set_zero();
+  const Numbers first = precondition();
+  direction_ = image_;
+  Numbers energies = first;  // of the errors, about
+  Numbers rates{1, 1, 1, 1};
+  std::array<bool, batch_width> done{};
+  // A column that is not a number has failed, and no solver would mend it.
+  const auto are_done = [&](const Numbers& factors) {
+    for (int c = 0; c < batch_width; ++c)
+      done[c] = done[c] || !(factors[c] * energies[c] > tolerance * tolerance * first[c]);
+    return std::ranges::count(done, false) == 0;
+  };
+  double* const x = solution_.data();
+  double* const r = residual_.data();
+  double* const p = direction_.data();
+  const double* const q = image_.data();
+  for (int iteration = 0; iteration < most_iterations && !are_done({1, 1, 1, 1}); ++iteration) {
+    apply(direction_, image_);
+    Numbers factors = products(direction_, image_);
+    for (int c = 0; c < batch_width; ++c) factors[c] = done[c] ? 0 : energies[c] / factors[c];
+    for_each_entry(image_, [=](std::size_t k, int c) {
+      x[k] += factors[c] * p[k];
+      r[k] -= factors[c] * q[k];
+    });
+    // The error is taken to have fallen as it did last time, which spares the last two solves.
+    if (are_done(rates)) break;
+    const Numbers next = precondition();
+    for (int c = 0; c < batch_width; ++c) {
+      rates[c] = done[c] ? 0 : next[c] / energies[c];
+      if (!done[c]) energies[c] = next[c];
+    }
+    for_each_entry(image_, [=](std::size_t k, int c) { p[k] = q[k] + rates[c] * p[k]; });
+  }
+  for (int c = 0; c < batch_width; ++c) {
+    for (int i = 0; i < loads.rows && done[c]; ++i)
+      loads(i, c) = std::isfinite(energies[c]) ? solution_(i, c) : NAN;
+  }
+  return done;
+}
+
+}  // namespace eigenbayes::detail
