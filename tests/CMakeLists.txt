@@ -57,7 +57,8 @@ set_tests_properties(unit_on_1_ranks cli_closed_forms cli_eigenvalues cli_ellips
                      PROPERTIES COST 40)
 set_tests_properties(cli_chains cli_formats cli_informed cli_modes cli_posteriors cli_slurm
                      cli_python cli_python_guest PROPERTIES COST 30)
-set_tests_properties(cli_drawings PROPERTIES COST 20)
+set_tests_properties(cli_drawings cli_examples cli_wells cli_flow cli_prior_shapes
+                     cli_pumping_tests cli_clusters PROPERTIES COST 20)
 set_tests_properties(cli_experiments cli_narrow_features cli_own_files cli_replacing cli_unknowns
                      cli_report cli_whole_series cli_answers PROPERTIES COST 40)
 set_tests_properties(cli_install cli_parallel cli_study cli_unknown_scales PROPERTIES COST 20)

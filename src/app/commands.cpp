@@ -143,8 +143,7 @@ Plan plan_for(const Case& given, Context context) {
 }
 
 void say_plan(const Request& request, const Plan& plan, Log& log) {
-  if (plan.may_refine)
-    log.say("  (the first to be tried; a run refines it if it misses the tolerance)");
+  if (plan.may_refine) log.say("  (a run refines it if it misses the tolerance)");
   log.say("unknown: " + plan.unknown);
   log.say("method: " + plan.method);
   if (plan.modes > 0) log.say(fmt::format("modes: {}", plan.modes));

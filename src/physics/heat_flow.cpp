@@ -4,6 +4,7 @@
 #include "fem/integration.hpp"
 #include "linalg/dense.hpp"
 #include "physics/slow_modes.hpp"
+#include "physics/stepped_forms.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -17,8 +18,6 @@ constexpr double narrow_window = 16;
 
 /// With more times than this, a state for each takes too much memory.
 constexpr int most_summed_states = 4;
-/// The stepped forms may take 800 MB.
-constexpr double most_stored_entries = 1e8;
 
 /// As the load is of a body that starts at the temperature of its surroundings. Collective.
 bool is_zero(const Vector& load, const Comm& comm) {
@@ -150,13 +149,11 @@ void HeatFlow::expect_columns(int count) {
     const auto forms = static_cast<int>(layout.comm().sum(std::int64_t{window.forms.rows()}));
     const double entries = static_cast<double>(layout.total()) * forms * window.decay.cols();
     const int solves = window.decay.cols();
-    // In the time of one solve, a dense product does this many multiplications for each node.
-    const double dense_per_solve =
-        std::array{50.0, 300.0, 1500.0}[equation_.space.mesh().dim() - 1];
-    const double stored_cost = solves * (forms + count * forms / dense_per_solve);
+    const double stored_cost =
+        solves * (forms + cost_of_products(forms, count, equation_.space.mesh().dim()));
     if (window.adjoints) continue;
-    const bool steps_forms =
-        stored_cost <= 0.7 * count * solves && stored + entries <= most_stored_entries;
+    const bool steps_forms = stored_cost <= stepped_cost_share * count * solves &&
+                             stored + entries <= most_stepped_entries;
     std::optional<Eigenpairs> modes;
     if (layout.comm().sum(std::ssize(window.readings)) <= layout.total())
       modes = slow_modes(equation_, window.span, window.polynomial.error(window.span),

@@ -59,11 +59,12 @@ struct UnknownField {
   Vector knots;
 };
 
-/// What a bound map holds, for the memory estimate.
+/// What a bound map holds, for the estimates of memory and time.
 struct MapFootprint {
   int factorisations = 1;
   bool has_conductivity_field = false;
-  bool is_symmetric = true;  ///< as multigrid needs
+  bool is_symmetric = true;    ///< as multigrid needs
+  bool takes_batches = false;  ///< on most meshes
 };
 
 /// An equation with its options. docs/extending.md shows how to add one. Members that take a mesh

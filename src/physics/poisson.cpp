@@ -186,7 +186,7 @@ class Poisson final : public Physics {
   std::optional<std::string> key(bool /*forcing*/) const override { return source_.key(); }
 
   MapFootprint footprint(const Vector& /*times*/) const override {
-    return {.has_conductivity_field = true};
+    return {.has_conductivity_field = true, .takes_batches = true};
   }
 
   // The harmonic mean in 1D and the geometric in 2D are exact for a log-normal conductivity, and

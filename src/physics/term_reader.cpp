@@ -1,16 +1,9 @@
 #include "physics/term_reader.hpp"
 
 #include "linalg/dense.hpp"
+#include "physics/stepped_forms.hpp"
 
 namespace eigenbayes::detail {
-namespace {
-
-/// The stepped forms may take 800 MB.
-constexpr double most_stored_entries = 1e8;
-/// In the time of one solve, a dense product does this many multiplications for each node.
-constexpr std::array dense_per_solve{50.0, 300.0, 1500.0};
-
-}  // namespace
 
 TermReader::TermReader(const Space& space, const Sampling& sampling, Pencil& pencil,
                        const RationalRule& rule, int expected_columns, const ReducedBasis* reduced)
@@ -23,14 +16,14 @@ TermReader::TermReader(const Space& space, const Sampling& sampling, Pencil& pen
       all_forms_(static_cast<int>(space.comm().sum(std::int64_t{sampling.forms.rows()}))),
       first_form_(static_cast<int>(space.comm().offset(sampling.forms.rows()))) {}
 
-// Where few forms read many columns, it is cheaper to step each form backwards once.
 bool TermReader::uses_adjoints(int width) {
   columns_ += width;
   const double count = std::max(columns_, expected_columns_);
   const double stored_cost =
-      padded_width(all_forms_) + count * all_forms_ / dense_per_solve[space_.mesh().dim() - 1];
+      padded_width(all_forms_) + cost_of_products(all_forms_, count, space_.mesh().dim());
   const double entries = static_cast<double>(space_.layout().total()) * all_forms_ * rule_.terms();
-  if (!adjoints_ && rule_.terms() > 0 && stored_cost < 0.7 * count && entries < most_stored_entries)
+  if (!adjoints_ && rule_.terms() > 0 && stored_cost < stepped_cost_share * count &&
+      entries < most_stepped_entries)
     step_forms();
   return adjoints_.has_value();
 }

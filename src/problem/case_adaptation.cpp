@@ -13,6 +13,7 @@
 #include "problem/numbered_likelihood.hpp"
 #include "problem/point_sources.hpp"
 #include "problem/prior_resolution.hpp"
+#include "problem/run_time.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -347,8 +348,22 @@ ErrorEstimate CaseAdaptation::foreseen_error(std::span<const Unknown> fitted) {
   return error;
 }
 
-void CaseAdaptation::foresee() {
-  mesh_.adapt([&] { return foreseen_error(); }, [] {});
+std::optional<int> CaseAdaptation::rehearse() {
+  constexpr double most_seconds = 0.8;
+  std::optional<int> solves;
+  const auto look = [&] {
+    ErrorEstimate error = foreseen_error();
+    if (error.excess > 1 || !plan_.domain.can_adapt() || plan_.places() ||
+        assessment_seconds(mesh_.workload()) > most_seconds)
+      return error;
+    InverseProblem problem(present().grid);
+    assess(problem, error);
+    if (const auto stepping = problem.model ? problem.model->map().time_stepping() : std::nullopt)
+      solves = stepping->solves;
+    return error;
+  };
+  mesh_.adapt(look, [] {});
+  return solves;
 }
 
 /// Builds the unknowns and the model on the present mesh, as far as it takes to find it wanting.

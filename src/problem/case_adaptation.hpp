@@ -14,8 +14,9 @@ class CaseAdaptation {
   /// Both must outlive it.
   CaseAdaptation(const CasePlan& plan, AdaptiveMesh& mesh);
 
-  /// Refines the mesh as far as that takes no solve.
-  void foresee();
+  /// Refines the mesh as adapt() would, for as long as judging one takes only moments. Returns the
+  /// solves that a column takes in time, if it got as far as to know.
+  std::optional<int> rehearse();
   void adapt(InverseProblem& problem);
   /// Refuses or warns of what the final mesh misses, and reports its error.
   void judge(InverseProblem& problem) const;

@@ -59,7 +59,7 @@ class Builder final : public CaseBuilder {
     adaptation_.emplace(plan_, *mesh_);
     validate_fields();
     place_points();
-    if (command == Command::check) adaptation_->foresee();
+    if (command == Command::check) rehearsed_solves_ = adaptation_->rehearse();
     // A study's groups each run all the chains of a replicate.
     if (plan_.samples() && command == Command::run) {
       SamplerOptions& sampler = plan_.inference.sampler;
@@ -68,8 +68,9 @@ class Builder final : public CaseBuilder {
   }
 
   RunPlan plan() const override {
-    return {plan_.traits.name, mesh_->workload(), allocation_, plan_.data->size(),
-            plan_.domain.can_adapt()};
+    Workload work = mesh_->workload();
+    work.solves_per_column = rehearsed_solves_.value_or(work.solves_per_column);
+    return {plan_.traits.name, work, allocation_, plan_.data->size(), plan_.domain.can_adapt()};
   }
   double checkpoint_seconds() const override { return setup_.checkpoint_seconds; }
   const InferenceOptions& inference() const override { return plan_.inference; }
@@ -97,6 +98,7 @@ class Builder final : public CaseBuilder {
   Allocation allocation_;
   std::optional<AdaptiveMesh> mesh_;
   std::optional<CaseAdaptation> adaptation_;
+  std::optional<int> rehearsed_solves_;
 };
 
 // The steps of the constructor.

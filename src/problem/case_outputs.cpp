@@ -13,8 +13,6 @@ namespace {
 
 constexpr std::size_t coverage_points = 256;
 constexpr std::size_t coverage_times = 64;
-/// Of the output times, this many get a map of the state.
-constexpr std::size_t most_mapped_times = 12;
 /// A history is drawn at this many of the readings' times, besides those that are listed.
 constexpr std::size_t plotted_times = 1000;
 /// The leading coordinates stand in for a field's coefficients, where there is no field.

@@ -24,6 +24,8 @@ constexpr double most_states = 2e6;
 constexpr int least_resolved_modes = 4;
 /// About how many directions of a tail the readings see, unless they are fewer themselves.
 constexpr int expected_directions = 300;
+/// Of a column, for each factorisation in time.
+constexpr int usual_solves = 15;
 /// One mesh serves all the truths of a study. It is made for shapes this many of their priors' sds
 /// finer than the medians.
 constexpr double study_shape_sds = 1;
@@ -285,6 +287,9 @@ void CasePlan::plan_work() {
   work.is_linear = traits.is_linear;
   work.draws_truth = draws_truth();
   work.map = physics->footprint(data->times);
+  work.sensors = data->file.empty() && setup.truth && setup.truth->points ? *setup.truth->points
+                                                                          : outlook.sensors;
+  if (traits.has_time) work.solves_per_column = usual_solves * work.map.factorisations;
   for (const PlannedField& field : fields) {
     int added = 0;
     if (field.covariance->needs(domain.dim()).is_whole) {
@@ -308,6 +313,7 @@ void CasePlan::plan_work() {
     work.draws = inference.draws;
     // The states at the probes and their maps each have factorisations of their own.
     if (!state_times().empty()) work.map.factorisations *= 3;
+    work.state_maps = static_cast<int>(std::min(state_times().size(), most_mapped_times));
   }
   work.histories = static_cast<int>(setup.unknowns.histories.size());
   if (work.histories > 0)

@@ -8,6 +8,9 @@
 
 namespace eigenbayes::detail {
 
+/// Of the output times, this many get a map of the state.
+constexpr std::size_t most_mapped_times = 12;
+
 /// An unknown field, as far as it is settled before there is a mesh.
 struct PlannedField {
   const PriorOptions& options;

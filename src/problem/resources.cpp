@@ -6,6 +6,7 @@
 #include "core/memory.hpp"
 #include "physics/conductivity_matrix.hpp"
 #include "physics/slow_modes.hpp"
+#include "physics/stepped_forms.hpp"
 #include "problem/likelihoods.hpp"
 #include "problem/run_time.hpp"
 #include "spectral/slicing.hpp"
@@ -39,11 +40,14 @@ constexpr double least_gain_of_groups = 0.1;
 constexpr double least_gain_of_multigrid = 0.3;
 constexpr double least_seconds_saved = 0.3;
 
+/// For what the sizes above leave out, and for memory that is freed but not given back.
+constexpr double margin = 1.15;
+
 struct MemoryUse {
   double basis;  ///< grows with the modes
   double data;   ///< grows with the observations
   double mesh;   ///< the rest
-  double total() const { return idle_rank_bytes + basis + data + mesh; }
+  double total() const { return idle_rank_bytes + margin * (basis + data + mesh); }
 };
 
 /// A factor, and the work space of its block solves.
@@ -90,6 +94,22 @@ double field_bytes(const Workload& work, int ranks, int ranks_per_solve) {
          (work.chains > 0 ? draw_buffer_bytes : 0);
 }
 
+/// Few sensors are stepped backwards in time once, and every term is kept.
+double stepped_sensor_bytes(const Workload& work) {
+  const double columns = work.modes + (work.has_matrix ? work.added_modes : 2 * assumed_rank);
+  if (!work.has_time || !work.is_linear || work.sensors > columns) return 0;
+  const double entries = work.mesh.nodes() * work.sensors * work.solves_per_column;
+  // The terms may be fewer than foreseen.
+  return entries < 2 * most_stepped_entries ? number_bytes * std::min(entries, most_stepped_entries)
+                                            : 0;
+}
+
+/// A Gaussian posterior's maps of the state, in each of its informed directions, and a copy.
+double map_bytes(const Workload& work) {
+  const double rank = std::min(work.observations, assumed_rank);
+  return work.chains > 0 ? 0 : 2 * number_bytes * work.mesh.nodes() * work.state_maps * rank;
+}
+
 /// Measured, for a smoother with three knots to a time.
 double history_bytes(const Workload& work) {
   constexpr double bytes_per_time = 14000;
@@ -126,6 +146,7 @@ MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, Solve
                                                       solver_bytes(finer, ranks_per_solve, solver)
                                         : 0;
   const double answer = work.prior_factorisations * factor + output_bytes(work) + truth +
+                        (stepped_sensor_bytes(work) + map_bytes(work)) / ranks_per_solve +
                         field_bytes(work, ranks, ranks_per_solve);
   const int slow = work.has_time && mesh.dim() < 3 && solver == SolverKind::direct
                        ? affordable_slow_modes(most_solves_a_column * parameters)

@@ -19,13 +19,16 @@ struct Workload {
   int modes = 0;
   int added_modes = 0;  ///< about how many directions of a whole series' tail will join them
   double observations = 0;
+  double sensors = 0;
   double probes = 0;
   double history_times = 0;  ///< at which unknown histories are read
   int histories = 0;
   bool checks_readings = false;  ///< whether the model is also solved at the next degree
   bool is_linear = true;
   bool has_time = false;
-  int numbers = 0;  ///< of the model
+  int solves_per_column = 1;
+  int state_maps = 0;  ///< the times at which the state is wanted at every node
+  int numbers = 0;     ///< of the model
   MapFootprint map;
   int prior_factorisations = 0;
   bool draws_truth = false;

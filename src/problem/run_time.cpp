@@ -11,8 +11,9 @@ namespace {
 constexpr double start_up = 0.1;
 constexpr double per_whole_cell = 6e-6;     // to read or make it, and to send it
 constexpr double per_element_entry = 3e-8;  // to assemble all the matrices that a run needs
-constexpr double per_ordered_entry = 3e-7;
-constexpr double per_flop = 1 / 45e9;
+constexpr double per_ordered_entry = 1e-7;
+constexpr double per_flop = 1 / 60e9;
+constexpr double per_coordinate = 1e-7;  // of a chain, in its prior and its reference
 /// For one column of a block.
 constexpr double per_factor_entry = 7e-11;
 constexpr double per_matrix_entry = 2e-10;
@@ -30,13 +31,15 @@ constexpr double share_per_halving = 0.05;
 /// Groups wait for the slowest, and compete for the cache with copies of the same matrices.
 constexpr double slowdown_of_groups = 1.15;
 
-/// For each factorisation in time.
-constexpr double solves_per_column = 15;
 /// The blocks that a run solves for beside the modes: offsets, truths and draws.
 constexpr double further_blocks = 2;
+/// Maps of the state take the informed directions, and draws of the others.
+constexpr double blocks_of_maps = 150;
 /// The gradients that a chain takes, with its warm-up, and that Laplace's approximation takes.
 constexpr double gradients_of_a_chain = 4000;
 constexpr double gradients_of_laplace = 1000;
+/// What a gradient costs where chains go side by side.
+constexpr double share_in_a_batch = 0.4;
 constexpr double evaluations_for_a_number = 25;
 
 /// The times of one group.
@@ -84,38 +87,53 @@ double eigenbasis_seconds(const Workload& work, const Solves& solves, int groups
   return std::ceil(1.0 * slices / groups) * each;
 }
 
+double model_seconds(const Workload& work, const Solves& on, double blocks) {
+  return work.map.factorisations * on.factorisation + blocks * work.solves_per_column * on.block;
+}
+
+double assessment_seconds(const Workload& work, const Allocation& layout, int groups) {
+  const Solves solves(work.mesh, layout, groups);
+  const Solves finer(at_next_degree(work.mesh), layout, groups);
+  double seconds = per_whole_cell * work.whole_cells + solves.setup +
+                   eigenbasis_seconds(work, solves, groups, layout.solver);
+  if (work.modes > 0) seconds += finer.setup / 3;
+  if (work.observations > 0 && (work.checks_readings || finer_solve_is_cheap(work.mesh)))
+    seconds += finer.setup + model_seconds(work, finer, 2);
+  return seconds;
+}
+
 }  // namespace
+
+double assessment_seconds(const Workload& work) { return assessment_seconds(work, {}, 1); }
 
 double predicted_seconds(const Workload& work, int ranks, const Allocation& layout) {
   const int groups = ranks / layout.ranks_per_solve;
   const Solves solves(work.mesh, layout, groups);
-  const Solves finer(at_next_degree(work.mesh), layout, groups);
-  const double terms = work.has_time ? solves_per_column * work.map.factorisations : 1;
-  const auto model = [&](const Solves& on, double blocks) {
-    return work.map.factorisations * on.factorisation + blocks * terms * on.block;
-  };
-  double seconds = start_up + per_whole_cell * work.whole_cells + solves.setup +
-                   eigenbasis_seconds(work, solves, groups, layout.solver);
-  if (work.modes > 0) seconds += finer.setup / 3;
+  const double terms = work.solves_per_column;
+  double seconds = start_up + assessment_seconds(work, layout, groups);
   if (work.observations == 0) return seconds;
 
-  if (work.checks_readings || finer_solve_is_cheap(work.mesh))
-    seconds += finer.setup + model(finer, 2);
   // Every group finds a tail's directions for itself.
   const double added_blocks = 1.0 * work.added_modes / lanes;
-  seconds += model(solves, further_blocks + added_blocks) +
-             work.prior_factorisations * (solves.factorisation + 4 * added_blocks * solves.block);
   const double parameters = work.modes + work.added_modes;
-  if (work.is_linear) seconds += std::ceil(parameters / lanes / groups) * terms * solves.block;
+  double blocks = added_blocks + (work.is_linear ? std::ceil(parameters / lanes / groups) : 0);
+  // Few sensors are stepped in place of the columns.
+  if (work.is_linear && work.has_time) blocks = std::min(blocks, std::ceil(work.sensors / lanes));
+  seconds += model_seconds(work, solves, further_blocks + blocks) +
+             work.prior_factorisations * (solves.factorisation + 4 * added_blocks * solves.block);
+  if (work.is_linear && work.state_maps > 0) seconds += blocks_of_maps * terms * solves.block;
   seconds += per_flop * parameters * parameters *
              (work.observations + work.mesh.nodes() + parameters) / ranks;
 
-  const double gradient =
-      work.map.factorisations * solves.factorisation + 2 * terms * solves.vector;
+  const double gradient = work.map.factorisations * solves.factorisation +
+                          2 * terms * solves.vector + per_coordinate * work.replicated_parameters;
   seconds += std::ceil(evaluations_for_a_number * work.numbers / groups) * gradient;
   if (work.is_linear) return seconds;
-  return seconds + gradient * (gradients_of_laplace +
-                               gradients_of_a_chain * std::ceil(1.0 * work.chains / groups));
+  const double chains = std::ceil(1.0 * work.chains / groups);
+  const double in_turn = work.map.takes_batches && layout.ranks_per_solve == 1
+                             ? share_in_a_batch * batch_width * std::ceil(chains / batch_width)
+                             : chains;
+  return seconds + gradient * (gradients_of_laplace + gradients_of_a_chain * in_turn);
 }
 
 }  // namespace eigenbayes::detail

@@ -15,6 +15,9 @@ CHANGES = {
     "sections": {"output.section": [{"from": [0, k / 20], "to": [1, k / 20]} for k in range(20)]},
     "draws": {"output.draws": 20000},
     "read-directly": {"model.time": 0, "truth.points": 700},
+    "refined-for-a-wind": {"model": {"kind": "heat", "conductivity": 0.01, "velocity": [1, 0.3]},
+                           "truth.times": [0.1, 0.2, 0.4], "truth.points": 20, "data.sigma": 0.01,
+                           "prior": {"kind": "matern", "nu": 2, "length": 0.3, "sd": 1}},
     "truth-from-the-prior": {**CUBE, "truth.field": "prior", "truth.points": 20},
     "conductivity": {**CUBE, "model": {"kind": "poisson"}, "data.sigma": 0.005, "truth.points": 20,
                      "prior.alpha": 2, "inference": {"warmup": 0, "steps": 4}}}

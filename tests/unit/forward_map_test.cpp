@@ -378,7 +378,7 @@ TEST_P(ReducedBasisMap, EqualsTheFullModelAtOtherNumbers) {
 
 INSTANTIATE_TEST_SUITE_P(Maps, ReducedBasisMap, testing::ValuesIn(maps_with_numbers()), by_name);
 
-/// Too large for a BatchFactor, so that batches are solved by iteration.
+/// So large that batches are solved by iteration.
 class LargeSolid : public testing::TestWithParam<MapCase>, protected BoundMap {
  protected:
   LargeSolid() : BoundMap(GetParam()) {}
@@ -420,9 +420,8 @@ std::vector<MapCase> large_solids() {
   const std::string model =
       "kind = 'poisson'\n source = '3 + x'\n"
       "boundary = {right = {robin = 2, ambient = 1}, left.dirichlet = '1 + y', rest.neumann = 0.3}";
-  return {{"Hexahedra", model, Shape::hexahedron, 3, Input::nodal, false, 4},
-          {"HexahedraInClasses", model, Shape::hexahedron, 2, Input::in_classes, false, 7},
-          {"Tetrahedra", model, Shape::tetrahedron, 2, Input::nodal, false, 7}};
+  return {{"Hexahedra", model, Shape::hexahedron, 3, Input::nodal, false, 6},
+          {"TetrahedraInClasses", model, Shape::tetrahedron, 2, Input::in_classes, false, 10}};
 }
 
 INSTANTIATE_TEST_SUITE_P(Maps, LargeSolid, testing::ValuesIn(large_solids()), by_name);
