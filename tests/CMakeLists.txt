@@ -62,3 +62,8 @@ set_tests_properties(cli_drawings cli_examples cli_wells cli_flow cli_prior_shap
 set_tests_properties(cli_experiments cli_narrow_features cli_own_files cli_replacing cli_unknowns
                      cli_report cli_whole_series cli_answers PROPERTIES COST 40)
 set_tests_properties(cli_install cli_parallel cli_study cli_unknown_scales PROPERTIES COST 20)
+
+# These try what surrounds the solver. scripts/test leaves them to
+# `scripts/test --surroundings`, so that it ends within ten minutes on two cores.
+set_tests_properties(cli_clusters cli_docs cli_examples cli_hosts cli_install cli_python_guest
+                     cli_replacing cli_report cli_restarts cli_slurm PROPERTIES LABELS surroundings)

@@ -29,6 +29,7 @@ constexpr double located_point_bytes = 700;   // on the rank that has its cell
 constexpr double matern_node_bytes = 1000;    // a row of the covariance's factor
 constexpr double chain_node_bytes = 100;      // a chain's state and running moments
 constexpr double draw_buffer_bytes = 25e6;    // the draws that wait to be saved
+constexpr double gaussian_row_bytes = 8200;  // for each coordinate: the rows that are taken at once
 /// The informed directions that are allowed for, since their number is not known beforehand.
 constexpr double assumed_rank = 500;
 constexpr double most_solves_a_column = 20;  // for one time
@@ -91,7 +92,7 @@ double field_bytes(const Workload& work, int ranks, int ranks_per_solve) {
                        (work.is_linear ? number_bytes * rank * (nodes + work.observations) : 0);
   return prior + model / ranks_per_solve + 3 * number_bytes * rank * work.replicated_parameters +
          local_chains * (chain_node_bytes * nodes + 3 * number_bytes * work.observations) +
-         (work.chains > 0 ? draw_buffer_bytes : 0);
+         (work.chains > 0 ? draw_buffer_bytes : gaussian_row_bytes * work.replicated_parameters);
 }
 
 /// Few sensors are stepped backwards in time once, and every term is kept.

@@ -13,7 +13,8 @@ constexpr double per_whole_cell = 6e-6;     // to read or make it, and to send i
 constexpr double per_element_entry = 3e-8;  // to assemble all the matrices that a run needs
 constexpr double per_ordered_entry = 1e-7;
 constexpr double per_flop = 1 / 60e9;
-constexpr double per_coordinate = 1e-7;  // of a chain, in its prior and its reference
+constexpr double per_coordinate = 1e-7;   // of a chain, in its prior and its reference
+constexpr double per_matern_node = 2e-4;  // for its kriging weights, variances and draws
 /// For one column of a block.
 constexpr double per_factor_entry = 7e-11;
 constexpr double per_matrix_entry = 2e-10;
@@ -113,6 +114,7 @@ double predicted_seconds(const Workload& work, int ranks, const Allocation& layo
   double seconds = start_up + assessment_seconds(work, layout, groups);
   if (work.observations == 0) return seconds;
 
+  if (work.modes == 0) seconds += per_matern_node * work.replicated_parameters;
   // Every group finds a tail's directions for itself.
   const double added_blocks = 1.0 * work.added_modes / lanes;
   const double parameters = work.modes + work.added_modes;
