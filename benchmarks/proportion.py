@@ -34,6 +34,8 @@ def over_decades(bench: Bench, decades: int) -> str:
     path = bench.folder / f"{decades}.toml"
     text = PLATE.read_text().replace("time = 0.01\n", "").replace("points = 300\n", "")
     path.write_text(text.replace("[data]\n", f'[data]\nfile = "{decades}.csv"\n'))
+    bench.execute(bench.product_command("simulate", str(path), {}))
+    (bench.folder / "simulate/observations.csv").replace(bench.folder / f"{decades}.csv")
     return str(path)
 
 

@@ -303,8 +303,10 @@ void CasePlan::plan_work() {
     }
     work.added_modes += added;
     if (!uses_matrix()) {
-      work.replicated_parameters +=
-          field.covariance->coordinates(domain.dim(), work.mesh.nodes(), field.modes + added);
+      const double fixed = field.covariance->coordinates(domain.dim(), 0, field.modes + added);
+      work.fixed_coordinates += fixed;
+      work.coordinates_per_node +=
+          field.covariance->coordinates(domain.dim(), 1, field.modes + added) - fixed;
     }
   }
   if (command != Command::study && command != Command::simulate) {

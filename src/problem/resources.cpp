@@ -74,25 +74,25 @@ double conductivity_bytes(const Workload& work, const MeshPlan& mesh) {
 double output_bytes(const Workload& work) {
   constexpr double features = 256;  // of a remainder
   const double parameters = work.modes > 0 ? work.modes + work.added_modes
-                                           : std::min(work.replicated_parameters, assumed_rank);
+                                           : std::min(work.replicated_parameters(), assumed_rank);
   return number_bytes * (work.section_points * (4 * work.draws + 3 * parameters + 2 * features) +
                          work.draws * parameters);
 }
 
 /// What chains and Laplace's approximation add, beyond the model's solver.
 double field_bytes(const Workload& work, int ranks, int ranks_per_solve) {
-  if (work.replicated_parameters == 0) return 0;
+  if (work.replicated_parameters() == 0) return 0;
   const double nodes = work.mesh.nodes();
-  const double rank = std::min({work.observations, work.replicated_parameters, assumed_rank});
+  const double rank = std::min({work.observations, work.replicated_parameters(), assumed_rank});
   const double local_chains = std::ceil(static_cast<double>(work.chains) * ranks_per_solve / ranks);
-  const double prior = work.modes > 0
-                           ? 3 * number_bytes * nodes * work.replicated_parameters / ranks_per_solve
-                           : matern_node_bytes * work.replicated_parameters;
+  const double prior =
+      work.modes > 0 ? 3 * number_bytes * nodes * work.replicated_parameters() / ranks_per_solve
+                     : matern_node_bytes * work.replicated_parameters();
   const double model = conductivity_bytes(work, work.mesh) +
                        (work.is_linear ? number_bytes * rank * (nodes + work.observations) : 0);
-  return prior + model / ranks_per_solve + 3 * number_bytes * rank * work.replicated_parameters +
+  return prior + model / ranks_per_solve + 3 * number_bytes * rank * work.replicated_parameters() +
          local_chains * (chain_node_bytes * nodes + 3 * number_bytes * work.observations) +
-         (work.chains > 0 ? draw_buffer_bytes : gaussian_row_bytes * work.replicated_parameters);
+         (work.chains > 0 ? draw_buffer_bytes : gaussian_row_bytes * work.replicated_parameters());
 }
 
 /// Few sensors are stepped backwards in time once, and every term is kept.

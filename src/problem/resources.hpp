@@ -34,10 +34,15 @@ struct Workload {
   bool draws_truth = false;
   double section_points = 0;
   double draws = 0;  ///< along each section
-  /// Of a prior that every group holds whole; 0 for the conjugate series.
-  double replicated_parameters = 0;
+  /// The coordinates of priors that every group holds whole, as the conjugate series is not.
+  double fixed_coordinates = 0;
+  double coordinates_per_node = 0;
   int chains = 0;
   bool has_matrix = false;  ///< whether the posterior comes from G, and is spread if it is large
+
+  double replicated_parameters() const {
+    return fixed_coordinates + coordinates_per_node * mesh.nodes();
+  }
 };
 
 /// How a run is laid out over the ranks.

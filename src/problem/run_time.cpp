@@ -114,7 +114,7 @@ double predicted_seconds(const Workload& work, int ranks, const Allocation& layo
   double seconds = start_up + assessment_seconds(work, layout, groups);
   if (work.observations == 0) return seconds;
 
-  if (work.modes == 0) seconds += per_matern_node * work.replicated_parameters;
+  if (work.modes == 0) seconds += per_matern_node * work.replicated_parameters();
   // Every group finds a tail's directions for itself.
   const double added_blocks = 1.0 * work.added_modes / lanes;
   const double parameters = work.modes + work.added_modes;
@@ -128,7 +128,7 @@ double predicted_seconds(const Workload& work, int ranks, const Allocation& layo
              (work.observations + work.mesh.nodes() + parameters) / ranks;
 
   const double gradient = work.map.factorisations * solves.factorisation +
-                          2 * terms * solves.vector + per_coordinate * work.replicated_parameters;
+                          2 * terms * solves.vector + per_coordinate * work.replicated_parameters();
   seconds += std::ceil(evaluations_for_a_number * work.numbers / groups) * gradient;
   if (work.is_linear) return seconds;
   const double chains = std::ceil(1.0 * work.chains / groups);
