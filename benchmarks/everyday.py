@@ -41,8 +41,10 @@ def uncertain_properties(bench: Bench) -> None:
         "model.conductivity": "k", "unknown.k.kind": "number", "unknown.k.median": 45,
         "unknown.k.factor": 1.1, "model.boundary.rest.robin": "h", "unknown.h.kind": "number",
         "unknown.h.median": 300, "unknown.h.factor": 1.3}
-    for name, case, fixed, free in [("cooling_plate", plate, known_plate, {}),
-                                    ("block", case_file("block"), {}, uncertain_block)]:
+    pairs: list[tuple[str, str, dict[str, object], dict[str, object]]] = [
+        ("cooling_plate", plate, known_plate, {}),
+        ("block", case_file("block"), {}, uncertain_block)]
+    for name, case, fixed, free in pairs:
         known, uncertain = (bench.time_product(case, one) for one in (fixed, free))
         rows.append([name, f"{known.seconds:.3g}", f"{uncertain.seconds:.3g}",
                      f"{uncertain.seconds / known.seconds:.2f}", f"{uncertain.peak_mb:.0f}"])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from flow import write_tests
-from harness import ROOT, Bench, Case, overrides, print_table
+from harness import ROOT, Bench, Case, Command, overrides, print_table
 from histories import write_times
 from placement import write_candidates
 from proportion import PLATE, extended
@@ -25,13 +25,14 @@ def seconds(bench: Bench, case: str | Path, settings: Mapping[str, object],
     """Those of the three ways in, and of the report."""
     verb, flags = ("place", ["--sensors", str(sensors)]) if sensors else ("run", [])
     case = ROOT / "benchmarks/cases" / case
-    return [bench.execute(command)[0] for command in (
+    commands: list[Command] = [
         [*bench.product_command(verb, str(case), settings), *flags],
         ["env", f"PYTHONPATH={bench.program.parents[1] / 'python'}", sys.executable, "-B", "-c",
          IN_PYTHON, str(case), str(sensors), json.dumps(settings)],
         [str(bench.program.with_name("case_runner")), str(case), "from-cpp", str(sensors),
          *overrides(settings)[1::2]],
-        [str(bench.program), "report", verb])]
+        [str(bench.program), "report", verb]]
+    return [bench.execute(command)[0] for command in commands]
 
 
 def interfaces(bench: Bench) -> None:

@@ -150,7 +150,7 @@ constexpr std::array prior_kinds{PriorKind{"series", read_series}, PriorKind{"ma
 
 }  // namespace
 
-PriorOptions read_prior(Section& prior, UnknownRole role, FixedNodes fixed) {
+PriorOptions read_prior(Section& prior, const UnknownRole& role, FixedNodes fixed) {
   Section::Keys names;
   for (const PriorKind& kind : prior_kinds) names.push_back(kind.name);
   const PriorKind& kind = prior_kinds.at(prior.choice_or("kind", names, 0));

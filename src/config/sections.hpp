@@ -13,7 +13,7 @@ void read_model(Section& root, const DeclaredUnknowns& declared, Case& setup);
 /// Replaces the model's equation, and its physics with it.
 void set_equation(EquationOptions equation, Case& setup);
 /// From a field's own table. `fixed` is where a series vanishes by default.
-PriorOptions read_prior(Section& prior, UnknownRole role, FixedNodes fixed);
+PriorOptions read_prior(Section& prior, const UnknownRole& role, FixedNodes fixed);
 /// Sets the method, the sampler and the time between checkpoints.
 void read_inference(Section& root, Case& setup);
 

@@ -202,13 +202,12 @@ std::shared_ptr<const Timetable> DiscreteEquation::timetable_for(std::span<const
   if (drift > 0 && matrices_.drift() * sampling_.times.back() > RationalRule::most_drift) {
     refuse(
         "{} is too fast for so long a time: velocity^2 time / diffusivity reaches {:.3g} at t = "
-        "{:g}, "
-        "and the limit is {:g}. Check the units, or end sooner, or give the conductivity the "
+        "{:g}, and the limit is {:g}. Check the units, or end sooner, or give the conductivity the "
         "dispersion that the flow causes.",
         equation().options.velocity[0].origin, matrices_.drift() * sampling_.times.back(),
         sampling_.times.back(), RationalRule::most_drift);
   }
-  const auto timetable =
+  auto timetable =
       std::make_shared<const Timetable>(entries, sampling_.times, equation().options.starts_steady,
                                         tolerance_, drift > 0 ? drift / sampling_.times.back() : 0);
   if (drives.data() != drives_.data()) return timetable;  // a prediction's

@@ -168,6 +168,7 @@ class EquationPhysics final : public Physics {
         by_key.emplace(options_.experiments[k].boundary.key(false), k);
     }
     std::vector<int> numbers;
+    numbers.reserve(by_key.size());
     for (const auto& [key, number] : by_key) numbers.push_back(number);
     return numbers.empty() ? std::vector{0} : numbers;
   }

@@ -252,6 +252,7 @@ std::unique_ptr<FieldMap> make_experiment_map(const Level& level, const StatedEq
   std::vector<Group> groups;
   for (const int leader : leaders) {
     std::vector<bool> is_member;
+    is_member.reserve(options.experiments.size());
     for (int other = 0; other < std::ssize(options.experiments); ++other)
       is_member.push_back(!options.experiments[other].direct && key_of(other) == key_of(leader));
     auto [part, rows] = select(readout, [&](int experiment) { return is_member[experiment]; });

@@ -122,7 +122,7 @@ Vector oversize_at_sensors(const Discretisation& on, const Spectrum& spectrum,
 }
 
 SeenDetail seen_detail(const Spectrum& spectrum, const DataOutlook& outlook, int parameters,
-                       const Measurements& data, UnknownRole role) {
+                       const Measurements& data, const UnknownRole& role) {
   SeenDetail seen{outlook.weyl.wavenumber(parameters), 0, data.points};
   if (!role.is_initial) return seen;
   if (const ReadPoints read = points_read(data, role); !read.points.empty())

@@ -25,7 +25,7 @@ struct SeenDetail {
 };
 /// For readings that determine this many `parameters`. The result refers to `data`.
 SeenDetail seen_detail(const Spectrum& spectrum, const DataOutlook& outlook, int parameters,
-                       const Measurements& data, UnknownRole role);
+                       const Measurements& data, const UnknownRole& role);
 
 /// Raises the factors in `oversize` under weights so narrow that they feel detail which the mesh
 /// lacks.
