@@ -194,10 +194,14 @@ def test_another_program_holds_the_output_open(work):
         # HDF5 locks each file that it has open.
         def hold_new_files():
             for path in earlier.folder.rglob("*"):
-                with contextlib.suppress(FileNotFoundError):
+                try:
                     key = (path.name, path.stat().st_ino)
                     if path.suffix in (".h5", ".nc", ".hdf") and key not in held:
                         held[key] = stack.enter_context(h5py.File(path, "r"))
+                except OSError as error:
+                    # The run may move a file away before HDF5 opens it, or just after.
+                    if not isinstance(error, FileNotFoundError) and "stat info" not in str(error):
+                        raise
 
         hold_new_files()
         old_file = next(file for (name, _), file in held.items() if name == "chains.nc")
