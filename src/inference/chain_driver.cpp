@@ -94,6 +94,7 @@ class ChainDriver {
     save();
     assess(false);
     results_.fields = chains_.fields();
+    results_.ended_warmup_early = chains_.warmup() < plan_.warmup;
     collect_states();
     warn_of_trouble();
     return std::move(results_);
@@ -225,7 +226,7 @@ class ChainDriver {
         .method = traits_of(plan_.method).name,
         .reference = plan_.reference == Reference::prior ? "prior" : "laplace",
         .chains = plan_.chains,
-        .warmup = plan_.warmup,
+        .warmup = chains_.warmup(),
         .steps = steps,
         .thin = chains_.thin_at(steps),
         .step = chains_.step_size(),
@@ -237,7 +238,7 @@ class ChainDriver {
         .failed_solves = static_cast<std::int64_t>(tally.failed_solves),
         .divergences = static_cast<std::int64_t>(tally.divergences),
         .retunings = chains_.retunings(),
-        .discarded_steps = chains_.warmup_end() - plan_.warmup};
+        .discarded_steps = chains_.warmup_end() - chains_.warmup()};
     results_.draws = {archive_, plan_.chains, report.thin, steps, first_segment_};
     const std::vector<ColumnCheck> found =
         diagnose_columns(results_.draws, monitored_, bulk_only, grid_.world);
@@ -336,7 +337,7 @@ class ChainDriver {
     const auto step = static_cast<double>(chains_.step());
     if (steps == 0 && chains_.retunings() > 0) return;
     std::string line = steps == 0
-                           ? fmt::format("warm-up: step {} of {}", chains_.step(), plan_.warmup)
+                           ? fmt::format("warm-up: step {} of {}", chains_.step(), chains_.warmup())
                            : fmt::format("sampling: step {}, acceptance {:.2f}", steps,
                                          chains_.tally().first.acceptance /
                                              static_cast<double>(steps * plan_.chains));

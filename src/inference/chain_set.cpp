@@ -13,6 +13,7 @@ ChainSet::ChainSet(const ChainPlan& plan, Atlas& atlas, const Comm& ensemble)
       variables_(atlas.observer(0).variables()),
       lanes_(go_side_by_side() ? mine_.size() : 1),
       step_sizes_(atlas.size(), plan.options.step.value_or(traits_.first_step)),
+      windows_(plan.warmup_windows(false)),
       field_(atlas.observer(0).field_size()) {
   for (Lane& lane : lanes_) {
     for (int mode = 0; mode < atlas.size(); ++mode)
@@ -120,7 +121,7 @@ Task<bool> ChainSet::take_steps(int local, Lane& lane, std::int64_t last, bool g
 
     // A move on another mode's Gaussian is expected to fail, and says nothing of the step.
     const bool at_home = place.home() == place.mode;
-    const bool tunes = step <= plan_.warmup && !plan_.options.step;
+    const bool tunes = step <= warmup() && !plan_.options.step;
     Tuning& tuning = chain.tunings[place.mode];
     const double size = tunes ? std::exp(tuning.step.log_step) : step_sizes_[place.mode];
     Random random(plan_.seed, Purpose::chain_step, number, step);
@@ -135,11 +136,11 @@ Task<bool> ChainSet::take_steps(int local, Lane& lane, std::int64_t last, bool g
     if (between_modes) {
       // Every mode gets its share of the tuning, and the last tenth of warm-up restores their
       // weights.
-      const bool levels = 10 * step <= 9 * plan_.warmup;
+      const bool levels = 10 * step <= 9 * warmup();
       const Transition leap = co_await jump(atlas_, place, levels, *between_modes);
       count(leap);
     }
-    if (step <= plan_.warmup) continue;
+    if (step <= warmup()) continue;
     const bool divergent = move.divergent && at_home;
     tally.acceptance += move.acceptance;
     tally.moves += move.moved ? 1 : 0;
@@ -163,11 +164,10 @@ void ChainSet::take_all_steps(std::int64_t last, bool gathers_moments) {
 }
 
 void ChainSet::advance(std::int64_t end) {
-  const std::vector<std::int64_t> windows = plan_.warmup_windows();
   while (step_ < end) {
-    const auto window = std::upper_bound(windows.begin(), windows.end(), step_);
-    const std::int64_t stop = window == windows.end() ? end : std::min(end, *window);
-    const bool adapts_reference = window > windows.begin() && window < windows.end() - 1;
+    const auto window = std::upper_bound(windows_.begin(), windows_.end(), step_);
+    const std::int64_t stop = window == windows_.end() ? end : std::min(end, *window);
+    const bool adapts_reference = window > windows_.begin() && window < windows_.end() - 1;
     take_all_steps(stop, adapts_reference);
     for (std::int64_t kept = std::max<std::int64_t>(step_ - warmup_end(), 0) + 1;
          kept <= stop - warmup_end();) {
@@ -176,10 +176,15 @@ void ChainSet::advance(std::int64_t end) {
       kept += thin - kept % thin;
     }
     step_ = stop;
-    if (window == windows.end() || stop < *window) continue;
+    if (window == windows_.end() || stop < *window) continue;
     for (int mode = 0; mode < atlas_.size(); ++mode) {
       pool_steps(mode);
       if (adapts_reference && tuned_directions(mode) > 0) pool_reference(mode);
+    }
+    if (window == windows_.begin() + 1 && atlas_.size() == 1 && may_retune() &&
+        plan_.needs_little_warmup(step_size())) {
+      windows_ = plan_.warmup_windows(true);
+      return;
     }
   }
 }
@@ -189,7 +194,7 @@ void ChainSet::retune() {
   constexpr double shortening = 2.0 / 3;
   for (double& size : step_sizes_) size *= shortening;
   ++retunings_;
-  discarded_steps_ = step_ - plan_.warmup;
+  discarded_steps_ = step_ - warmup();
   least_thin_ = 1;
   draw_steps_.clear();
   for (Chain& chain : chains_) {
@@ -335,6 +340,7 @@ ChainCheckpoint ChainSet::checkpoint() {
     saved.shared["retuning"] = Matrix(
         as_row(Vector{static_cast<double>(retunings_), static_cast<double>(discarded_steps_)}));
   }
+  if (warmup() < plan_.warmup) saved.shared["brief_warmup"] = Matrix(1, 1);
   atlas_.save(saved.shared);
   double* next = saved.chains.data();
   for (Chain& chain : chains_) {
@@ -350,6 +356,7 @@ void ChainSet::restore(const ChainCheckpoint& saved) {
   least_thin_ = static_cast<std::int64_t>(steps(0, 2));
   for (int mode = 0; mode < atlas_.size(); ++mode)
     step_sizes_[mode] = steps(0, mode == 0 ? 1 : 2 + mode);
+  windows_ = plan_.warmup_windows(saved.shared.contains("brief_warmup"));
   counts_curable_ = saved.shared.contains("retuning");
   if (counts_curable_) {
     retunings_ = static_cast<int>(saved.shared.at("retuning")(0, 0));

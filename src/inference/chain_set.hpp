@@ -38,8 +38,10 @@ class ChainSet {
   int column_count() const { return column_count_; }
   /// The steps taken, warm-up included.
   std::int64_t step() const { return step_; }
+  /// The plan's, unless the chains have found that fewer steps will do.
+  std::int64_t warmup() const { return windows_.back(); }
   /// The step at which the kept ones begin: the end of warm-up, or the last retuning.
-  std::int64_t warmup_end() const { return plan_.warmup + discarded_steps_; }
+  std::int64_t warmup_end() const { return warmup() + discarded_steps_; }
   /// The thinning after this many kept steps. It never falls, even if a resume allows more draws.
   std::int64_t thin_at(std::int64_t steps) const {
     return plan_.options.thin.value_or(std::max(least_thin_, stride_for(steps, plan_.most_draws)));
@@ -53,7 +55,8 @@ class ChainSet {
 
   /// Places the chains at their first states. Collective.
   void start();
-  /// Takes every chain to `end`. Collective if a window of warm-up ends on the way.
+  /// Takes every chain to `end`, or to where warmup() changes. Collective if a window of warm-up
+  /// ends on the way.
   void advance(std::int64_t end);
   /// Shortens the step, and makes all steps so far part of the warm-up.
   void retune();
@@ -114,6 +117,7 @@ class ChainSet {
   std::vector<Lane> lanes_;
   Vector step_sizes_;  ///< for each mode
   std::vector<Chain> chains_;
+  std::vector<std::int64_t> windows_;  ///< of warm-up
   std::int64_t step_ = 0;
   std::int64_t least_thin_ = 1;
   bool counts_curable_ = true;
