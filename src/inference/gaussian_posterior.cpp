@@ -21,13 +21,19 @@ constexpr int columns_at_once = 2 * lanes;
 void for_each_image(const AffineMap& map, int count,
                     const std::function<void(int first, View rows)>& fill,
                     const std::function<void(int first, ConstView images)>& visit) {
-  Matrix rows(columns_at_once, map.dimension());
+  // Dense products in `fill` want many rows, and sparse ones a block that stays in the cache.
+  Matrix rows(std::min(draws_at_once, count), map.dimension());
+  Matrix block(map.dimension(), columns_at_once);
   Matrix images(map.size(), columns_at_once);
   for (int first = 0; first < count; first += columns_at_once) {
+    const int place = first % draws_at_once;
+    if (place == 0) {
+      rows.set_zero();
+      fill(first, rows.view().row_range(0, std::min(draws_at_once, count - first)));
+    }
     const int width = std::min(columns_at_once, count - first);
-    rows.set_zero();
-    fill(first, rows.view().row_range(0, width));
-    map.apply(transposed(rows), images);
+    transpose(rows.view().row_range(place, width), block);
+    map.apply(block, images);
     visit(first, images.view().col_range(0, width));
   }
 }
@@ -155,9 +161,10 @@ Vector GaussianPosterior::outside_variances(const AffineMap& map, const Matrix& 
   };
   const int products = std::min(map.size(), dimension());
   if (sharing_.any(products > draws_for_variances && products * map.cost() > affordable_cost)) {
+    // Signs serve a variance as well as normal numbers do, at a fraction of the cost.
     const auto draw = [&](int first, View rows) {
       for (int k = 0; k < rows.rows; ++k)
-        Random(0, Purpose::test_field, first + k).fill_normal(rows.row(k));
+        Random(0, Purpose::test_field, first + k).fill_signs(rows.row(k));
       remove_inside(rows);
     };
     for_each_image(map, draws_for_variances, draw, add_squares(1.0 / draws_for_variances));
@@ -165,13 +172,14 @@ Vector GaussianPosterior::outside_variances(const AffineMap& map, const Matrix& 
   }
 
   if (map.size() < dimension()) {
-    Vector unit(map.size());
-    Vector row(dimension());
-    for (int k = 0; k < map.size(); ++k) {
-      unit[k] = 1;
-      map.apply_transposed(as_column(unit), as_writable_column(row));
-      variances[k] = dot(row, row);
-      unit[k] = 0;
+    Matrix units(map.size(), columns_at_once);
+    Matrix rows(dimension(), columns_at_once);
+    for (int first = 0; first < map.size(); first += columns_at_once) {
+      const int width = std::min(columns_at_once, map.size() - first);
+      units.set_zero();
+      for (int k = 0; k < width; ++k) units(first + k, k) = 1;
+      map.apply_transposed(units, rows);
+      std::copy_n(column_dots(rows, rows).begin(), width, variances.begin() + first);
     }
   } else {
     for_each_image(map, dimension(), set_unit_rows, add_squares(1));

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/random.hpp"
+#include "inference/agreement.hpp"
 #include "inference/diagnostics.hpp"
 #include "inference/target.hpp"
 
@@ -107,13 +108,12 @@ Laplace laplace_approximation(Potential& potential, Vector start, double toleran
     return laplace;
   }
   const Matrix factor = sketched_factor(potential, laplace, tolerance, grid, log);
-  SymmetricEigen eigen =
-      descending_eigen(product(factor, factor, Op::plain, Op::transposed), grid.world);
+  SymmetricEigen eigen = descending_eigen(gram_of_rows(factor), grid.world);
   int rank = factor.rows();
   for (double dropped = 0; rank > 0 && (dropped += eigen.values[rank - 1]) < tolerance;) --rank;
   laplace.curvatures.assign(eigen.values.begin(), eigen.values.begin() + rank);
   laplace.directions = product(eigen.vectors.view().row_range(0, rank), factor);
-  orthonormalise_rows(laplace.directions);
+  polish_orthonormal_rows(laplace.directions);
   grid.world.broadcast_in_place(laplace.directions.values());
   return laplace;
 }
@@ -149,25 +149,35 @@ Vector Laplace::covariance_times(Vector v) const {
 }
 
 GaussianFit assess_gaussian(Potential& potential, const Gaussian& gaussian, std::uint64_t seed,
-                            const Comm& ensemble) {
-  constexpr int draws = 200;                  // give the sd of normal log weights to 5%
+                            const ProcessGrid& grid) {
+  const Comm& ensemble = grid.ensemble;
+  constexpr int most_draws = 200;  // give the sd of normal log weights to 5%
+  // A few draws with a spread this large show the fit to be poor, whatever the rest would say.
+  constexpr int first_draws = 20;
+  constexpr double hopeless_sd = 10;
   constexpr double failed_potential = 1e100;  // finite, and so is its square
-  static_assert(draws % batch_width == 0);
+  static_assert(first_draws % batch_width == 0 && most_draws % batch_width == 0);
   Target target(potential, gaussian);
-  Vector log_weights(draws);
-  for (int first = batch_width * ensemble.rank(); first < draws;
-       first += batch_width * ensemble.size()) {
-    std::vector<Position> positions(batch_width, Position(target.dimension()));
-    std::vector<Position*> batch;
-    for (int k = first; Position & position : positions) {
-      Random(seed, Purpose::posterior_draw, k++, importance_draw).fill_normal(position.w);
-      batch.push_back(&position);
+  const auto weigh = [&](int begin, int end) {
+    Vector found(end - begin);
+    for (int first = begin + batch_width * ensemble.rank(); first < end;
+         first += batch_width * ensemble.size()) {
+      std::vector<Position> positions(batch_width, Position(target.dimension()));
+      std::vector<Position*> batch;
+      for (int k = first; Position & position : positions) {
+        Random(seed, Purpose::posterior_draw, k++, importance_draw).fill_normal(position.w);
+        batch.push_back(&position);
+      }
+      target.evaluate(batch);
+      for (int k = first - begin; const Position& position : positions)
+        found[k++] = -std::min(position.value, failed_potential);
     }
-    target.evaluate(batch);
-    for (int k = first; const Position& position : positions)
-      log_weights[k++] = -std::min(position.value, failed_potential);
-  }
-  ensemble.sum_in_place(log_weights);
+    ensemble.sum_in_place(found);
+    return found;
+  };
+  Vector log_weights = weigh(0, first_draws);
+  if (agreed(grid.world, summarise(log_weights, 0.5).sd < hopeless_sd))
+    std::ranges::copy(weigh(first_draws, most_draws), std::back_inserter(log_weights));
   const double largest = *std::max_element(log_weights.begin(), log_weights.end());
   double sum = 0;
   double squares = 0;
@@ -175,7 +185,8 @@ GaussianFit assess_gaussian(Potential& potential, const Gaussian& gaussian, std:
     sum += std::exp(value - largest);
     squares += std::exp(2 * (value - largest));
   }
-  return {summarise(log_weights, 0.5).sd, sum * sum / squares / draws};
+  return {summarise(log_weights, 0.5).sd,
+          sum * sum / squares / static_cast<double>(log_weights.size())};
 }
 
 }  // namespace eigenbayes::detail

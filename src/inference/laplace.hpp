@@ -34,6 +34,6 @@ struct GaussianFit {
   double effective_fraction = 1;  ///< the weights' effective share of the draws
 };
 GaussianFit assess_gaussian(Potential& potential, const Gaussian& gaussian, std::uint64_t seed,
-                            const Comm& ensemble);
+                            const ProcessGrid& grid);
 
 }  // namespace eigenbayes::detail

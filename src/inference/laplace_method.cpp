@@ -12,11 +12,13 @@ namespace {
 
 /// In posterior standard deviations. On a linear problem the result must pass for exact.
 constexpr double answer_tolerance = 1e-4;
+/// On another the Gaussian is further off than this anyway, so a costly model stops there.
+constexpr double approximate_tolerance = 0.04;
 /// The evaluations that the search may take while it has seen one mode: as many as the default
 /// sampler allows it.
 constexpr double search_budget = 340;
-/// Above this many operations, some milliseconds, it spends that in pairs of starts. A whole batch
-/// of long descents would take several times as long as the rest of the run.
+/// In operations, which take some milliseconds. A costly model's search goes by pairs of starts,
+/// since a whole batch would take several times as long as the rest of the run.
 constexpr double costly_evaluation = 3e7;
 /// A lighter mode has no say in whether the answer has converged, or in how well it fits.
 constexpr double notable_weight = 1e-3;
@@ -52,12 +54,12 @@ bool has_converged(const PosteriorModes& found, Log& log) {
 
 /// That of the mode whose Gaussian fits worst.
 GaussianFit assess_modes(Potential& potential, const PosteriorModes& found, std::uint64_t seed,
-                         const Comm& ensemble) {
+                         const ProcessGrid& grid) {
   GaussianFit worst;
   for (const auto& [fit, weight] : found.modes) {
     if (weight < notable_weight) break;
     ScaledPotential scaled(potential, fit.noise, fit.prior);
-    const GaussianFit quality = assess_gaussian(scaled, fit.laplace.gaussian(), seed, ensemble);
+    const GaussianFit quality = assess_gaussian(scaled, fit.laplace.gaussian(), seed, grid);
     if (!(quality.log_weight_sd < worst.log_weight_sd)) worst = quality;
   }
   return worst;
@@ -89,18 +91,20 @@ void warn_of_approximation(std::size_t modes, const GaussianFit& fit, Log& log) 
 std::unique_ptr<Posterior> LaplaceMethod::infer(const Vector& data, const Execution& execution) {
   const std::uint64_t seed = replicate_seed(options_.seed, execution.replicate);
   Potential& potential = likelihood_.potential(data);
+  const bool is_costly = potential.cost() > costly_evaluation;
   // A Gaussian crosses no barrier, however low.
   PosteriorModes found = find_posterior_modes(
       potential, likelihood_.scale_priors(data),
-      {.tolerance = answer_tolerance,
+      {.tolerance =
+           is_costly && !potential.is_quadratic() ? approximate_tolerance : answer_tolerance,
        .crossable_barrier = 0,
        .budget = search_budget,
-       .batch_size = potential.cost() > costly_evaluation ? 2 : ModeOptions().batch_size,
+       .batch_size = is_costly ? 2 : ModeOptions().batch_size,
        .needs_gaussian = true,
        .seed = seed},
       execution.grid, execution.log);
   const bool converged = has_converged(found, execution.log);
-  const GaussianFit quality = assess_modes(potential, found, seed, execution.grid.ensemble);
+  const GaussianFit quality = assess_modes(potential, found, seed, execution.grid);
   if (!potential.is_quadratic()) warn_of_approximation(found.modes.size(), quality, execution.log);
   const Laplace& weightiest = found.modes[0].fit.laplace;
   const PosteriorReport report{

@@ -10,7 +10,9 @@ namespace eigenbayes::detail {
 namespace {
 
 // The trust region follows the ratio of the actual to the predicted decrease (Nocedal and Wright,
-// chapter 4). Its radius starts at one prior standard deviation.
+// chapter 4). Its radius starts at one prior standard deviation, or at a share of the way to the
+// prior's mean.
+constexpr double first_share = 0.5;
 constexpr double accept_above = 1e-3;
 constexpr double shrink_below = 0.25;
 constexpr double expand_above = 0.7;
@@ -102,7 +104,9 @@ PosteriorMode find_mode(Potential& potential, Vector start, double tolerance, Lo
         "the model fails at the prior's mean, where the search for the posterior's mode begins. "
         "Check the prior's mean and link.");
   }
-  double radius = potential.is_quadratic() ? unbounded_radius : 1;
+  double radius = potential.is_quadratic()
+                      ? unbounded_radius
+                      : agreed(team, std::max(1.0, first_share * std::sqrt(dot(mode.z, mode.z))));
   double forcing = potential.is_quadratic() ? quadratic_forcing : first_forcing;
   for (int iteration = 1; iteration <= most_iterations && !mode.converged && radius > least_radius;
        ++iteration) {

@@ -34,7 +34,7 @@ class ShapedLaplace final : public Method {
     const Laplace laplace = gaussian_of(fit, execution);
     const GaussianFit quality =
         assess_gaussian(fit, laplace.gaussian(), replicate_seed(options_.seed, execution.replicate),
-                        execution.grid.ensemble);
+                        execution.grid);
     warn_of_approximation(1, quality, execution.log);
     const NumberedProblem tangent = fit.linearised();
     return ConditionalMethod(

@@ -94,6 +94,14 @@ Matrix gram(ConstView a) {
   return result;
 }
 
+Matrix gram_of_rows(ConstView a) {
+  Matrix result(a.rows, a.rows);
+  cblas_dsyrk(CblasRowMajor, CblasLower, CblasNoTrans, a.rows, a.cols, 1, a.data,
+              leading_dimension(a.stride), 0, result.data(), leading_dimension(a.rows));
+  mirror_lower(result);
+  return result;
+}
+
 double dot(std::span<const double> x, std::span<const double> y) {
   return cblas_ddot(static_cast<int>(x.size()), x.data(), 1, y.data(), 1);
 }
@@ -181,6 +189,22 @@ SymmetricEigen eigen_of_gram(Matrix a) {
     std::ranges::copy(a.row(n - 1 - j), eigen.vectors.row(j).begin());
   }
   return eigen;
+}
+
+void polish_orthonormal_rows(Matrix& a) {
+  Matrix factor = gram_of_rows(a);
+  // The sums bound the Gram matrix's eigenvalues (Gershgorin), and so the rounding errors.
+  bool is_close = true;
+  for (int i = 0; i < a.rows(); ++i) {
+    double others = 0;
+    for (int j = 0; j < a.rows(); ++j)
+      others += j == i ? 0 : std::abs(factor(i, j)) / std::sqrt(factor(i, i) * factor(j, j));
+    is_close = is_close && others < 0.5;
+  }
+  if (!is_close || !cholesky(factor)) return orthonormalise_rows(a);
+  invert_lower(factor);
+  cblas_dtrmm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, a.rows(), a.cols(),
+              1, factor.data(), leading_dimension(a.rows()), a.data(), leading_dimension(a.cols()));
 }
 
 void orthonormalise_rows(Matrix& a) {

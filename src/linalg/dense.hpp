@@ -46,6 +46,8 @@ constexpr double dense_product_cost(double rows, double cols) { return rows * co
 
 /// a'a
 Matrix gram(ConstView a);
+/// a a'
+Matrix gram_of_rows(ConstView a);
 /// Adds factor a'a to the lower triangle of `sum`.
 void add_lower_gram(ConstView a, Matrix& sum, double factor = 1);
 /// Copies the lower triangle to the upper one.
@@ -82,5 +84,7 @@ SymmetricEigen eigen_of_gram(Matrix a);
 /// Makes the rows orthonormal by Householder reflections, keeping each leading span and the
 /// direction of each row. There must be no more rows than columns.
 void orthonormalise_rows(Matrix& a);
+/// The same, and several times as fast if the rows are nearly orthogonal already.
+void polish_orthonormal_rows(Matrix& a);
 
 }  // namespace eigenbayes::detail
