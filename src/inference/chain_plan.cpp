@@ -94,16 +94,12 @@ std::vector<std::int64_t> ChainPlan::warmup_windows(bool is_brief) const {
   constexpr int shortest_divided = 20;  // leaves two steps for the first window
   if (warmup < shortest_divided) return {warmup};
   if (!is_hamiltonian(method)) return {warmup / 2, warmup};
-  if (is_brief) return {warmup / 10, warmup * 3 / 10, warmup * 36 / 100};
+  if (is_brief) return {warmup / 10, warmup * 3 / 10, warmup * 4 / 10};
   return {warmup / 10, warmup * 3 / 10, warmup * 8 / 10, warmup};
 }
 
-// A step near the largest shows that the reference fits already, so a second reshaping gains
-// nothing.
-bool ChainPlan::needs_little_warmup(double step) const {
-  constexpr double near_share = 0.75;
-  return !options.warmup && !options.step && is_hamiltonian(method) &&
-         step > near_share * traits_of(method).largest_step;
+bool ChainPlan::may_warm_up_briefly() const {
+  return !options.warmup && !options.step && is_hamiltonian(method);
 }
 
 // Independent draws would just reach the ESS here, so an earlier check could hardly pass.

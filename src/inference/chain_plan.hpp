@@ -45,8 +45,8 @@ struct ChainPlan {
   /// The steps at which warm-up pools what the chains have learnt, the last being its end. The
   /// Hamiltonian samplers reshape their reference after each window but the first and the last.
   std::vector<std::int64_t> warmup_windows(bool is_brief) const;
-  /// Whether warm-up may be brief, if its second window has ended with this step.
-  bool needs_little_warmup(double step) const;
+  /// Whether the chains may choose the brief windows, when they reach the end of those.
+  bool may_warm_up_briefly() const;
   std::int64_t first_check() const;
   /// The evaluations that a search for modes may take while it has seen only one.
   double search_budget() const;

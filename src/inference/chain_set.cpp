@@ -164,9 +164,12 @@ void ChainSet::take_all_steps(std::int64_t last, bool gathers_moments) {
 }
 
 void ChainSet::advance(std::int64_t end) {
+  const bool may_be_brief = plan_.may_warm_up_briefly() && atlas_.size() == 1 && may_retune();
+  const std::int64_t review = may_be_brief ? plan_.warmup_windows(true).back() : 0;
   while (step_ < end) {
     const auto window = std::upper_bound(windows_.begin(), windows_.end(), step_);
-    const std::int64_t stop = window == windows_.end() ? end : std::min(end, *window);
+    const std::int64_t stop =
+        std::min({end, window == windows_.end() ? end : *window, step_ < review ? review : end});
     const bool adapts_reference = window > windows_.begin() && window < windows_.end() - 1;
     take_all_steps(stop, adapts_reference);
     for (std::int64_t kept = std::max<std::int64_t>(step_ - warmup_end(), 0) + 1;
@@ -176,15 +179,16 @@ void ChainSet::advance(std::int64_t end) {
       kept += thin - kept % thin;
     }
     step_ = stop;
+    // A step near the largest shows that the reference fits, and needs no second reshaping.
+    constexpr double near_share = 0.75;
+    if (step_ == review && median_step(0) > near_share * traits_.largest_step) {
+      windows_ = plan_.warmup_windows(true);
+      return pool_steps(0);
+    }
     if (window == windows_.end() || stop < *window) continue;
     for (int mode = 0; mode < atlas_.size(); ++mode) {
       pool_steps(mode);
       if (adapts_reference && tuned_directions(mode) > 0) pool_reference(mode);
-    }
-    if (window == windows_.begin() + 1 && atlas_.size() == 1 && may_retune() &&
-        plan_.needs_little_warmup(step_size())) {
-      windows_ = plan_.warmup_windows(true);
-      return;
     }
   }
 }
@@ -205,17 +209,22 @@ void ChainSet::retune() {
 }
 
 // The median, so that one chain in a bad place does not slow the others.
-void ChainSet::pool_steps(int mode) {
-  if (plan_.options.step) return;
+std::optional<double> ChainSet::median_step(int mode) const {
   Vector logs;
   for (const Chain& chain : chains_) {
     const StepTuner& tuner = chain.tunings[mode].step;
     if (tuner.updates > 0) logs.push_back(tuner.log_average);
   }
   logs = ensemble_.all_gather<double>(logs);
-  if (logs.empty()) return;
+  if (logs.empty()) return std::nullopt;
   std::sort(logs.begin(), logs.end());
-  step_sizes_[mode] = std::exp((logs[(logs.size() - 1) / 2] + logs[logs.size() / 2]) / 2);
+  return std::exp((logs[(logs.size() - 1) / 2] + logs[logs.size() / 2]) / 2);
+}
+
+void ChainSet::pool_steps(int mode) {
+  const std::optional<double> median = plan_.options.step ? std::nullopt : median_step(mode);
+  if (!median) return;
+  step_sizes_[mode] = *median;
   for (Chain& chain : chains_) {
     StepTuner& tuner = chain.tunings[mode].step;
     tuner = StepTuner(tuner.updates > 0 ? std::exp(tuner.log_average) : step_sizes_[mode]);

@@ -103,6 +103,7 @@ class ChainSet {
   void take_all_steps(std::int64_t last, bool gathers_moments);
   void record(Chain& chain, std::int64_t number, std::int64_t kept_step, bool divergent);
   int tuned_directions(int mode) const;
+  std::optional<double> median_step(int mode) const;
   void pool_steps(int mode);
   void pool_reference(int mode);
 

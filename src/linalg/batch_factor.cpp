@@ -28,7 +28,6 @@ double multiplications(const Supernodes& supernodes) {
 std::optional<BatchFactor> BatchFactor::make(const Pattern& pattern,
                                              const std::vector<bool>& fixed) {
   if (pattern.rows() > most_rows) return std::nullopt;
-  constexpr double solves_of_a_chain = 1e5;
   const Supernodes supernodes =
       find_supernodes(pattern, fixed, solves_of_a_chain, {}, Merging::sparing);
   if (multiplications(supernodes) > most_multiplications) return std::nullopt;

@@ -150,6 +150,8 @@ struct Kernels {
   /// `lanes`.
   void (*forward)(FactorView factor, double* x, int width);
   void (*backward)(FactorView factor, double* x, int width);
+  /// Both, with these values in place of the factor's, for a block that is `batch_width` wide.
+  void (*solve_rounded)(FactorView factor, const float* values, float* x);
   /// residual -= image; direction = memory direction + step jacobi residual; solution += direction
   void (*smoothing_step)(SmoothingBlocks blocks, double memory, double step);
   /// result = a'b for blocks that are `lanes` wide.
@@ -169,6 +171,8 @@ struct Kernels {
                        int width, double* result);
   /// result += K(a) u, for blocks that are `batch_width` wide.
   void (*conduct_cubes)(Cubes cubes, const double* a, const double* u, double* result);
+  /// result += the derivative of v' K(a) u with respect to a, for such blocks.
+  void (*cube_energies)(Cubes cubes, const double* v, const double* u, double* result);
   void (*exponential)(double* values, int count);
   /// log(1 + exp(value))
   void (*softplus)(double* values, int count);

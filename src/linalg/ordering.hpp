@@ -15,6 +15,9 @@ struct Supernodes {
 /// How readily small supernodes are merged, at the price of zeros.
 enum class Merging { to_fill_panels, sparing };
 
+/// The `expected_solves` of a chain, with its factorisations.
+constexpr double solves_of_a_chain = 1e5;
+
 /// Leaves out the rows and columns with `fixed` set. The rows `last` are no pivots, and end each
 /// list in their own order. `expected_solves` decides whether nested dissection is worth its time.
 Supernodes find_supernodes(const Pattern& pattern, const std::vector<bool>& fixed,

@@ -65,6 +65,8 @@ class PanelFactor {
   void backward(View block, int side = 0);
 
  private:
+  friend class RoundedFactor;
+
   FactorView view(int side);
 
   std::shared_ptr<const PanelStructure> structure_;

@@ -43,49 +43,83 @@ struct CubeValues {
   }
 };
 
+/// One cell of some Cubes.
 template <int Side>
-inline void conduct_cube(const Cubes& cubes, int cell, const double* a, const double* u,
-                         double* result) {
+struct Cube {
   using Part = Pack<batch_width>;
-  constexpr int size = CubeValues<Side>::size;
-  const auto place = [&](int row) { return Offset{row} * cubes.count + cell; };
-  CubeValues<Side> values;
-  for (int i = 0; i < size; ++i)
-    values.at[i] = Part::load(u + Offset{cubes.nodes[place(i)]} * batch_width);
-  values.template along_all<false>(cubes.values);
+  using Values = CubeValues<Side>;
 
-  CubeValues<Side> slopes[3];
-  slopes[0].template along<0, false>(cubes.slopes, values);
-  slopes[1].template along<1, false>(cubes.slopes, values);
-  slopes[2].template along<2, false>(cubes.slopes, values);
-  for (int q = 0; q < size; ++q) {
-    Part fluxes[3] = {};
-    UNROLLED for (int k = 0; k < 3; ++k) {
-      UNROLLED for (int l = 0; l < 3; ++l) {
-        if (cubes.metric[k][l] != nullptr)
-          fluxes[k].add(cubes.metric[k][l][place(q)], slopes[l].at[q]);
-      }
+  Offset place(int row) const { return Offset{row} * cubes.count + cell; }
+  Offset node(int i) const { return Offset{cubes.nodes[place(i)]} * batch_width; }
+  Offset site(int q) const { return Offset{cubes.classes[place(q)]} * batch_width; }
+
+  /// The reference gradient of u at each point.
+  void differentiate(const double* u, Values (&slopes)[3]) const {
+    Values values;
+    for (int i = 0; i < Values::size; ++i) values.at[i] = Part::load(u + node(i));
+    values.template along_all<false>(cubes.values);
+    slopes[0].template along<0, false>(cubes.slopes, values);
+    slopes[1].template along<1, false>(cubes.slopes, values);
+    slopes[2].template along<2, false>(cubes.slopes, values);
+  }
+
+  /// The metric times that gradient, along axis k at point q.
+  [[gnu::always_inline]] Part flux(const Values (&slopes)[3], int k, int q) const {
+    Part sum{};
+    UNROLLED for (int l = 0; l < 3; ++l) {
+      if (cubes.metric[k][l] != nullptr) sum.add(cubes.metric[k][l][place(q)], slopes[l].at[q]);
     }
-    const Part conductivity = Part::load(a + Offset{cubes.classes[place(q)]} * batch_width);
-    UNROLLED for (int k = 0; k < 3; ++k) slopes[k].at[q] = fluxes[k] * conductivity;
+    return sum;
   }
-  values.template along<0, true>(cubes.slopes, slopes[0]);
-  values.template along<1, true, true>(cubes.slopes, slopes[1]);
-  values.template along<2, true, true>(cubes.slopes, slopes[2]);
 
-  values.template along_all<true>(cubes.values);
-  for (int i = 0; i < size; ++i) {
-    double* const target = result + Offset{cubes.nodes[place(i)]} * batch_width;
-    values.at[i].add(1.0, Part::load(target));
-    values.at[i].store(target);
+  void conduct(const double* a, const double* u, double* result) const {
+    Values slopes[3];
+    differentiate(u, slopes);
+    for (int q = 0; q < Values::size; ++q) {
+      const Part fluxes[3] = {flux(slopes, 0, q), flux(slopes, 1, q), flux(slopes, 2, q)};
+      const Part conductivity = Part::load(a + site(q));
+      UNROLLED for (int k = 0; k < 3; ++k) slopes[k].at[q] = fluxes[k] * conductivity;
+    }
+    Values values;
+    values.template along<0, true>(cubes.slopes, slopes[0]);
+    values.template along<1, true, true>(cubes.slopes, slopes[1]);
+    values.template along<2, true, true>(cubes.slopes, slopes[2]);
+    values.template along_all<true>(cubes.values);
+    for (int i = 0; i < Values::size; ++i) {
+      values.at[i].add(1.0, Part::load(result + node(i)));
+      values.at[i].store(result + node(i));
+    }
   }
+
+  void add_energies(const double* v, const double* u, double* result) const {
+    Values of_v[3];
+    Values of_u[3];
+    differentiate(v, of_v);
+    differentiate(u, of_u);
+    for (int q = 0; q < Values::size; ++q) {
+      Part sum = Part::load(result + site(q));
+      UNROLLED for (int k = 0; k < 3; ++k) sum.add(of_v[k].at[q], flux(of_u, k, q));
+      sum.store(result + site(q));
+    }
+  }
+
+  const Cubes& cubes;
+  int cell;
+};
+
+template <class Visit>
+inline void for_each_cube(const Cubes& cubes, const Visit& visit) {
+  with_constant<most_cube_side>(cubes.side, [&](auto side) {
+    for (int cell = 0; cell < cubes.count; ++cell) visit(Cube<decltype(side)::value>{cubes, cell});
+  });
 }
 
 inline void conduct_cubes(Cubes cubes, const double* a, const double* u, double* result) {
-  with_constant<most_cube_side>(cubes.side, [&](auto side) {
-    for (int cell = 0; cell < cubes.count; ++cell)
-      conduct_cube<decltype(side)::value>(cubes, cell, a, u, result);
-  });
+  for_each_cube(cubes, [=](const auto& cube) { cube.conduct(a, u, result); });
+}
+
+inline void cube_energies(Cubes cubes, const double* v, const double* u, double* result) {
+  for_each_cube(cubes, [=](const auto& cube) { cube.add_energies(v, u, result); });
 }
 
 }  // namespace

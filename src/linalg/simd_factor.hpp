@@ -12,22 +12,26 @@ inline Row unit_row(int position) {
 }
 
 /// A panel's values and rows by name.
-struct PanelData {
-  PanelData(FactorView factor, int index, int side = 0)
+template <class Number>
+struct PanelOf {
+  PanelOf(FactorView factor, int index, Number* values)
       : panel(factor.panels[index]),
-        block((side == 0 ? factor.values : factor.mirror) + panel.first_value),
+        block(values + panel.first_value),
         inverse_pivots(block + Offset{lanes} * lanes),
         pivots(inverse_pivots + lanes),
         below(pivots + lanes),
         rows(factor.rows + panel.first_row) {}
+  PanelOf(FactorView factor, int index, int side = 0)
+      : PanelOf(factor, index, side == 0 ? factor.values : factor.mirror) {}
 
   const Panel& panel;
-  double* block;
-  double* inverse_pivots;
-  double* pivots;
-  double* below;
+  Number* block;
+  Number* inverse_pivots;
+  Number* pivots;
+  Number* below;
   const int* rows;
 };
+using PanelData = PanelOf<double>;
 
 template <int Count>
 [[gnu::always_inline]] inline void update_rows(const double* entries, const int* rows,

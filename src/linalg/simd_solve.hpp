@@ -9,14 +9,29 @@ namespace {  // NOLINT(google-build-namespaces): see simd.hpp
 /// The widest strip of a block for which a panel's `lanes` rows stay in registers.
 inline constexpr int solve_strip = register_lanes == 8 ? 16 : register_lanes;
 
-template <int Strip>
-inline void prefetch_row(const double* row) {
-  UNROLLED for (int j = 0; j < Strip; j += lanes) __builtin_prefetch(row + j, 1);
+/// A row of a batch, in single precision.
+struct Floats {
+  Registers<batch_width>::Floats part;
+
+  static Floats load(const float* from) {
+    return {*reinterpret_cast<const Registers<batch_width>::Floats*>(from)};
+  }
+  void store(float* to) const { *reinterpret_cast<Registers<batch_width>::Floats*>(to) = part; }
+  void add(float factor, const Floats& other) { part += factor * other.part; }
+  void subtract(float factor, const Floats& other) { part -= factor * other.part; }
+  Floats operator*(float factor) const { return {factor * part}; }
+};
+
+/// A batch in single precision stays in the cache without this.
+template <class Part, class Number>
+inline void prefetch_row(const Number* row) {
+  constexpr int count = sizeof(Part) / sizeof(double);
+  UNROLLED for (int j = 0; j < count && sizeof(Number) == sizeof(double); j += lanes)
+      __builtin_prefetch(row + j, 1);
 }
 
-template <int Strip>
-inline void forward_strip(const PanelData& data, double* x, Offset width) {
-  using Part = Pack<Strip>;
+template <class Part, class Data, class Number>
+inline void forward_strip(const Data& data, Number* x, Offset width) {
   Part y[lanes];
   UNROLLED for (int i = 0; i < lanes; ++i) y[i] = Part::load(x + data.panel.pivots[i] * width);
   UNROLLED for (int i = lanes - 1; i > 0; --i) {
@@ -26,26 +41,25 @@ inline void forward_strip(const PanelData& data, double* x, Offset width) {
   UNROLLED for (int i = lanes - 1; i >= 0; --i) {
     (y[i] * data.inverse_pivots[i]).store(x + data.panel.pivots[i] * width);
   }
-  const double* entries = data.below;
+  const Number* entries = data.below;
   for (int r = 0; r < data.panel.row_count; ++r, entries += lanes) {
     __builtin_prefetch(entries + prefetch_distance);
-    prefetch_row<Strip>(x + data.rows[r + rows_ahead] * width);
-    double* destination = x + data.rows[r] * width;
+    prefetch_row<Part>(x + data.rows[r + rows_ahead] * width);
+    Number* destination = x + data.rows[r] * width;
     Part row = Part::load(destination);
     UNROLLED for (int c = 0; c < lanes; ++c) row.subtract(entries[c], y[c]);
     row.store(destination);
   }
 }
 
-template <int Strip>
-inline void backward_strip(const PanelData& data, double* x, Offset width) {
-  using Part = Pack<Strip>;
+template <class Part, class Data, class Number>
+inline void backward_strip(const Data& data, Number* x, Offset width) {
   Part y[lanes];
   UNROLLED for (int i = 0; i < lanes; ++i) y[i] = Part::load(x + data.panel.pivots[i] * width);
   for (int r = data.panel.row_count - 1; r >= 0; --r) {
-    const double* entries = data.below + Offset{r} * lanes;
+    const Number* entries = data.below + Offset{r} * lanes;
     __builtin_prefetch(entries - prefetch_distance);
-    prefetch_row<Strip>(x + data.rows[r - rows_ahead] * width);
+    prefetch_row<Part>(x + data.rows[r - rows_ahead] * width);
     const Part row = Part::load(x + data.rows[r] * width);
     UNROLLED for (int c = 0; c < lanes; ++c) y[c].subtract(entries[c], row);
   }
@@ -120,8 +134,9 @@ inline void forward(FactorView factor, double* x, int width) {
   for (int p = 0; p < factor.eliminated; ++p) {
     const PanelData data(factor, p);
     prefetch_panel(factor, p + panels_ahead, x, width);
-    for (int j = 0; j < whole; j += solve_strip) forward_strip<solve_strip>(data, x + j, width);
-    if (whole < width) forward_strip<register_lanes>(data, x + whole, width);
+    for (int j = 0; j < whole; j += solve_strip)
+      forward_strip<Pack<solve_strip>>(data, x + j, width);
+    if (whole < width) forward_strip<Pack<register_lanes>>(data, x + whole, width);
   }
 }
 
@@ -134,9 +149,17 @@ inline void backward(FactorView factor, double* x, int width) {
   for (int p = factor.eliminated - 1; p >= 0; --p) {
     const PanelData data(factor, p);
     prefetch_panel(factor, p - panels_ahead, x, width);
-    for (int j = 0; j < whole; j += solve_strip) backward_strip<solve_strip>(data, x + j, width);
-    if (whole < width) backward_strip<register_lanes>(data, x + whole, width);
+    for (int j = 0; j < whole; j += solve_strip)
+      backward_strip<Pack<solve_strip>>(data, x + j, width);
+    if (whole < width) backward_strip<Pack<register_lanes>>(data, x + whole, width);
   }
+}
+
+inline void solve_rounded(FactorView factor, const float* values, float* x) {
+  for (int p = 0; p < factor.panel_count; ++p)
+    forward_strip<Floats>(PanelOf<const float>(factor, p, values), x, batch_width);
+  for (int p = factor.panel_count - 1; p >= 0; --p)
+    backward_strip<Floats>(PanelOf<const float>(factor, p, values), x, batch_width);
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "physics/batch_iteration.hpp"
 
 #include <cmath>
-#include <cstring>
 
 #include "core/error.hpp"
 
@@ -20,6 +19,16 @@ SparseRows without_zeros(const Pattern& pattern, std::span<const double> entries
     rows.end_row();
   }
   return rows;
+}
+
+RoundedFactor central_factor(const SystemFamily& family, ConductivityMatrix& matrix,
+                             std::span<const double> transfer, const Vector& centre) {
+  Vector entries(family.pattern().entries());
+  matrix.assemble(as_column(centre), as_writable_column(entries));
+  add_scaled(1, transfer, entries);
+  std::optional factor = RoundedFactor::make(family.pattern(), family.fixed(), std::move(entries));
+  if (!factor) fail("the model is singular at the prior's mean");
+  return std::move(*factor);
 }
 
 /// Visits each entry of a block by its index and its column.
@@ -43,20 +52,14 @@ BatchIteration::BatchIteration(const SystemFamily& family, ConductivityMatrix& m
     : matrix_(matrix),
       transfer_(without_zeros(family.pattern(), transfer)),
       centre_(std::move(centre)),
-      central_(family.make_direct_solver()),
+      central_(central_factor(family, matrix, transfer, centre_)),
       a_(static_cast<int>(centre_.size()), batch_width),
       inverted_(a_),
       solution_(family.pattern().rows(), batch_width),
       residual_(solution_),
       direction_(solution_),
       image_(solution_),
-      middle_(solution_),
-      padded_(solution_.rows(), lanes) {
-  Vector entries(family.pattern().entries());
-  matrix.assemble(as_column(centre_), as_writable_column(entries));
-  add_scaled(1, transfer, entries);
-  if (!central_->factorise(entries)) fail("the model is singular at the prior's mean");
-}
+      middle_(solution_) {}
 
 void BatchIteration::set(ConstView a) {
   copy(a, a_);
@@ -70,17 +73,10 @@ void BatchIteration::apply(ConstView a, ConstView u, View result) {
   if (transfer_.rows() > 0) transfer_.add_transposed(u, result);
 }
 
-void BatchIteration::solve_central(ConstView loads, View solutions) {
-  constexpr std::size_t bytes = batch_width * sizeof(double);
-  for (int i = 0; i < loads.rows; ++i) std::memcpy(&padded_(i, 0), &loads(i, 0), bytes);
-  central_->solve(padded_);
-  for (int i = 0; i < loads.rows; ++i) std::memcpy(&solutions(i, 0), &padded_(i, 0), bytes);
-}
-
 BatchIteration::Numbers BatchIteration::precondition() {
-  solve_central(residual_, middle_);
+  central_.solve(residual_, middle_);
   apply(inverted_, middle_, image_);
-  solve_central(image_, image_);
+  central_.solve(image_, image_);
   return products(image_, residual_);
 }
 
@@ -96,7 +92,7 @@ std::array<bool, batch_width> BatchIteration::solve(View loads, double tolerance
   // A column that is not a number has failed, and no solver would mend it.
   const auto are_done = [&](const Numbers& factors) {
     for (int c = 0; c < batch_width; ++c)
-      done[c] = done[c] || !(factors[c] * energies[c] > tolerance * tolerance * first[c]);
+      done[c] = done[c] || !(std::abs(factors[c] * energies[c]) > tolerance * tolerance * first[c]);
     return std::ranges::count(done, false) == 0;
   };
   double* const x = solution_.data();

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "linalg/rounded_factor.hpp"
 #include "linalg/solver.hpp"
 #include "physics/conductivity_matrix.hpp"
 
@@ -31,14 +32,13 @@ class BatchIteration {
  private:
   using Numbers = std::array<double, batch_width>;
   void apply(ConstView a, ConstView u, View result);
-  void solve_central(ConstView loads, View solutions);
   /// Sets `image_` to the preconditioned residual, and returns its products with the residual.
   Numbers precondition();
 
   ConductivityMatrix& matrix_;
   SparseRows transfer_;
   Vector centre_;
-  std::unique_ptr<Solver> central_;
+  RoundedFactor central_;
   Matrix a_;
   Matrix inverted_;  ///< c^2 / a
   Matrix solution_;
@@ -46,7 +46,6 @@ class BatchIteration {
   Matrix direction_;
   Matrix image_;
   Matrix middle_;  ///< of the preconditioner
-  Matrix padded_;  ///< as wide as the factor needs
 };
 
 }  // namespace eigenbayes::detail

@@ -5,6 +5,7 @@
 
 #include "linalg/dense.hpp"
 #include "mesh/cell_map.hpp"
+#include "physics/cube_stiffness.hpp"
 
 namespace eigenbayes::detail {
 
@@ -13,9 +14,11 @@ namespace {
 /// The columns of one product, and the rows of the table in it. Its blocks then stay in the cache.
 constexpr int columns_at_once = 96;
 constexpr int entries_at_once = 24;
-/// A larger table (32 MB) is made again for each product. Only elements of high degree in 3D have
+/// A larger table (32 MB) is made again for each product. Only tetrahedra of high degree have
 /// one, and only to estimate an error.
 constexpr double most_kept_entries = 4e6;
+/// From this degree on, a hexahedron's matrix costs less by sum factorisation than from the table.
+constexpr int least_factorised_degree = 3;
 /// A term of the metric that is this small beside the diagonal ones is rounding.
 constexpr double negligible_term = 1e-13;
 
@@ -52,31 +55,15 @@ class CellwiseMatrix final : public ConductivityMatrix {
       for (int j = 0; j <= i; ++j) pairs_.push_back({i, j});
     }
     by_node_ = transposed(derivatives_);
-    if (space.element().cell().shape == Shape::hexahedron && space.degree() < most_cube_side)
-      tabulate_axis();
+    if (space.element().cell().shape == Shape::hexahedron) tabulate_axis();
     find_metrics(rule, roots);
     place_entries();
   }
 
   void assemble(ConstView a, View entries) override {
     set_zero(entries);
-    for_each_run(a.cols, [&](auto width, int first, int count) {
-      const View weights = reshaped(work_[0], points_ * term_count(), count * width);
-      const View values = gather(a, classes_, points_, first, count, width, work_[1]);
-      for (int row = 0; row < weights.rows; ++row) {
-        const double* metric = &terms_[row / points_].metric(row % points_, first);
-        const double* from = &values(row % points_, 0);
-        double* to = &weights(row, 0);
-        for_each_column(count, width, [=](int cell, int k) { to[k] = metric[cell] * from[k]; });
-      }
-      for (int entry = 0; entry < std::ssize(pairs_); entry += entries_at_once) {
-        const Matrix& table = table_from(entry);
-        const View matrices = reshaped(work_[1], table.rows(), weights.cols);
-        multiply_small(table, weights, matrices);
-        scatter(matrices, std::span(places_).subspan(static_cast<std::size_t>(entry) * cells_),
-                first, width, entries);
-      }
-    });
+    cube_&& a.cols == 1 ? add_cubes(*cube_, a.values(), entries.values())
+                        : add_by_table(a, entries);
     with_width(a.cols, [&](auto width) {
       for (const auto [lower, upper] : mirrored_)
         std::memcpy(&entries(lower, 0), &entries(upper, 0), width * sizeof(double));
@@ -85,7 +72,7 @@ class CellwiseMatrix final : public ConductivityMatrix {
 
   void apply(ConstView a, ConstView u, View result) override {
     set_zero(result);
-    if (axis_values_.rows() > 0 && a.cols == batch_width && u.cols == batch_width)
+    if (is_batch_on_cubes(a, u))
       return kernels().conduct_cubes(cubes(), a.data, u.data, result.data);
     for_each_run(result.cols, [&](auto width, int first, int count) {
       const View slopes = slopes_of(u, first, count, width, work_[1]);
@@ -107,6 +94,8 @@ class CellwiseMatrix final : public ConductivityMatrix {
 
   void sensitivity(ConstView v, ConstView u, View result) override {
     set_zero(result);
+    if (is_batch_on_cubes(result, u))
+      return kernels().cube_energies(cubes(), v.data, u.data, result.data);
     for_each_run(v.cols, [&](auto width, int first, int count) {
       const View of_v = slopes_of(v, first, count, width, work_[1]);
       const View of_u = slopes_of(u, first, count, width, work_[2]);
@@ -140,9 +129,59 @@ class CellwiseMatrix final : public ConductivityMatrix {
 
   int term_count() const { return static_cast<int>(terms_.size()); }
 
+  void add_by_table(ConstView a, View entries) {
+    for_each_run(a.cols, [&](auto width, int first, int count) {
+      const View weights = reshaped(work_[0], points_ * term_count(), count * width);
+      const View values = gather(a, classes_, points_, first, count, width, work_[1]);
+      for (int row = 0; row < weights.rows; ++row) {
+        const double* metric = &terms_[row / points_].metric(row % points_, first);
+        const double* from = &values(row % points_, 0);
+        double* to = &weights(row, 0);
+        for_each_column(count, width, [=](int cell, int k) { to[k] = metric[cell] * from[k]; });
+      }
+      for (int entry = 0; entry < std::ssize(pairs_); entry += entries_at_once) {
+        const Matrix& table = table_from(entry);
+        const View matrices = reshaped(work_[1], table.rows(), weights.cols);
+        multiply_small(table, weights, matrices);
+        scatter(matrices, std::span(places_).subspan(static_cast<std::size_t>(entry) * cells_),
+                first, width, entries);
+      }
+    });
+  }
+
+  void add_cubes(CubeStiffness& cube, std::span<const double> a, std::span<double> entries) {
+    Vector weights(points_);
+    for (int first = 0; first < cells_; first += lanes) {
+      const int count = std::min(lanes, cells_ - first);
+      const View matrices = reshaped(work_[0], static_cast<int>(pairs_.size()), count);
+      for (int cell = first; cell < first + count; ++cell) {
+        cube.clear();
+        for (const auto& [row, column, metric] : terms_) {
+          for (int q = 0; q < points_; ++q)
+            weights[q] = metric(q, cell) * a[classes_[static_cast<std::size_t>(q) * cells_ + cell]];
+          cube.add(row, column, weights);
+          if (row != column) cube.add(column, row, weights);
+        }
+        for (int e = 0; e < matrices.rows; ++e)
+          matrices(e, cell - first) = cube.values()[in_cube_[e]];
+      }
+      scatter(matrices, places_, first, std::integral_constant<int, 1>(),
+              as_writable_column(entries));
+    }
+  }
+
+  bool is_batch_on_cubes(ConstView on_sites, ConstView on_nodes) const {
+    return axis_values_.rows() > 0 && axis_values_.rows() <= most_cube_side &&
+           on_sites.cols == batch_width && on_nodes.cols == batch_width;
+  }
+
   void tabulate_axis() {
     const Lagrange& line = Lagrange::lobatto(Shape::segment, space_.degree());
     Tabulation table = line.tabulate(gauss_rule(line.cell(), line.size()).points);
+    if (space_.degree() >= least_factorised_degree) {
+      const CubeStiffness& cube = cube_.emplace(table);
+      for (const auto [i, j] : pairs_) in_cube_.push_back(cube.place(i, j));
+    }
     axis_slopes_ = product(table.derivatives[0], inverse(table.values));
     axis_values_ = std::move(table.values);
   }
@@ -310,6 +349,8 @@ class CellwiseMatrix final : public ConductivityMatrix {
   Matrix by_node_;      ///< its transpose
   Matrix axis_values_;  ///< this and the next, only of hexahedra: see Cubes
   Matrix axis_slopes_;
+  std::optional<CubeStiffness> cube_;
+  std::vector<int> in_cube_;  ///< the place of each pair there
   std::vector<Term> terms_;
   std::vector<std::array<int, 2>> pairs_;  ///< of a cell's nodes
   std::vector<Matrix> tables_;

@@ -1,6 +1,7 @@
 #include "problem/adaptive_mesh.hpp"
 
 #include "core/error.hpp"
+#include "linalg/ordering.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -22,11 +23,12 @@ constexpr WorkLimit growth{30, 8};
 /// The targets have margins, so in a solid a chain's mesh grows past that limit only for a miss by
 /// this factor.
 constexpr double harmful_excess = 30;
+/// A series has no coordinate for each node, and its first mesh is coarser. That may grow to this.
+constexpr double nodes_for_a_series = 1e4;
 
 /// The solves of a run, which decide how good an ordering is worth finding.
 double expected_solves(int modes, bool solves_every_step) {
-  constexpr double of_a_chain = 1e5;  // with its factorisations
-  if (solves_every_step) return of_a_chain;
+  if (solves_every_step) return solves_of_a_chain;
   constexpr double whatever_the_modes = 100;
   constexpr double for_each_mode = 16;
   return whatever_the_modes + for_each_mode * modes;
@@ -127,22 +129,29 @@ bool AdaptiveMesh::is_affordable(const MeshPlan& plan) const {
 
 bool AdaptiveMesh::pays(const MeshPlan& plan, double excess) const {
   return !domain_.goal().solves_every_step || domain_.dim() < 3 || excess > harmful_excess ||
-         factorisation_flops(plan) <= many_factorisations.flops;
+         factorisation_flops(plan) <= many_factorisations.flops ||
+         (domain_.goal().needs.is_spectral && plan.nodes() <= nodes_for_a_series);
+}
+
+std::optional<Candidate> AdaptiveMesh::improved(const ErrorEstimate& error) const {
+  std::optional<Candidate> next = improve(domain_, *present_, work_.mesh, error);
+  return next ? fitted(std::move(*next)) : next;
 }
 
 void AdaptiveMesh::adapt(const std::function<ErrorEstimate()>& assess,
                          const std::function<void()>& release) {
   while (true) {
     log_.stopping_point();
-    const ErrorEstimate error = assess();
+    ErrorEstimate error = assess();
     const double excess = grid_.world.max(error.excess);
     if (excess <= 1 || state_.finished || state_.cycle >= most_cycles) break;
     const Log::Stage stage(log_, "mesh");
     std::optional<Candidate> next;
     if (state_.cycle == 0 && postpones_cuts()) next = affordably_cut(present_->whole);
-    if (!next) {
-      next = improve(domain_, *present_, work_.mesh, error);
-      if (next) next = fitted(std::move(*next));
+    if (!next) next = improved(error);
+    if (next && !pays(next->plan, excess)) {
+      error.excess = 1;  // for the smallest step
+      next = improved(error);
     }
     if (!next || !is_affordable(next->plan) || !pays(next->plan, excess)) break;
     release();

@@ -39,6 +39,7 @@ class AdaptiveMesh {
   void discretise(Candidate candidate);
   void rediscretise(Candidate candidate);
   bool is_affordable(const MeshPlan& plan) const;
+  std::optional<Candidate> improved(const ErrorEstimate& error) const;
   bool pays(const MeshPlan& plan, double excess) const;
   void save_later();
 

@@ -30,6 +30,9 @@ constexpr double nodes_across_weight = 3;
 
 /// The detail that the nodes miss may add this share of the noise's variance to a reading.
 constexpr double allowed_detail = 0.04;
+/// A conductivity's mean feels that detail more. The mesh is refined to this share of the
+/// allowance, which leaves it within about 0.05 sd of a much finer mesh's.
+constexpr double share_for_a_material = 0.25;
 /// With this many nodes from one sensor to the next it is small beside what lies between them,
 /// however sharp the readings are.
 constexpr double nodes_between_sensors = 4;
@@ -251,16 +254,23 @@ double add_unresolved_detail(const ForwardModel& model, int unknown, ErrorEstima
   const Vector squares = row_squares(gradients.view().row_range(
       map.first_input(unknown), static_cast<int>(map.sites(unknown).size())));
   Vector indicators(space.mesh().local().cell_count());
+  double widest = 0;
   for (std::size_t s = 0; s < squares.size(); ++s) {
     const int cell = map.sites(unknown)[s].cell;
     const double spacing = node_spacing(space, cell);
+    widest = std::max(widest, spacing);
     if (spacing * nodes_between_sensors > between && std::isfinite(squares[s]))
       indicators[cell] += squares[s] * spectrum.variance_above(std::numbers::pi / spacing);
   }
   const double excess =
       scale * scale * space.comm().sum(std::accumulate(indicators.begin(), indicators.end(), 0.0)) /
       lanes / model.data.size() / allowed_detail;
-  error.include(excess, indicators, space.comm());
+  const bool is_material = model.physics.role(unknown).is_material;
+  // No refinement need go further than to the spacing at which the detail stops counting.
+  const double most =
+      std::pow(space.comm().max(widest) * nodes_between_sensors / between, space.degree());
+  error.include(is_material ? std::min(excess / share_for_a_material, most) : excess, indicators,
+                space.comm());
   return excess;
 }
 

@@ -167,6 +167,17 @@ def test_the_step_is_tuned_in_warm_up_only(work):
     np.testing.assert_array_equal(draws(short), draws(long)[:, :100])
 
 
+def test_warm_up_is_brief_only_where_the_gaussian_fits_and_no_length_is_given(work):
+    easy = rod_case({"inference": {"steps": 300}})
+    hard = changed(easy, {"prior.sd": 3, "prior.nu": 0.5, "data.sigma": 1e-3})
+    brief, given, full = (work.run(case) for case in
+                          (easy, changed(easy, {"inference.warmup": 250}), hard))
+    assert [run.summary["sampler"]["warmup"] for run in (brief, given, full)] == [100, 250, 250]
+    assert_same_draws(work.run(brief.folder / "case.toml"), brief)
+    work.run(changed(easy, {"inference.steps": 40}), output="lengthened")
+    assert_same_draws(work.run(easy, "--resume", output="lengthened"), brief)
+
+
 def test_thinning_keeps_every_nth_draw_of_the_same_chain(work):
     case = rod_case({"inference.steps": 10003})
     every, seventh = (work.run(case, *settings("inference", thin=thin)) for thin in (1, 7))

@@ -24,6 +24,19 @@ def test_aristoff_bangerth_forward_solve(work, vector):
                                rtol=1e-8)
 
 
+def test_a_conductivitys_default_mesh_agrees_with_a_much_finer_one(work):
+    case = {"mesh": {"shape": "box", "upper": [1, 1]}, "model": {"kind": "poisson"},
+            "prior": {"alpha": 2, "sd": 1}, "data": {"sigma": 0.001},
+            "truth": {"field": "1 + 0.5*cos(2*x - 4*y)", "points": 64},
+            "inference": {"method": "laplace"}}
+    default, fine = (work.run(changed(case, mesh))
+                     for mesh in ({}, {"mesh.cells": 12, "mesh.degree": 6}))
+    assert fine.summary["unknowns"] > 3 * default.summary["unknowns"]
+    for section in "sections/1", "sections/2":
+        gap = default.array(f"{section}/latent_mean") - fine.array(f"{section}/latent_mean")
+        assert np.all(abs(gap) <= 0.05 * fine.array(f"{section}/latent_sd") + 1e-9)
+
+
 def test_aristoff_bangerth_posterior_means(work):
     expected = read_csv(third_party("aristoff_bangerth/posterior_means.csv"))[PRECISE]
     result = work.run(third_party("aristoff_bangerth/case.toml"))

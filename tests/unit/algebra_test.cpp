@@ -4,7 +4,7 @@
 #include "inference/conjugate.hpp"
 #include "linalg/batch_factor.hpp"
 #include "linalg/blocks.hpp"
-#include "linalg/panel_factor.hpp"
+#include "linalg/rounded_factor.hpp"
 #include "physics/conductivity_matrix.hpp"
 #include "priors/square_root.hpp"
 #include "support.hpp"
@@ -135,6 +135,44 @@ TEST(Kernels, BatchFactorSolvesEachSystemAndSpoilsOnlyAnIndefiniteOne) {
   }
 }
 
+TEST(Kernels, RoundedFactorSolvesToSinglePrecisionInAnyUnits) {
+  for (int seed = 0; seed < 40; ++seed) {
+    Random random(seed, Purpose::test_field);
+    const int size = 1 + static_cast<int>(150 * random.uniform());
+    Matrix dense = random_sparse(size, random);
+    std::vector<bool> fixed(size);
+    Matrix solution = random_matrix(size, batch_width, seed);
+    for (int i = 0; i < size; ++i) {
+      dense(i, i) = 30;
+      fixed[i] = i > 0 && random.uniform() < 0.1;
+      if (fixed[i]) std::ranges::fill(solution.row(i), 0.0);
+    }
+    for (double& entry : dense.values()) entry *= std::pow(1e4, seed - 20);
+    SparseRows sparse = sparse_of(dense);
+    Matrix block = sparse * solution;
+    scale_columns(block, Vector{1, 1e-60, 1e60, 0});
+    RoundedFactor::make(sparse.pattern, fixed, sparse.values).value().solve(block, block);
+    scale_columns(block, Vector{1, 1e60, 1e-60, 1});
+    solution.set_column(3, Vector(size));
+    EXPECT_LT(largest_difference(block.values(), solution.values()), 1e-5) << "seed " << seed;
+    for (double& entry : sparse.values) entry = -entry;
+    EXPECT_FALSE(RoundedFactor::make(sparse.pattern, fixed, sparse.values));
+  }
+}
+
+TEST(Kernels, PolishingGivesGramAndSchmidtsRowsHoweverSkewTheyAre) {
+  for (const double skew : {1e-8, 1e-3, 1.0, 1e6}) {
+    Matrix rows = random_matrix(9, 40, 1);
+    orthonormalise_rows(rows);
+    for (int k = 1; k < rows.rows(); ++k) add_scaled(skew, rows.row(0), rows.row(k));
+    scale_rows(rows, Vector{1e5, 1, 1, 1, 1e-5, 1, 1, 1, 1});
+    Matrix expected = rows;
+    orthonormalise_rows(expected);
+    polish_orthonormal_rows(rows);
+    EXPECT_LT(largest_difference(rows.values(), expected.values()), 1e-13) << skew;
+  }
+}
+
 TEST(Kernels, SparseTransposesAndRecursionsMatchDenseAlgebraAtAnyWidth) {
   constexpr int size = 40;
   Random random(1, Purpose::test_field);
@@ -197,7 +235,7 @@ TEST(Kernels, LargeRootTakesBatchesInSinglePrecision) {
   EXPECT_NEAR(dot(back.values(), z.values()) / dot(values.values(), values.values()), 1, 1e-13);
 }
 
-TEST(Kernels, HexahedraTakeBatchesAsTheyDoSingleColumns) {
+TEST(Kernels, SumFactorisationOnHexahedraMatchesTheTables) {
   const DistributedMesh mesh(Comm(), unit_box(Shape::hexahedron, 2));
   for (int degree = 1; degree <= most_cube_side; ++degree) {
     const Space space(mesh, degree);
@@ -213,10 +251,20 @@ TEST(Kernels, HexahedraTakeBatchesAsTheyDoSingleColumns) {
     const Matrix u = random_matrix(space.size(), batch_width, 2);
     Matrix images(space.size(), batch_width);
     matrix->apply(a, u, images);
+    const Matrix v = random_matrix(space.size(), batch_width, 3);
+    Matrix slopes(a.rows(), batch_width);
+    matrix->sensitivity(v, u, slopes);
     for (int k = 0; k < batch_width; ++k) {
       Vector image(space.size());
       matrix->apply(as_column(a.column(k)), as_column(u.column(k)), as_writable_column(image));
       EXPECT_LT(largest_difference(images.column(k), image), 1e-11) << degree;
+      SparseRows assembled{space.pattern(), Vector(space.pattern().entries())};
+      matrix->assemble(as_column(a.column(k)), as_writable_column(assembled.values));
+      EXPECT_LT(largest_difference(assembled * u.column(k), image), 1e-11) << degree;
+      Vector slope(a.rows());
+      matrix->sensitivity(as_column(v.column(k)), as_column(u.column(k)),
+                          as_writable_column(slope));
+      EXPECT_LT(largest_difference(slopes.column(k), slope), 1e-11) << degree;
     }
   }
 }
