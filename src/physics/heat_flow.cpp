@@ -147,22 +147,28 @@ void HeatFlow::expect_columns(int count) {
   double stored = 0;
   for (Window& window : windows_) {
     const auto forms = static_cast<int>(layout.comm().sum(std::int64_t{window.forms.rows()}));
-    const double entries = static_cast<double>(layout.total()) * forms * window.decay.cols();
-    const int solves = window.decay.cols();
-    const double stored_cost =
-        solves * (forms + cost_of_products(forms, count, equation_.space.mesh().dim()));
+    const std::int64_t readings = layout.comm().sum(std::ssize(window.readings));
     if (window.adjoints) continue;
-    const bool steps_forms = stored_cost <= stepped_cost_share * count * solves &&
-                             stored + entries <= most_stepped_entries;
+    const int solves = window.decay.cols();
+    const auto cost = [&](double stepped, double kept) {
+      const bool fits = stored + static_cast<double>(layout.total()) * kept <= most_stepped_entries;
+      return fits ? solves * stepped + cost_of_products(kept, count, equation_.space.mesh().dim())
+                  : infinity;
+    };
+    const double by_forms = cost(forms, 1.0 * forms * solves);
+    const double by_readings = cost(static_cast<double>(readings), static_cast<double>(readings));
+    const double least = std::min(by_forms, by_readings);
+    const bool steps_back = least <= stepped_cost_share * count * solves;
     std::optional<Eigenpairs> modes;
-    if (layout.comm().sum(std::ssize(window.readings)) <= layout.total())
+    if (readings <= layout.total())
       modes = slow_modes(equation_, window.span, window.polynomial.error(window.span),
-                         steps_forms ? stored_cost : 1.0 * count * solves);
+                         steps_back ? least : 1.0 * count * solves);
     if (modes) {
       expand(window, std::move(*modes));
-    } else if (steps_forms) {
-      stored += entries;
-      step_forms(window, forms);
+    } else if (steps_back) {
+      by_forms <= by_readings ? step_forms(window, forms)
+                              : step_readings(window, static_cast<int>(readings));
+      stored += static_cast<double>(layout.total()) * window.adjoints.value().cols();
     }
   }
 }
@@ -175,7 +181,7 @@ void HeatFlow::expand(Window& window, Eigenpairs modes) const {
   layout.update_ghosts(block);
   Matrix on_forms(window.forms.rows(), block.cols());
   window.forms.apply(block, on_forms);
-  Matrix& of_modes = window.of_modes.emplace(static_cast<int>(window.readings.size()), count);
+  Matrix& of_modes = window.of_adjoints.emplace(static_cast<int>(window.readings.size()), count);
   for (int i = 0; const auto [row, form, time] : window.readings) {
     for (int k = 0; k < count; ++k)
       of_modes(i, k) = on_forms(form, k) * std::exp(-modes.values[k] * window.distinct_times[time]);
@@ -207,13 +213,42 @@ void HeatFlow::step_forms(Window& window, int all_forms) const {
   }
 }
 
+void HeatFlow::step_readings(Window& window, int all_readings) const {
+  const Layout& layout = equation_.space.layout();
+  const auto own = static_cast<int>(window.readings.size());
+  Matrix& units = window.of_adjoints.emplace(own, all_readings);
+  const auto first_own = static_cast<int>(layout.comm().offset(own));
+  for (int i = 0; i < own; ++i) units(i, first_own + i) = 1;
+  Matrix& adjoints = window.adjoints.emplace(layout.owned(), all_readings);
+  for (int first = 0; first < all_readings; first += 2 * lanes) {
+    const int count = std::min(2 * lanes, all_readings - first);
+    Matrix weights(reading_count_, block_width(count));
+    for (int i = 0; i < own; ++i)
+      std::copy_n(&units(i, first), count, &weights(window.readings[i].row, 0));
+    copy(step_back(window, weights).view().row_range(0, layout.owned()).col_range(0, count),
+         adjoints.view().col_range(first, count));
+  }
+}
+
+/// The transpose of read() with the window's own coefficients.
+Matrix HeatFlow::step_back(Window& window, ConstView readings) const {
+  Matrix on_forms(window.forms.rows(), readings.cols);
+  window.stepper.allow_error(window.decay, tolerance_);
+  return window.stepper.sum_terms(readings.cols, window.decay.cols(), [&](int k, View load) {
+    on_forms.set_zero();
+    for (const auto [row, form, time] : window.readings)
+      add_scaled(window.decay(time, k), readings.row(row), on_forms.row(form));
+    window.forms.add_transposed(on_forms, load);
+  });
+}
+
 void HeatFlow::read_stored(const Window& window, const Matrix& loads, View readings) const {
   const Matrix& adjoints = window.adjoints.value();
   const int all_forms = adjoints.cols() / window.decay.cols();
   Matrix terms = product(adjoints, loads.view().row_range(0, adjoints.rows()), Op::transposed);
   equation_.space.comm().sum_in_place(terms.values());
-  if (window.of_modes) {
-    const Matrix found = product(*window.of_modes, terms);
+  if (window.of_adjoints) {
+    const Matrix found = product(*window.of_adjoints, terms);
     for (int i = 0; i < found.rows(); ++i)
       add_scaled(1, found.row(i), readings.row(window.readings[i].row));
     return;
@@ -229,11 +264,11 @@ void HeatFlow::add_stored_transposed(const Window& window, ConstView readings, M
   const Matrix& adjoints = window.adjoints.value();
   const int all_forms = adjoints.cols() / window.decay.cols();
   Matrix terms(adjoints.cols(), readings.cols);
-  if (window.of_modes) {
-    Matrix own(window.of_modes->rows(), readings.cols);
+  if (window.of_adjoints) {
+    Matrix own(window.of_adjoints->rows(), readings.cols);
     for (int i = 0; i < own.rows(); ++i)
       add_scaled(1, readings.row(window.readings[i].row), own.row(i));
-    terms = product(*window.of_modes, own, Op::transposed);
+    terms = product(*window.of_adjoints, own, Op::transposed);
   } else {
     for (const auto [row, form, time] : window.readings) {
       for (int k = 0; k < window.decay.cols(); ++k)
@@ -258,19 +293,9 @@ Matrix HeatFlow::respond_transposed(ConstView readings) {
   for (Window& window : windows_) {
     if (window.adjoints) {
       add_stored_transposed(window, readings, sum);
-      continue;
+    } else {
+      add_scaled(1, step_back(window, readings).values(), sum.values());
     }
-    Matrix on_forms(window.forms.rows(), readings.cols);
-    window.stepper.allow_error(window.decay, tolerance_);
-    const Matrix part =
-        window.stepper.sum_terms(readings.cols, window.decay.cols(), [&](int k, View load) {
-          on_forms.set_zero();
-          for (const auto [row, form, time] : window.readings) {
-            add_scaled(window.decay(time, k), readings.row(row), on_forms.row(form));
-          }
-          window.forms.add_transposed(on_forms, load);
-        });
-    add_scaled(1, part.values(), sum.values());
   }
   return sum;
 }

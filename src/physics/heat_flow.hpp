@@ -24,9 +24,9 @@ class HeatFlow {
   /// A few times that span the readings'.
   Vector typical_times() const;
 
-  /// Where few forms are read many times, it is cheaper to step each of them backwards once than
-  /// this many columns forwards. Where few of the equation's modes outlive the first time, it is
-  /// cheaper to find those. The two products below then take no solve.
+  /// Where the forms or the readings are few, it is cheaper to step each of them backwards once
+  /// than this many columns forwards. Where few of the equation's modes outlive the first time, it
+  /// is cheaper to find those. The two products below then take no solve.
   void expect_columns(int count);
   /// The linear part: the readings for a block of loads M u(0), without sources or boundary values.
   void respond(const Matrix& loads, View readings);
@@ -62,15 +62,17 @@ class HeatFlow {
     std::vector<Reading> readings;
     Matrix decay;  ///< a row of coefficients for each distinct time
     /// If stored: vectors over the owned nodes, whose products with a load give its readings. They
-    /// are the slow modes, or every rank's forms stepped backwards, with a column for each term of
-    /// each form. This rank's forms begin at `first_form`.
+    /// are the slow modes, or every rank's readings stepped backwards, or its forms, with a column
+    /// for each term of each form. This rank's forms begin at `first_form`.
     std::optional<Matrix> adjoints;
     int first_form = 0;
-    std::optional<Matrix> of_modes;  ///< each reading of each slow mode
+    std::optional<Matrix> of_adjoints;  ///< for the first two: each one's part in each reading
   };
 
   void expand(Window& window, Eigenpairs modes) const;
   void step_forms(Window& window, int all_forms) const;
+  void step_readings(Window& window, int all_readings) const;
+  Matrix step_back(Window& window, ConstView readings) const;
   void read_stored(const Window& window, const Matrix& loads, View readings) const;
   void add_stored_transposed(const Window& window, ConstView readings, Matrix& sum) const;
   Window& window_at(double time);

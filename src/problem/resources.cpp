@@ -95,14 +95,15 @@ double field_bytes(const Workload& work, int ranks, int ranks_per_solve) {
          (work.chains > 0 ? draw_buffer_bytes : gaussian_row_bytes * work.replicated_parameters());
 }
 
-/// Few sensors are stepped backwards in time once, and every term is kept.
+/// Few sensors are stepped backwards in time once, and every term is kept, or else each reading.
 double stepped_sensor_bytes(const Workload& work) {
   const double columns = work.modes + (work.has_matrix ? work.added_modes : 2 * assumed_rank);
   if (!work.has_time || !work.is_linear || work.sensors > columns) return 0;
   const double entries = work.mesh.nodes() * work.sensors * work.solves_per_column;
+  const double of_readings = work.mesh.nodes() * std::min<double>(work.observations, columns);
   // The terms may be fewer than foreseen.
-  return entries < 2 * most_stepped_entries ? number_bytes * std::min(entries, most_stepped_entries)
-                                            : 0;
+  return number_bytes *
+         std::min(entries < 2 * most_stepped_entries ? entries : of_readings, most_stepped_entries);
 }
 
 /// A Gaussian posterior's maps of the state, in each of its informed directions, and a copy.

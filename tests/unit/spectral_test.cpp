@@ -256,5 +256,34 @@ TEST(SlowModes, GiveTheSameProductsAsStepping) {
   for (int k = 0; k < lanes; ++k) EXPECT_NEAR(products(k, k), world().sum(forwards[k]), 1e-10);
 }
 
+TEST(HeatFlow, ScatteredReadingsSteppedBackwardsMatchColumnsSteppedForwards) {
+  const Elements plate(unit_box(Shape::triangle, 8), 4);
+  const HeatEquation equation(plate.space, plate.family, plate.boundary,
+                              {.conductivity = Field(3), .capacity = Field(2)});
+  Random random(4, Purpose::test_field);
+  std::vector<Point> points;
+  Vector times;
+  for (int i = 0; i < 45; ++i) {
+    points.push_back({random.uniform(), random.uniform(), 0});
+    times.push_back(std::pow(1e-6, random.uniform()));
+  }
+  const Located located = Locator(plate.mesh).locate(points, {});
+  const Readout readout = Readout::at_points(located.sites, located.entries.select(times));
+  Matrix loads = random_matrix(plate.space.size(), lanes, 1);
+  plate.family.layout().update_ghosts(loads);
+  const Matrix weights = random_matrix(readout.size(), lanes, 2);
+  HeatFlow flow(equation, readout, 1e-6);
+  Matrix forwards(readout.size(), lanes);
+  flow.respond(loads, forwards);
+  const Matrix back = flow.respond_transposed(weights);
+
+  flow.expect_columns(100);
+  Matrix stored = forwards;
+  flow.respond(loads, stored);
+  const double gap = world().max(largest_difference(stored.values(), forwards.values()));
+  EXPECT_TRUE(gap > 0 && gap < 1e-8) << gap;
+  EXPECT_LT(largest_difference(flow.respond_transposed(weights).values(), back.values()), 1e-8);
+}
+
 }  // namespace
 }  // namespace eigenbayes::detail
