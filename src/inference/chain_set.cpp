@@ -179,9 +179,9 @@ void ChainSet::advance(std::int64_t end) {
       kept += thin - kept % thin;
     }
     step_ = stop;
-    // A step near the largest shows that the reference fits, and needs no second reshaping.
-    constexpr double near_share = 0.75;
-    if (step_ == review && median_step(0) > near_share * traits_.largest_step) {
+    // A second reshaping repays its steps only where the reference still fits badly.
+    constexpr double fair_step = 0.1;
+    if (step_ == review && median_step(0) > fair_step) {
       windows_ = plan_.warmup_windows(true);
       return pool_steps(0);
     }

@@ -349,7 +349,8 @@ ErrorEstimate CaseAdaptation::foreseen_error(std::span<const Unknown> fitted) {
 }
 
 std::optional<int> CaseAdaptation::rehearse() {
-  constexpr double most_seconds = 0.8;
+  // A run that solves at every step is long, and its cost grows steeply with the mesh.
+  const double most_seconds = plan_.domain.goal().solves_every_step ? 3 : 0.8;
   std::optional<int> solves;
   const auto look = [&] {
     ErrorEstimate error = foreseen_error();

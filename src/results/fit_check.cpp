@@ -200,7 +200,7 @@ void warn_of_narrow_prior(const Outputs& outputs, const Posterior& posterior, Lo
     log.warn(fmt::format(
         "The data need a field that strays {:.0f} times as far from prior.mean as the prior "
         "expects, so the error bars are too narrow. Correct prior.mean or prior.sd, or set "
-        "prior.scale = \"infer\".",
+        "prior.scale = \"infer\". A prior that is too smooth has the same effect.",
         stretch));
   }
 }

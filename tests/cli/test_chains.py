@@ -169,7 +169,7 @@ def test_the_step_is_tuned_in_warm_up_only(work):
 
 def test_warm_up_is_brief_only_where_the_gaussian_fits_and_no_length_is_given(work):
     easy = rod_case({"inference": {"steps": 300}})
-    hard = changed(easy, {"prior.sd": 3, "prior.nu": 0.5, "data.sigma": 1e-3})
+    hard = changed(easy, {"prior.sd": 3, "prior.nu": 0.5, "data.sigma": 1e-4})
     brief, given, full = (work.run(case) for case in
                           (easy, changed(easy, {"inference.warmup": 250}), hard))
     assert [run.summary["sampler"]["warmup"] for run in (brief, given, full)] == [100, 250, 250]
