@@ -1,7 +1,5 @@
 #include "inference/affine_map.hpp"
 
-#include "linalg/dense.hpp"
-
 namespace eigenbayes::detail {
 
 void AffineMap::evaluate(ConstView z, View values) const {
@@ -56,6 +54,29 @@ void DenseMap::apply_transposed(ConstView weights, View z) const {
 }
 
 double DenseMap::cost() const { return dense_product_cost(size(), dimension()); }
+
+void for_each_column_block(const AffineMap& map, Op op,
+                           const std::function<void(int, ConstView)>& visit) {
+  constexpr int at_once = 2 * lanes;
+  const int all = op == Op::plain ? map.dimension() : map.size();
+  for (int first = 0; first < all; first += at_once) {
+    const int count = std::min(at_once, all - first);
+    Matrix units(all, block_width(count));
+    for (int k = 0; k < count; ++k) units(first + k, k) = 1;
+    Matrix columns(op == Op::plain ? map.size() : map.dimension(), units.cols());
+    op == Op::plain ? map.apply(units, columns) : map.apply_transposed(units, columns);
+    visit(first, columns.view().col_range(0, count));
+  }
+}
+
+std::shared_ptr<const AffineMap> multiplied_out(const AffineMap& map, Op op) {
+  Matrix rows(map.size(), map.dimension());
+  for_each_column_block(map, op, [&](int first, ConstView columns) {
+    op == Op::plain ? copy(columns, rows.view().col_range(first, columns.cols))
+                    : transpose(columns, rows.view().row_range(first, columns.cols));
+  });
+  return std::make_shared<DenseMap>(std::move(rows), map.offset());
+}
 
 void LeadingCoordinates::apply(ConstView z, View values) const {
   copy(z.row_range(0, size()), values);

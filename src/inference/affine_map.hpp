@@ -1,9 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "core/comm.hpp"
-#include "core/matrix.hpp"
+#include "linalg/dense.hpp"
 
 namespace eigenbayes::detail {
 
@@ -64,6 +65,12 @@ class DenseMap final : public AffineMap {
   Vector scales_;  ///< empty for ones
   Comm ensemble_;
 };
+
+/// Visits the columns of A, or of A', a block at a time, with the number of the block's first.
+void for_each_column_block(const AffineMap& map, Op op,
+                           const std::function<void(int first, ConstView columns)>& visit);
+/// The same map entry by entry, from the columns of A or of A'.
+std::shared_ptr<const AffineMap> multiplied_out(const AffineMap& map, Op op);
 
 /// The first coordinates of z, each times its scale.
 class LeadingCoordinates final : public AffineMap {

@@ -109,7 +109,7 @@ std::int64_t ChainPlan::first_check() const {
   return std::min(std::max(least, least_draws) * options.thin.value_or(1), max_steps);
 }
 
-// A share of the cheapest run at default settings. It follows no option that a resume may change.
+// A share of the cheapest run with a full warm-up. It follows no option that a resume may change.
 double ChainPlan::search_budget() const {
   constexpr double share = 0.08;
   constexpr int least_leapfrog_steps = 3;

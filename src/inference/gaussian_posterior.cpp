@@ -172,17 +172,11 @@ Vector GaussianPosterior::outside_variances(const AffineMap& map, const Matrix& 
   }
 
   if (map.size() < dimension()) {
-    Matrix units(map.size(), columns_at_once);
-    Matrix rows(dimension(), columns_at_once);
-    for (int first = 0; first < map.size(); first += columns_at_once) {
-      const int width = std::min(columns_at_once, map.size() - first);
-      units.set_zero();
-      for (int k = 0; k < width; ++k) units(first + k, k) = 1;
-      map.apply_transposed(units, rows);
-      std::copy_n(column_dots(rows, rows).begin(), width, variances.begin() + first);
-    }
+    for_each_column_block(map, Op::transposed, [&](int first, ConstView rows) {
+      std::ranges::copy(column_dots(rows, rows), variances.begin() + first);
+    });
   } else {
-    for_each_image(map, dimension(), set_unit_rows, add_squares(1));
+    for_each_column_block(map, Op::plain, add_squares(1));
   }
   add_scaled(-1, row_squares(loadings), variances);
   for (double& value : variances) value = std::max(value, 0.0);

@@ -19,6 +19,10 @@ constexpr int most_retreats = 6;
 
 /// In standard deviations. A descent that stopped short in a curved valley would pass for a mode.
 constexpr double descent_tolerance = 0.01;
+/// Gauss-Newton steps usually reach the one known mode for far fewer factorisations than L-BFGS,
+/// but stall in a narrow, curved valley. So a trial takes this many of each, and a descent that has
+/// not arrived by then starts again.
+constexpr int steps_of_a_trial = 14;
 /// Differences of the objective below this are the descents' error.
 constexpr double negligible_rise = 0.05;
 /// A descent is looked at once it is this close above a known minimum, and again whenever it has
@@ -105,13 +109,24 @@ std::optional<ModeSearch::Point> ModeSearch::descend(Vector start, bool stops_at
     next_height = std::abs(height) / bowl_gain;
     return is_known = lies_in_known_bowl({z, objective}, team);
   };
+  Log silent;
+  if (stops_at_known && distinct() == 1 && potential_.has_exact_hessian()) {
+    int steps = 0;
+    const Abandon soon = [&](const Vector& z, double objective) {
+      return abandon(z, objective) || ++steps % steps_of_a_trial == 0;
+    };
+    std::optional<Vector> near = quasi_newton_descent(potential_, start, first_, team, soon);
+    if (near && !is_known)
+      find_mode(potential_, std::move(*near), descent_tolerance, silent, team, soon);
+    if (is_known) return std::nullopt;
+    next_height = bowl_height;
+  }
   std::optional<Vector> near;
   for (int retreat = 0; retreat <= most_retreats && !near; ++retreat) {
     near = quasi_newton_descent(potential_, start, first_, team, abandon);
     start = between(start, first_.mode.z, 0.5);
   }
   if (!near || is_known) return std::nullopt;
-  Log silent;
   PosteriorMode mode =
       find_mode(potential_, std::move(*near), descent_tolerance, silent, team, abandon);
   if (is_known) return std::nullopt;

@@ -31,7 +31,6 @@ struct NoiseModel {
   void scale_sigma(double factor) {
     for (int row = 0; row < std::ssize(sigma); ++row) sigma[row] *= is_scaled(row) ? factor : 1;
   }
-  bool is_independent() const { return offset == 0 && correlation_time == 0 && own.empty(); }
 };
 
 /// The Gaussian noise of this rank's readings. With L L' its covariance, whitening is L^-1. Blocks

@@ -10,10 +10,8 @@ namespace {
 
 /// The pairs of steps and changes of the gradient that are remembered.
 constexpr int memory = 20;
-/// Gauss-Newton steps do better on what is left after this many gradients: soon, if a product with
-/// the Hessian needs no gradients itself.
-constexpr int most_beside_differences = 200;
-constexpr int most_beside_exact_hessian = 16;
+/// Gauss-Newton steps do better on what is left after this many gradients.
+constexpr int most_evaluations = 200;
 /// A predicted decrease of this size is a step of a twentieth of a standard deviation.
 constexpr double least_decrease = 1e-3;
 /// Armijo's condition, and the factor by which a step that fails it is cut.
@@ -89,8 +87,6 @@ std::optional<Vector> quasi_newton_descent(Potential& potential, Vector start, c
   Iterate now = evaluate(potential, std::move(start), team);
   if (!std::isfinite(now.objective)) return std::nullopt;
   InverseHessian inverse_hessian(guide, team);
-  const int most_evaluations =
-      potential.has_exact_hessian() ? most_beside_exact_hessian : most_beside_differences;
   // A long first step would leap over the very basins that are sought.
   double longest = std::max(1.0, std::sqrt(dot(now.z, now.z)) / 2) / 2;
   for (int evaluations = 1; evaluations < most_evaluations;) {

@@ -45,21 +45,11 @@ class MultipliedField final : public AffineMap {
   /// By as few products with `map` as possible.
   explicit MultipliedField(const AffineMap& map)
       : AffineMap(map.dimension(), map.offset()), transposed_(dimension(), size()) {
-    const int count = std::min(dimension(), size());
-    Matrix units(count, lanes);
-    Matrix images(std::max(dimension(), size()), lanes);
-    for (int first = 0; first < count; first += lanes) {
-      const int width = std::min(lanes, count - first);
-      units.set_zero();
-      for (int k = 0; k < width; ++k) units(first + k, k) = 1;
-      if (dimension() <= size()) {
-        map.apply(units, images);
-        transpose(images.view().col_range(0, width), transposed_.view().row_range(first, width));
-      } else {
-        map.apply_transposed(units, images);
-        copy(images.view().col_range(0, width), transposed_.view().col_range(first, width));
-      }
-    }
+    const Op op = dimension() <= size() ? Op::plain : Op::transposed;
+    for_each_column_block(map, op, [&](int first, ConstView columns) {
+      op == Op::plain ? transpose(columns, transposed_.view().row_range(first, columns.cols))
+                      : copy(columns, transposed_.view().col_range(first, columns.cols));
+    });
   }
 
   void apply(ConstView z, View values) const override {

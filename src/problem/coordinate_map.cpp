@@ -50,19 +50,6 @@ class AffineReadings final : public AffineMap {
   Partition rows_;
 };
 
-std::shared_ptr<const AffineMap> multiplied_out(const AffineMap& map) {
-  Matrix rows(map.size(), map.dimension());
-  for (int first = 0; first < map.size(); first += 2 * lanes) {
-    const int count = std::min(2 * lanes, map.size() - first);
-    Matrix units(map.size(), block_width(count));
-    for (int k = 0; k < count; ++k) units(first + k, k) = 1;
-    Matrix columns(map.dimension(), units.cols());
-    map.apply_transposed(units, columns);
-    transpose(columns.view().col_range(0, count), rows.view().row_range(first, count));
-  }
-  return std::make_shared<DenseMap>(std::move(rows), map.offset());
-}
-
 }  // namespace
 
 CoordinateMap::CoordinateMap(const ForwardModel& model, Coordinates coordinates,
@@ -143,7 +130,7 @@ Quantity readings_quantity(const std::shared_ptr<CoordinateMap>& map, const Part
     if (!values.empty()) map->set_numbers(values);
     std::shared_ptr<const AffineMap> affine = std::make_shared<AffineReadings>(map, rows);
     if (few && rows.total <= std::min(most_multiplied_out, map->inputs()))
-      affine = multiplied_out(*affine);
+      affine = multiplied_out(*affine, Op::transposed);
     Quantity fixed = Quantity::whole(std::move(affine));
     fixed.remainder = map->coordinates().scaled(map->initial(), remainder, values);
     return fixed;

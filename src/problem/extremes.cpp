@@ -31,19 +31,6 @@ int affordable(double values, std::int64_t each, int least) {
       std::clamp<double>(values / static_cast<double>(each), least, most_draws));
 }
 
-std::shared_ptr<const AffineMap> by_columns(const AffineMap& map) {
-  Matrix rows(map.size(), map.dimension());
-  for (int first = 0; first < map.dimension(); first += pooled_at_once) {
-    const int count = std::min(pooled_at_once, map.dimension() - first);
-    Matrix units(map.dimension(), block_width(count));
-    for (int k = 0; k < count; ++k) units(first + k, k) = 1;
-    Matrix columns(map.size(), units.cols());
-    map.apply(units, columns);
-    copy(columns.view().col_range(0, count), rows.view().col_range(first, count));
-  }
-  return std::make_shared<DenseMap>(std::move(rows), map.offset());
-}
-
 double latent_limit(Link link, double limit) {
   return link != Link::identity && limit <= 0 ? -infinity : invert_link(link, limit);
 }
@@ -135,7 +122,7 @@ Extremes::Subjected Extremes::state(double time, const Coordinates& coordinates)
   if (std::shared_ptr<const AffineMap>& affine = subject.latent.affine;
       affine && (is_drawn_often || affine->dimension() <= subject.draws) &&
       1.0 * nodes.total * affine->dimension() <= most_multiplied_out) {
-    affine = by_columns(*affine);
+    affine = multiplied_out(*affine, Op::plain);
     subject.draws = affordable(drawn_values, nodes.total, least_draws);
   }
   if (problem_.truth) subject.truth = model.predict_truth(map->field_map(), *problem_.truth);

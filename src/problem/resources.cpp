@@ -210,7 +210,7 @@ Allocation allocate(const Workload& work, const ParallelOptions& fixed, const Bl
       const MemoryUse need = memory_use(work, world.size(), group, solver);
       if (need.total() < least.total()) least = need;
       if (need.total() > available) continue;
-      const Allocation layout{group, solver, need.total(), available, ranks_per_core};
+      const Allocation layout{group, solver, available, ranks_per_core};
       const double its_seconds = predicted_seconds(work, world.size(), layout);
       const double gain =
           best && best->solver != solver ? least_gain_of_multigrid : least_gain_of_groups;

@@ -49,7 +49,6 @@ struct Workload {
 struct Allocation {
   int ranks_per_solve = 1;
   SolverKind solver = SolverKind::direct;
-  double bytes_per_rank = 0;  ///< the predicted peak
   double available_bytes = 0;
   double ranks_per_core = 1;  ///< more than 1 if they take turns
 };

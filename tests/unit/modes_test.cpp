@@ -211,8 +211,8 @@ TEST(ModeSearch, AddsLittleToTheCostOfOneMode) {
     }
     const auto found = sample(problem, {.quiet = true, .communicator = MPI_COMM_SELF});
     EXPECT_TRUE(found.sampler.converged);
-    // Laplace's Gaussian is among the calls too.
-    EXPECT_LT(calls, 1.15 * static_cast<double>(found.sampler.solves));
+    // Laplace's Gaussian is among the calls too, and these chains warm up briefly.
+    EXPECT_LT(calls, 1.25 * static_cast<double>(found.sampler.solves));
   }
 }
 
