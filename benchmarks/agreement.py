@@ -8,16 +8,16 @@ from harness import Bench, Case, print_table
 
 Settings = dict[str, object]
 LONG_CHAINS: Settings = {"inference.ess": 3000}
-# Chains on the finer solids would take hours. Laplace's approximation gets the same meshes.
+# Chains on most finer meshes would take hours. Laplace's approximation gets the same meshes.
 LAPLACE: Settings = {"inference.method": "laplace"}
 # What both runs share, and what makes one finer.
 PAIRS: dict[str, tuple[Settings, Settings]] = {
     "block": ({}, {"mesh.tolerance": 1e-4}),
     "cube": ({}, {"mesh.tolerance": 3e-5}),
-    "square_conductivity": (LONG_CHAINS, {"mesh.tolerance": 3e-5}),
+    "square_conductivity": (LAPLACE, {"mesh.cells": 16, "mesh.degree": 6}),
     "aquifer": (LONG_CHAINS, {"mesh.cells": 36, "mesh.degree": 2}),
     "cube_matern": (LAPLACE, {"mesh.cells": 14, "mesh.degree": 2}),
-    "cube_conductivity": (LAPLACE, {"mesh.cells": 10, "mesh.degree": 3}),
+    "cube_conductivity": (LAPLACE, {"mesh.cells": 6, "mesh.degree": 5}),
 }
 
 

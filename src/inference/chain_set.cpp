@@ -163,6 +163,14 @@ void ChainSet::take_all_steps(std::int64_t last, bool gathers_moments) {
   }
 }
 
+// A second reshaping repays its steps where the reference fits badly. With few coordinates the
+// draws determine it well, so there it pays unless the step is near the largest.
+bool ChainSet::is_tuned_enough() const {
+  constexpr double fair_step = 0.1;
+  constexpr double long_step = 0.45;
+  return median_step(0) > (atlas_.target(0).reference().is_dense() ? long_step : fair_step);
+}
+
 void ChainSet::advance(std::int64_t end) {
   const bool may_be_brief = plan_.may_warm_up_briefly() && atlas_.size() == 1 && may_retune();
   const std::int64_t review = may_be_brief ? plan_.warmup_windows(true).back() : 0;
@@ -179,9 +187,7 @@ void ChainSet::advance(std::int64_t end) {
       kept += thin - kept % thin;
     }
     step_ = stop;
-    // A second reshaping repays its steps only where the reference still fits badly.
-    constexpr double fair_step = 0.1;
-    if (step_ == review && median_step(0) > fair_step) {
+    if (step_ == review && is_tuned_enough()) {
       windows_ = plan_.warmup_windows(true);
       return pool_steps(0);
     }

@@ -104,6 +104,7 @@ class ChainSet {
   void record(Chain& chain, std::int64_t number, std::int64_t kept_step, bool divergent);
   int tuned_directions(int mode) const;
   std::optional<double> median_step(int mode) const;
+  bool is_tuned_enough() const;
   void pool_steps(int mode);
   void pool_reference(int mode);
 

@@ -9,15 +9,6 @@
 namespace eigenbayes::detail {
 namespace {
 
-/// Whether a batch's iterations cost less than about two factorisations, so that even a rank with
-/// fewer chains loses little. In a plane they never do. Collective.
-bool iteration_pays(const Space& space, const SystemFamily& family) {
-  constexpr double costly_factorisation = 2e8;
-  constexpr std::int64_t many_unknowns = 8000;
-  return space.mesh().dim() == 3 &&
-         (family.unknowns() > many_unknowns || family.factorisation_cost() > costly_factorisation);
-}
-
 class AssembledConduction final : public Conduction {
  public:
   AssembledConduction(const Space& space, const SystemFamily& family, Vector transfer,
@@ -130,7 +121,8 @@ std::unique_ptr<Conduction> make_conduction(const Space& space, const SystemFami
   boundary.add_transfer(transfer);
   if (std::unique_ptr<Conduction> rod = make_rod_conduction(space, family, transfer, site_class))
     return rod;
-  if (!iteration_pays(space, family)) centre.clear();
+  // In a solid a batch's iterations cost about two factorisations, and in a plane many more.
+  if (space.mesh().dim() < 3) centre.clear();
   return std::make_unique<AssembledConduction>(space, family, std::move(transfer), site_class,
                                                std::move(centre));
 }
