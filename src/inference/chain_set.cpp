@@ -168,7 +168,8 @@ void ChainSet::take_all_steps(std::int64_t last, bool gathers_moments) {
 bool ChainSet::is_tuned_enough() const {
   constexpr double fair_step = 0.1;
   constexpr double long_step = 0.45;
-  return median_step(0) > (atlas_.target(0).reference().is_dense() ? long_step : fair_step);
+  constexpr int few_coordinates = 128;
+  return median_step(0) > (atlas_.dimension() <= few_coordinates ? long_step : fair_step);
 }
 
 void ChainSet::advance(std::int64_t end) {
