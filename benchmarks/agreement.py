@@ -1,5 +1,5 @@
 """The everyday cases' default answers, beside those of much finer runs."""
-import h5py
+import h5py  # type: ignore
 import numpy as np
 from numpy.typing import NDArray
 
