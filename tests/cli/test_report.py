@@ -291,8 +291,10 @@ def test_the_reader_finds_the_heated_face(tab):
     reading = "document.querySelector('.reading').textContent"
     left, top, _, _ = tab.box(".view")
     row, column = np.argwhere(is_face).mean(axis=0)
-    tab.hover(lambda: (left + column, top + row), f"{reading}.startsWith('{FACE}: Neumann')")
-    assert tab.evaluate(reading).endswith(f", 1) {UNITS['length']}")
+    # One look for both ends of the text, since a late mouse event may change it between two.
+    ending = json.dumps(f", 1) {UNITS['length']}")
+    tab.hover(lambda: (left + column, top + row),
+              f"{reading}.startsWith('{FACE}: Neumann') && {reading}.endsWith({ending})")
     # A name is pinned where the library draws its sensor.
     pin = "document.querySelector('.pin:last-child').getBoundingClientRect()"
     tab.hover(lambda: tab.evaluate(f"[{pin}.x, {pin}.y]"),
