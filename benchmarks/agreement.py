@@ -1,10 +1,10 @@
 """The everyday cases' default answers, beside those of much finer runs."""
-import h5py  # type: ignore
-import numpy as np
-from numpy.typing import NDArray
+import json
+import math
+import statistics
 
 from everyday import case_file
-from harness import Bench, Case, print_table
+from harness import Bench, Case, baseline_command, print_table
 
 Settings = dict[str, object]
 LONG_CHAINS: Settings = {"inference.ess": 3000}
@@ -21,29 +21,21 @@ PAIRS: dict[str, tuple[Settings, Settings]] = {
 }
 
 
-def along_sections(bench: Bench, quantity: str) -> NDArray[np.float64]:
-    """Before the link, where the chains' estimates have no heavy tails."""
-    with h5py.File(bench.folder / "run/result.h5") as result:
-        return np.concatenate([section.get(f"latent_{quantity}", section[quantity])[:]
-                               for section in result["sections"].values()])
-
-
 def agreement(bench: Bench) -> None:
-    rows = [["case", "unknowns", "finer", "means apart, in sds: rms", "largest", "by chance",
-             "sds apart: largest"]]
+    rows = [["case", "the finer run's unknowns", "means: rms gap", "largest", "sds: largest gap"]]
     for name, (shared, finer) in PAIRS.items():
-        reports, means, sds = [], [], []
+        sections = []
         for settings in shared, shared | finer:
-            reports.append(bench.time_product(case_file(name), settings).report)
-            means.append(along_sections(bench, "mean"))
-            sds.append(along_sections(bench, "sd"))
+            unknowns = bench.time_product(case_file(name), settings).report["unknowns"]
+            *_, text = bench.execute(baseline_command("stored_sections.py", "run/result.h5"))
+            sections.append(json.loads(text))
         # A fixed boundary has no spread, and a point outside the body no value.
-        free = sds[1] > 1e-6 * np.nanmax(sds[1])
-        gaps = abs(means[0] - means[1])[free] / sds[1][free]
-        chance = np.sqrt(sum(1 / one["sampler"]["ess_min"] for one in reports if "sampler" in one))
-        rows.append([name, *(f"{report['unknowns']:,}" for report in reports),
-                     f"{np.sqrt(np.mean(gaps ** 2)):.3f}", f"{gaps.max():.3f}", f"{chance:.3f}",
-                     f"{abs(sds[0][free] / sds[1][free] - 1).max():.1%}"])
+        least = 1e-6 * max(sd for _, sd in sections[1] if not math.isnan(sd))
+        gaps, errors = zip(*((abs(mean - fine_mean) / fine_sd, abs(sd / fine_sd - 1))
+                             for (mean, sd), (fine_mean, fine_sd) in zip(*sections)
+                             if fine_sd > least))
+        rows.append([name, f"{unknowns:,}", f"{statistics.fmean(g * g for g in gaps) ** 0.5:.3f}",
+                     f"{max(gaps):.3f}", f"{max(errors):.1%}"])
     print_table(rows)
 
 
