@@ -37,7 +37,7 @@ constexpr double further_blocks = 2;
 /// Maps of the state take the informed directions, and draws of the others.
 constexpr double blocks_of_maps = 150;
 /// The gradients that a chain takes, with its warm-up, and that Laplace's approximation takes.
-constexpr double gradients_of_a_chain = 3000;
+constexpr double gradients_of_a_chain = 4500;
 constexpr double gradients_of_laplace = 600;
 /// What a gradient costs where chains go side by side.
 constexpr double share_in_a_batch = 0.4;
