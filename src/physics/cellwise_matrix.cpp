@@ -62,8 +62,11 @@ class CellwiseMatrix final : public ConductivityMatrix {
 
   void assemble(ConstView a, View entries) override {
     set_zero(entries);
-    cube_&& a.cols == 1 ? add_cubes(*cube_, a.values(), entries.values())
-                        : add_by_table(a, entries);
+    if (cube_ && a.cols == 1) {
+      add_cubes(*cube_, a.values(), entries.values());
+    } else {
+      add_by_table(a, entries);
+    }
     with_width(a.cols, [&](auto width) {
       for (const auto [lower, upper] : mirrored_)
         std::memcpy(&entries(lower, 0), &entries(upper, 0), width * sizeof(double));

@@ -211,8 +211,13 @@ TEST(ModeSearch, AddsLittleToTheCostOfOneMode) {
     }
     const auto found = sample(problem, {.quiet = true, .communicator = MPI_COMM_SELF});
     EXPECT_TRUE(found.sampler.converged);
-    // Laplace's Gaussian is among the calls too, and these chains warm up briefly.
+    // Laplace's Gaussian is among the calls too. Their share is larger after a brief warm-up.
     EXPECT_LT(calls, 1.25 * static_cast<double>(found.sampler.solves));
+    RunOptions full{.quiet = true, .communicator = MPI_COMM_SELF};
+    if (!plain.potential) full.sampler.warmup = 250;
+    calls = 0;
+    const auto solves = static_cast<double>(sample(problem, full).sampler.solves);
+    EXPECT_LT(calls, 1.15 * solves);
   }
 }
 

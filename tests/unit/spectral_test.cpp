@@ -216,19 +216,26 @@ TEST(SlowModes, AreThoseThatOutliveTheFirstTimeUnlessSteppingIsCheaper) {
   EXPECT_FALSE(slow_modes(equation, {0.1, 1e6}, tolerance, 1e4));
 }
 
+/// Readings at random points of the unit square. `time_of` is given each one's number.
+Readout scattered_readings(const Elements& plate, Random& random, int count,
+                           const std::function<double(int)>& time_of) {
+  std::vector<Point> points;
+  Vector times;
+  for (int i = 0; i < count; ++i) {
+    points.push_back({random.uniform(), random.uniform(), 0});
+    times.push_back(time_of(i));
+  }
+  const Located located = Locator(plate.mesh).locate(points, {});
+  return Readout::at_points(located.sites, located.entries.select(times));
+}
+
 TEST(SlowModes, GiveTheSameProductsAsStepping) {
   const Elements plate(unit_box(Shape::triangle, 8), 4);
   const HeatEquation equation(plate.space, plate.family, plate.boundary,
                               {.conductivity = Field(3), .capacity = Field(2)});
   Random random(3, Purpose::test_field);
-  std::vector<Point> points;
-  Vector times;
-  for (int i = 0; i < 400; ++i) {
-    points.push_back({random.uniform(), random.uniform(), 0});
-    times.push_back(0.02 * (1 + i % 3));
-  }
-  const Located located = Locator(plate.mesh).locate(points, {});
-  const Readout readout = Readout::at_points(located.sites, located.entries.select(times));
+  const Readout readout =
+      scattered_readings(plate, random, 400, [](int i) { return 0.02 * (1 + i % 3); });
   Matrix states(plate.space.size(), lanes);
   for (int k = 0; k < lanes; ++k) {
     states.set_column(
@@ -261,14 +268,8 @@ TEST(HeatFlow, ScatteredReadingsSteppedBackwardsMatchColumnsSteppedForwards) {
   const HeatEquation equation(plate.space, plate.family, plate.boundary,
                               {.conductivity = Field(3), .capacity = Field(2)});
   Random random(4, Purpose::test_field);
-  std::vector<Point> points;
-  Vector times;
-  for (int i = 0; i < 45; ++i) {
-    points.push_back({random.uniform(), random.uniform(), 0});
-    times.push_back(std::pow(1e-6, random.uniform()));
-  }
-  const Located located = Locator(plate.mesh).locate(points, {});
-  const Readout readout = Readout::at_points(located.sites, located.entries.select(times));
+  const Readout readout =
+      scattered_readings(plate, random, 45, [&](int) { return std::pow(1e-6, random.uniform()); });
   Matrix loads = random_matrix(plate.space.size(), lanes, 1);
   plate.family.layout().update_ghosts(loads);
   const Matrix weights = random_matrix(readout.size(), lanes, 2);
