@@ -7,6 +7,7 @@
 #include "fem/assembly.hpp"
 #include "fem/boundary.hpp"
 #include "linalg/dense.hpp"
+#include "linalg/kernels.hpp"
 #include "linalg/panel_factor.hpp"
 #include "linalg/petsc_session.hpp"
 #include "mesh/shapes.hpp"

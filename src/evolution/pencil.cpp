@@ -115,7 +115,7 @@ Matrix Pencil::sum_terms(const RationalRule& rule, int width, const Add& add_wei
     return k <= rule.terms() ? rule.steps()[k - 1] : RationalRule::Step{};
   };
   for (int k = rule.terms(); k >= 1; --k) {
-    kernels().sparse_product(family_.pattern().with(mass_), adjoint.data(), load.data(), width);
+    family_.pattern().multiply(mass_, adjoint, load);
     add_weights(k, load);
     family_.layout().sum_shared(load);
     blend(step(k + 2).of_earlier, on_later, step(k + 1).of_last, on_term, 1, load);

@@ -90,7 +90,7 @@ Matrix TimeStepper::sum_terms(int width, int terms,
   for (int k = terms - 1; k >= 0; --k) {
     // b_k = S load_k + 2 x b_(k+1) - b_(k+2), with x in place of 2 x for the last.
     const double factor = k == 0 ? 1 : 2;
-    kernels().sparse_product(family_.pattern().with(mass_), current.data(), next.data(), width);
+    family_.pattern().multiply(mass_, current, next);
     blend(2 * factor, next, 0, current, 0, current);
     add_load(k, next);
     family_.layout().sum_shared(next);

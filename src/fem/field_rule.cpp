@@ -73,8 +73,7 @@ Matrix FieldRule::Loads::of(ConstView fields) const {
     Matrix functions(space.size(), fields.cols);
     copy(fields, functions);
     space.layout().update_ghosts(functions);
-    kernels().sparse_product(space.pattern().with(mass_), functions.data(), loads.data(),
-                             fields.cols);
+    space.pattern().multiply(mass_, functions, loads);
   } else {
     weighted_basis_.add_transposed(fields, loads);
   }

@@ -5,7 +5,7 @@
 #include "core/error.hpp"
 #include "inference/gaussian_posterior.hpp"
 #include "inference/plain_posterior.hpp"
-#include "linalg/kernels.hpp"
+#include "linalg/lanes.hpp"
 
 namespace eigenbayes::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include "inference/input_map.hpp"
 #include "inference/noise.hpp"
 #include "inference/potential.hpp"
-#include "linalg/kernels.hpp"
+#include "linalg/lanes.hpp"
 
 namespace eigenbayes::detail {
 

@@ -5,7 +5,7 @@
 #include "core/random.hpp"
 #include "inference/gaussian_marginals.hpp"
 #include "linalg/dense.hpp"
-#include "linalg/kernels.hpp"
+#include "linalg/lanes.hpp"
 
 namespace eigenbayes::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include "core/random.hpp"
 #include "inference/reshaping.hpp"
 #include "linalg/dense.hpp"
-#include "linalg/kernels.hpp"
+#include "linalg/lanes.hpp"
 
 namespace eigenbayes::detail {
 namespace {

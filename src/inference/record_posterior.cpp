@@ -8,7 +8,7 @@
 #include "inference/history_values.hpp"
 #include "inference/long_record.hpp"
 #include "linalg/dense.hpp"
-#include "linalg/kernels.hpp"
+#include "linalg/lanes.hpp"
 
 namespace eigenbayes::detail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/error.hpp"
 #include "linalg/dense.hpp"
-#include "linalg/kernels.hpp"
+#include "linalg/lanes.hpp"
 
 namespace eigenbayes::detail {
 namespace {

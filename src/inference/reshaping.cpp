@@ -1,6 +1,6 @@
 #include "inference/reshaping.hpp"
 
-#include "linalg/kernels.hpp"
+#include "linalg/lanes.hpp"
 
 namespace eigenbayes::detail {
 

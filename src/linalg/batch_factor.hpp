@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "linalg/kernels.hpp"
 #include "linalg/ordering.hpp"
 
 namespace eigenbayes::detail {

@@ -4,6 +4,7 @@
 #include <lapacke.h>
 
 #include "core/error.hpp"
+#include "linalg/kernels.hpp"
 
 // LAPACK is column-major, so it sees the transpose: our lower triangle is its upper one.
 namespace eigenbayes::detail {

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "core/matrix.hpp"
-#include "linalg/kernels.hpp"
+#include "linalg/lanes.hpp"
 
 // Dense algebra on row-major matrices, over BLAS and LAPACK.
 namespace eigenbayes::detail {

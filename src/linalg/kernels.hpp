@@ -1,27 +1,11 @@
 #pragma once
 
-#include <cstdint>
+#include "linalg/lanes.hpp"
 
 // The inner loops that decide the run time. kernels_simd.cpp is compiled once for each x86-64
 // level and the best is picked at start-up, so one binary serves a mixed cluster. Only plain data
 // crosses this interface: an inline function compiled for AVX-512 must not leak to other callers.
 namespace eigenbayes::detail {
-
-/// Columns in a panel of a factor. Blocks of vectors are this wide, or a multiple of it.
-constexpr int lanes = 8;
-/// Chains that are evaluated side by side, as the columns of a narrower block. There are four
-/// chains by default, and more lanes would idle.
-constexpr int batch_width = 4;
-
-struct CsrView {
-  int rows;
-  const std::int64_t* row_start;
-  const int* columns;
-  const double* values;
-  /// If not null: how many rows from each on, up to `most_twins`, have the same columns.
-  const std::uint8_t* twins;
-};
-constexpr int most_twins = 4;
 
 /// Up to `lanes` consecutive pivots of a sparse L D L' factor, with one list of rows below them.
 ///
@@ -77,15 +61,6 @@ struct BatchFactorView {
   /// For each panel in turn, the entry that each pair of its rows below updates.
   const int* targets;
   double* values;
-};
-
-/// A row-major block, of any width.
-template <class T>
-struct Strided {
-  T* data;
-  int rows;
-  int cols;
-  std::int64_t stride;
 };
 
 /// The recursion x[order[k]] = (row k of weights) x + scales[k] z[k], for k = 0, 1, ...
@@ -183,10 +158,5 @@ struct Kernels {
 /// The best kernels that this processor runs. EIGENBAYES_SIMD=avx2 or =baseline asks for older
 /// ones.
 const Kernels& kernels();
-
-/// The narrowest multiple of `lanes` that holds `columns` vectors.
-constexpr int padded_width(int columns) { return (columns + lanes - 1) / lanes * lanes; }
-/// The narrowest block that does.
-constexpr int block_width(int columns) { return columns == 1 ? 1 : padded_width(columns); }
 
 }  // namespace eigenbayes::detail

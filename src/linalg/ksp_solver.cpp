@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "linalg/dense.hpp"
+#include "linalg/kernels.hpp"
 #include "linalg/multigrid.hpp"
 #include "linalg/petsc_matrix.hpp"
 #include "linalg/petsc_options.hpp"

@@ -7,6 +7,7 @@
 #include "core/random.hpp"
 #include "linalg/aggregation.hpp"
 #include "linalg/dense.hpp"
+#include "linalg/kernels.hpp"
 
 namespace eigenbayes::detail {
 namespace {

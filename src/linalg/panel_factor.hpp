@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "linalg/kernels.hpp"
 #include "linalg/ordering.hpp"
 
 namespace eigenbayes::detail {

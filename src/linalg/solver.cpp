@@ -94,7 +94,7 @@ double SystemFamily::factorisation_cost() const {
 }
 
 void SystemFamily::multiply(std::span<const double> entries, ConstView x, View y) const {
-  kernels().sparse_product(pattern_.with(entries), x.data, y.data, x.cols);
+  pattern_.multiply(entries, x, y);
   layout_.sum_shared(y);
 }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "linalg/kernels.hpp"
+
 namespace eigenbayes::detail {
 namespace {
 
@@ -45,6 +47,20 @@ void Pattern::find_twins() {
       twins[i] = static_cast<std::uint8_t>(std::min(twins[i + 1] + 1, most_twins));
     }
   }
+}
+
+void Pattern::multiply(std::span<const double> values, ConstView x, View y) const {
+  kernels().sparse_product(with(values), x.data, y.data, x.cols);
+}
+
+void SparseRows::apply(ConstView x, View y) const { pattern.multiply(values, x, y); }
+
+void SparseRows::add_row(int row, std::span<const double> factors, View x) const {
+  kernels().add_transposed_product(view(row, 1), strided(as_row(factors)), strided(x));
+}
+
+void SparseRows::add_transposed(ConstView y, View x) const {
+  kernels().add_transposed_product(view(0, rows()), strided(y), strided(x));
 }
 
 void SparseRows::append(const SparseRows& more) {

@@ -6,7 +6,7 @@
 
 #include "core/matrix.hpp"
 #include "linalg/dense.hpp"
-#include "linalg/kernels.hpp"
+#include "linalg/lanes.hpp"
 
 namespace eigenbayes::detail {
 
@@ -29,6 +29,9 @@ struct Pattern {
     return {rows(), row_start.data(), columns.data(), values.data(),
             twins.empty() ? nullptr : twins.data()};
   }
+  /// y = A x for the matrix with these entries, and a contiguous block of a width that
+  /// block_width() gives.
+  void multiply(std::span<const double> values, ConstView x, View y) const;
 };
 
 // These two need a symmetric pattern with sorted rows.
@@ -50,9 +53,7 @@ struct SparseRows {
   void append(const SparseRows& more);
 
   /// y = A x, for a contiguous block of a width that block_width() gives.
-  void apply(ConstView x, View y) const {
-    kernels().sparse_product(pattern.with(values), x.data, y.data, x.cols);
-  }
+  void apply(ConstView x, View y) const;
   Matrix operator*(const Matrix& x) const {
     Matrix y(rows(), x.cols());
     apply(x, y);
@@ -68,13 +69,9 @@ struct SparseRows {
     return {count, &pattern.row_start[first], pattern.columns.data(), values.data(), nullptr};
   }
   /// Each column of x += its factor times a row
-  void add_row(int row, std::span<const double> factors, View x) const {
-    kernels().add_transposed_product(view(row, 1), strided(as_row(factors)), strided(x));
-  }
+  void add_row(int row, std::span<const double> factors, View x) const;
   /// x += A' y
-  void add_transposed(ConstView y, View x) const {
-    kernels().add_transposed_product(view(0, rows()), strided(y), strided(x));
-  }
+  void add_transposed(ConstView y, View x) const;
 };
 
 SparseRows transposed(const SparseRows& matrix, int columns);

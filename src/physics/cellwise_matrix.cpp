@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "linalg/dense.hpp"
+#include "linalg/kernels.hpp"
 #include "mesh/cell_map.hpp"
 #include "physics/cube_stiffness.hpp"
 

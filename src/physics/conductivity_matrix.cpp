@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "linalg/dense.hpp"
+#include "linalg/kernels.hpp"
 #include "mesh/cell_map.hpp"
 #include "physics/cellwise_matrix.hpp"
 
@@ -37,7 +38,7 @@ class TabulatedMatrix final : public ConductivityMatrix {
     if (a.cols == 1) {
       entries_.resize(upper_of_.size());
       assemble(a, as_writable_column(entries_));
-      kernels().sparse_product(pattern_.with(entries_), u.data, result.data, u.cols);
+      pattern_.multiply(entries_, u, result);
       return;
     }
     const ConstView upper = upper_entries(a);

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "fem/integration.hpp"
+#include "linalg/kernels.hpp"
 
 namespace eigenbayes::detail {
 namespace {

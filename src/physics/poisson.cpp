@@ -5,6 +5,7 @@
 
 #include "fem/integration.hpp"
 #include "fem/poles.hpp"
+#include "linalg/kernels.hpp"
 #include "physics/conduction.hpp"
 #include "physics/uniqueness.hpp"
 

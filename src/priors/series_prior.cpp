@@ -132,8 +132,7 @@ class SeriesPrior final : public Prior, public OpenPrior {
     space_.layout().update_ghosts(functions);
     const Vector mass = assemble(space_, Form::mass, Coefficient::constant(1));
     Matrix weighted(functions.rows(), functions.cols());
-    kernels().sparse_product(space_.pattern().with(mass), functions.data(), weighted.data(),
-                             functions.cols());
+    space_.pattern().multiply(mass, functions, weighted);
     Matrix products = product(functions.view().col_range(0, added()),
                               weighted.view().col_range(0, added()), Op::transposed);
     space_.comm().sum_in_place(products.values());

@@ -1,5 +1,7 @@
 #include "priors/square_root.hpp"
 
+#include "linalg/kernels.hpp"
+
 namespace eigenbayes::detail {
 
 bool DenseRoot::is_rounded_for(ConstView block) const {

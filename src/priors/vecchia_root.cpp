@@ -1,5 +1,7 @@
 #include "priors/vecchia_root.hpp"
 
+#include "linalg/kernels.hpp"
+
 namespace eigenbayes::detail {
 namespace {
 

@@ -6,6 +6,8 @@
 
 namespace eigenbayes::detail {
 
+struct Recursion;
+
 /// value = (weights . earlier values) + (conditional sd) z, point after point.
 class VecchiaRoot final : public SquareRoot {
  public:

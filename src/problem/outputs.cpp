@@ -32,7 +32,7 @@ std::function<double(const Vector&)> body_error(const Unknown& unknown, const Co
     gap.resize(space.size());
     space.layout().update_ghosts(as_writable_column(gap));
     Vector weighted(space.size());
-    kernels().sparse_product(space.pattern().with(mass), gap.data(), weighted.data(), 1);
+    space.pattern().multiply(mass, as_column(gap), as_writable_column(weighted));
     return std::sqrt(
         std::max(squared + space.comm().sum(dot(gap, weighted) - 2 * dot(gap, load)), 0.0));
   };

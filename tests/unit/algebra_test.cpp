@@ -4,6 +4,7 @@
 #include "inference/conjugate.hpp"
 #include "linalg/batch_factor.hpp"
 #include "linalg/blocks.hpp"
+#include "linalg/kernels.hpp"
 #include "linalg/rounded_factor.hpp"
 #include "physics/conductivity_matrix.hpp"
 #include "priors/square_root.hpp"
