@@ -69,13 +69,18 @@ void for_each_column_block(const AffineMap& map, Op op,
   }
 }
 
-std::shared_ptr<const AffineMap> multiplied_out(const AffineMap& map, Op op) {
-  Matrix rows(map.size(), map.dimension());
-  for_each_column_block(map, op, [&](int first, ConstView columns) {
-    op == Op::plain ? copy(columns, rows.view().col_range(first, columns.cols))
-                    : transpose(columns, rows.view().row_range(first, columns.cols));
+Matrix entries_of(const AffineMap& map, Op products, Op form) {
+  Matrix entries =
+      form == Op::plain ? Matrix(map.size(), map.dimension()) : Matrix(map.dimension(), map.size());
+  for_each_column_block(map, products, [&](int first, ConstView columns) {
+    products == form ? copy(columns, entries.view().col_range(first, columns.cols))
+                     : transpose(columns, entries.view().row_range(first, columns.cols));
   });
-  return std::make_shared<DenseMap>(std::move(rows), map.offset());
+  return entries;
+}
+
+std::shared_ptr<const AffineMap> multiplied_out(const AffineMap& map, Op op) {
+  return std::make_shared<DenseMap>(entries_of(map, op, Op::plain), map.offset());
 }
 
 void LeadingCoordinates::apply(ConstView z, View values) const {

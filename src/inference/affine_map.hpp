@@ -69,6 +69,8 @@ class DenseMap final : public AffineMap {
 /// Visits the columns of A, or of A', a block at a time, with the number of the block's first.
 void for_each_column_block(const AffineMap& map, Op op,
                            const std::function<void(int first, ConstView columns)>& visit);
+/// A or A', as `form` says, from the columns of the one that `products` names.
+Matrix entries_of(const AffineMap& map, Op products, Op form);
 /// The same map entry by entry, from the columns of A or of A'.
 std::shared_ptr<const AffineMap> multiplied_out(const AffineMap& map, Op op);
 

@@ -42,15 +42,21 @@ void FarStates::add_shifts(Potential& potential, const std::vector<PlainState>& 
       z[k / 2] = (k % 2 == 0 ? 1 : -1) * far_coordinate * draw.prior;
       return z;
     };
-    const auto objective = [&](const Vector& z) {
-      return potential.evaluate(z, {}) / (draw.noise * draw.noise) +
-             dot(z, z) / (2 * draw.prior * draw.prior);
-    };
     Vector ratios(shifts.size());
     grid.ensemble.together([&] {
-      const double start = objective(draw.z);
-      for (int k = grid.ensemble.rank(); k < std::ssize(ratios); k += grid.ensemble.size())
-        ratios[k] = std::exp(start - objective(shifted(shifts[k])));
+      const Range mine = grid.ensemble.share(std::ssize(shifts));
+      Matrix points(1 + mine.size(), potential.dimension());
+      for (int k = 0; k < points.rows(); ++k)
+        std::ranges::copy(k == 0 ? draw.z : shifted(shifts[mine.begin + k - 1]),
+                          points.row(k).begin());
+      Vector values(points.rows());
+      potential.evaluate_batch(points, values, {nullptr, points.rows(), 0, 0});
+      const Vector squares = row_squares(points);
+      for (int k = 1; k < points.rows(); ++k) {
+        ratios[mine.begin + k - 1] =
+            std::exp((values[0] - values[k]) / (draw.noise * draw.noise) +
+                     (squares[0] - squares[k]) / (2 * draw.prior * draw.prior));
+      }
     });
     grid.ensemble.sum_in_place(ratios);
     grid.world.broadcast_in_place(ratios);

@@ -23,6 +23,7 @@ ForwardPotential::ForwardPotential(InputMap inputs, ForwardMap& map, Noise noise
       space_(std::move(space)),
       cost_(step_overhead + cost_per_coordinate * inputs_.dimension() +
             space_.sum(cost_per_sparse_product * inputs_.cost()) + map.cost()),
+      takes_batches_(map.takes_batches()),
       data_(map.outputs()),
       single_(make_blocks(1, true)) {}
 
@@ -54,7 +55,9 @@ void ForwardPotential::evaluate_batch(ConstView z, std::span<double> values, Vie
   const View columns = batch_.z;
   for (int first = 0; first < z.rows; first += batch_width) {
     const int count = std::min(batch_width, z.rows - first);
-    transpose(z.row_range(first, count), columns);
+    if (batch_points_.rows() != count) batch_points_ = Matrix(count, z.cols);
+    copy(z.row_range(first, count), batch_points_);
+    transpose(batch_points_, columns);
     set_zero(columns.col_range(count, batch_width - count));
     std::array<double, batch_width> found{};
     evaluate_columns(columns, batch_, found, columns.row_range(0, gradients.cols));
@@ -62,6 +65,20 @@ void ForwardPotential::evaluate_batch(ConstView z, std::span<double> values, Vie
     transpose(columns.row_range(0, gradients.cols).col_range(0, count),
               gradients.row_range(first, count));
   }
+}
+
+// Always from a batch, so that they do not depend on whether they were at hand.
+void ForwardPotential::readings_at(std::span<const double> z, std::span<double> values) {
+  double value = 0;
+  if (!takes_batches()) {
+    evaluate(z, {});
+    std::ranges::copy(readings(), values.begin());
+    return;
+  }
+  int lane = batch_points_.rows() - 1;
+  while (lane >= 0 && !std::ranges::equal(z, batch_points_.row(lane))) --lane;
+  if (lane < 0) evaluate_batch(as_row(z), {&value, 1}, {nullptr, 1, 0, 0});
+  copy(batch_.readings.view().col_range(std::max(lane, 0), 1), as_writable_column(values));
 }
 
 /// `gradients` has no rows if they are not wanted, and may be z itself.

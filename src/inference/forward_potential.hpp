@@ -25,11 +25,13 @@ class ForwardPotential final : public Potential {
   void apply_hessians(std::span<const double> z, ConstView directions, View results) override;
   int hessians_at_once() const override { return map_.prefers_blocks() ? lanes : 1; }
   void evaluate_batch(ConstView z, std::span<double> values, View gradients) override;
-  bool takes_batches() const override { return map_.takes_batches(); }
+  bool takes_batches() const override { return takes_batches_; }
   bool has_exact_hessian() const override { return true; }
 
   /// This rank's readings at the last z.
   std::span<const double> readings() const { return single_.readings.values(); }
+  /// Those at any z. They cost nothing if it was in the last batch, as a chain's state mostly was.
+  void readings_at(std::span<const double> z, std::span<double> values);
 
  private:
   /// Work space for a block of one width.
@@ -52,10 +54,12 @@ class ForwardPotential final : public Potential {
   Noise noise_;
   Comm space_;
   double cost_;
+  bool takes_batches_;
   Vector data_;
   double constant_ = 0;
   Blocks single_;
   Blocks batch_;
+  Matrix batch_points_;  ///< a row for each z that its readings belong to
   Blocks for_hessians_;
 };
 

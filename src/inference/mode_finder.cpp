@@ -122,8 +122,9 @@ PosteriorMode find_mode(Potential& potential, Vector start, double tolerance, Lo
 
     Vector trial = mode.z;
     add_scaled(1, step.change, trial);
-    const double gain =
-        agreed(team, objective - potential.evaluate(trial, {}) - dot(trial, trial) / 2);
+    // Most steps are accepted, and a gradient costs less than evaluating again.
+    const double at_trial = agreed(team, potential.evaluate(trial, gradient));
+    const double gain = agreed(team, objective - at_trial - dot(trial, trial) / 2);
     const double ratio = gain / step.decrease;
     if (!(ratio > shrink_below))
       radius = agreed(team, std::sqrt(dot(step.change, step.change))) / shrink_factor;
@@ -131,13 +132,13 @@ PosteriorMode find_mode(Potential& potential, Vector start, double tolerance, Lo
     if (!step.on_boundary)
       forcing = std::min(forcing, std::max(forcing / forcing_reduction, least_forcing));
     if (ratio > accept_above) {
-      mode.z = std::move(trial);
+      mode = {std::move(trial), at_trial, agreed(team, std::move(gradient)), mode.converged};
       if (abandon && abandon(mode.z, objective - gain)) break;
+      continue;
     }
     // Rounding in Phi can hide the last gains, so rejecting a negligible step ends the search too.
     constexpr double hidden_share = 1e-3;
-    mode.converged =
-        mode.converged || (!(ratio > accept_above) && step.decrease < hidden_share * negligible);
+    mode.converged = mode.converged || step.decrease < hidden_share * negligible;
     evaluate_at_iterate();
   }
   return mode;

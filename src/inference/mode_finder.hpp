@@ -18,8 +18,8 @@ struct PosteriorMode {
   double objective() const;
 };
 
-/// Given a new iterate and its objective, whether to give up a descent. It may evaluate the
-/// potential.
+/// Given a new iterate and its objective, whether to give up a descent. If it evaluates the
+/// potential and the descent is to go on, it must end with the gradient at z.
 using Abandon = std::function<bool(const Vector& z, double objective)>;
 
 /// Minimises Phi(z) + |z|^2 / 2 from `start`, by Gauss-Newton steps in a trust region (Steihaug).

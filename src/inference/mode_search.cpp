@@ -107,7 +107,10 @@ std::optional<ModeSearch::Point> ModeSearch::descend(Vector start, bool stops_at
     const double height = objective - minima_[by_distance(z, team)[0]].lowest.objective;
     if (!(height > -negligible_rise && std::abs(height) < next_height)) return false;
     next_height = std::abs(height) / bowl_gain;
-    return is_known = lies_in_known_bowl({z, objective}, team);
+    is_known = lies_in_known_bowl({z, objective}, team);
+    Vector gradient(z.size());
+    if (!is_known) potential_.evaluate(z, gradient);
+    return is_known;
   };
   Log silent;
   if (stops_at_known && distinct() == 1 && potential_.has_exact_hessian()) {

@@ -13,7 +13,7 @@ namespace {
 constexpr int most_rows = 12'000;
 constexpr double most_multiplications = 1.5e7;
 
-double multiplications(const Supernodes& supernodes) {
+double multiplications_of(const Supernodes& supernodes) {
   double sum = 0;
   for (int s = 0; s < supernodes.rows.rows(); ++s) {
     const auto rows = static_cast<double>(supernodes.rows.row(s).size());
@@ -30,13 +30,13 @@ std::optional<BatchFactor> BatchFactor::make(const Pattern& pattern,
   if (pattern.rows() > most_rows) return std::nullopt;
   const Supernodes supernodes =
       find_supernodes(pattern, fixed, solves_of_a_chain, {}, Merging::sparing);
-  if (multiplications(supernodes) > most_multiplications) return std::nullopt;
+  if (multiplications_of(supernodes) > most_multiplications) return std::nullopt;
   return BatchFactor(pattern, fixed, supernodes);
 }
 
 BatchFactor::BatchFactor(const Pattern& pattern, const std::vector<bool>& fixed,
                          const Supernodes& supernodes)
-    : rows_(supernodes.rows.columns) {
+    : multiplications_(multiplications_of(supernodes)), rows_(supernodes.rows.columns) {
   for (int i = 0; i < pattern.rows(); ++i) {
     if (fixed[i]) fixed_rows_.push_back(i);
   }
@@ -100,7 +100,21 @@ void BatchFactor::factorise(ConstView entries) {
     std::memcpy(next, source < 0 ? zeros.data() : &entries(source, 0), sizeof(zeros));
     next += batch_width;
   }
-  kernels().factorise_batch(view());
+  factorise();
+}
+
+void BatchFactor::factorise() { kernels().factorise_batch(view()); }
+
+View BatchFactor::entries() {
+  return {values_.data(), static_cast<int>(sources_.size()), batch_width, batch_width};
+}
+
+std::vector<int> BatchFactor::places(const Pattern& pattern) const {
+  std::vector<int> rows(pattern.entries(), -1);
+  for (int row = 0; row < std::ssize(sources_); ++row) {
+    if (sources_[row] >= 0) rows[sources_[row]] = row;
+  }
+  return rows;
 }
 
 void BatchFactor::solve(View block) {

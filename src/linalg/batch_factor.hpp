@@ -18,8 +18,17 @@ class BatchFactor {
   /// a PanelFactor for each is faster.
   static std::optional<BatchFactor> make(const Pattern& pattern, const std::vector<bool>& fixed);
 
+  /// Of one factorisation.
+  double multiplications() const { return multiplications_; }
+
   /// `entries` has a column for each matrix.
   void factorise(ConstView entries);
+  /// The same for matrices that were assembled in the factor's own entries, with zeros elsewhere.
+  void factorise();
+  View entries();
+  /// The row there of each entry of the pattern, or -1 if it is not needed.
+  std::vector<int> places(const Pattern& pattern) const;
+
   /// Solves in place, each column with its own matrix. The fixed rows become zero.
   void solve(View block);
 
@@ -28,6 +37,7 @@ class BatchFactor {
   void link(const Pattern& pattern);
   BatchFactorView view();
 
+  double multiplications_;
   std::vector<int> fixed_rows_;
   std::vector<int> rows_;
   std::vector<BatchPanel> panels_;

@@ -233,6 +233,10 @@ std::shared_ptr<const DirectStructure> analyse(const SystemFamily& family, doubl
   return structure;
 }
 
+std::shared_ptr<const PanelStructure> panels_of(const DirectStructure& structure) {
+  return structure.panels;
+}
+
 std::unique_ptr<Solver> make_direct_solver(std::shared_ptr<const DirectStructure> structure) {
   return std::make_unique<DirectSolver>(std::move(structure), nullptr);
 }

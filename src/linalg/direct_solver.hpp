@@ -14,6 +14,7 @@ struct DirectStructure;
 
 /// Collective.
 std::shared_ptr<const DirectStructure> analyse(const SystemFamily& family, double expected_solves);
+std::shared_ptr<const PanelStructure> panels_of(const DirectStructure& structure);
 std::unique_ptr<Solver> make_direct_solver(std::shared_ptr<const DirectStructure> structure);
 /// For any matrix of the family's `pattern`, which must outlive it.
 std::unique_ptr<Solver> make_lu_solver(std::shared_ptr<const DirectStructure> structure,

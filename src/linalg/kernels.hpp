@@ -88,7 +88,7 @@ struct Cubes {
   // Row-major matrices of one axis.
   const double* values;  ///< from the nodes to the points
   const double* slopes;  ///< from values at the points to derivatives there
-  // These have a run of all the cells for each node or point.
+  // These have a run of the nodes or points for each cell.
   const int* nodes;
   const int* classes;          ///< the rows of the conductivity
   const double* metric[3][3];  ///< with the quadrature's weights; null where it is zero
@@ -148,6 +148,9 @@ struct Kernels {
   void (*conduct_cubes)(Cubes cubes, const double* a, const double* u, double* result);
   /// result += the derivative of v' K(a) u with respect to a, for such blocks.
   void (*cube_energies)(Cubes cubes, const double* v, const double* u, double* result);
+  /// out[r][i] = sum of matrix[i][k] in[k][r], for a square matrix of this size, r below `rest`,
+  /// and entries that are `batch_width` numbers.
+  void (*turn_grid)(const double* matrix, int size, int rest, const double* in, double* out);
   void (*exponential)(double* values, int count);
   /// log(1 + exp(value))
   void (*softplus)(double* values, int count);

@@ -34,6 +34,7 @@ const Kernels KERNEL_SET = {sparse_product,
                             crossed_dots,
                             conduct_cubes,
                             cube_energies,
+                            turn_grid,
                             exponential,
                             softplus,
                             all_within};

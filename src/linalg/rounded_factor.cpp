@@ -5,7 +5,8 @@
 
 namespace eigenbayes::detail {
 
-std::optional<RoundedFactor> RoundedFactor::make(const Pattern& pattern,
+std::optional<RoundedFactor> RoundedFactor::make(std::shared_ptr<const PanelStructure> structure,
+                                                 const Pattern& pattern,
                                                  const std::vector<bool>& fixed, Vector entries) {
   const auto for_each_entry = [&](const auto& visit) {
     for (int i = 0; i < pattern.rows(); ++i) {
@@ -18,7 +19,7 @@ std::optional<RoundedFactor> RoundedFactor::make(const Pattern& pattern,
     if (i == j && !fixed[i]) scales[i] = 1 / std::sqrt(entry);
   });
   for_each_entry([&](int i, int j, double& entry) { entry *= scales[i] * scales[j]; });
-  PanelFactor factor(std::make_shared<const PanelStructure>(pattern, fixed, solves_of_a_chain));
+  PanelFactor factor(std::move(structure));
   if (factor.factorise(entries) != 0) return std::nullopt;
   return RoundedFactor(std::move(factor), std::move(scales));
 }

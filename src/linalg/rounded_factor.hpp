@@ -8,9 +8,10 @@ namespace eigenbayes::detail {
 /// few vectors waits for the factor to come from memory, so half the bytes take half the time.
 class RoundedFactor {
  public:
-  /// Rows and columns with `fixed` set are left out. Nothing if the matrix is not positive
-  /// definite.
-  static std::optional<RoundedFactor> make(const Pattern& pattern, const std::vector<bool>& fixed,
+  /// `structure` is that of the pattern without the `fixed` rows. Nothing if the matrix is not
+  /// positive definite.
+  static std::optional<RoundedFactor> make(std::shared_ptr<const PanelStructure> structure,
+                                           const Pattern& pattern, const std::vector<bool>& fixed,
                                            Vector entries);
 
   /// For contiguous blocks that are `batch_width` wide, which may be the same. The fixed rows

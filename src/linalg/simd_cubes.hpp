@@ -2,7 +2,7 @@
 
 #include "linalg/simd.hpp"
 
-// The stiffness of hexahedra times a batch, one axis at a time (sum factorisation).
+// Products on hexahedra and grids for a batch, one axis at a time (sum factorisation).
 namespace eigenbayes::detail {
 namespace {  // NOLINT(google-build-namespaces): see simd.hpp
 
@@ -49,7 +49,7 @@ struct Cube {
   using Part = Pack<batch_width>;
   using Values = CubeValues<Side>;
 
-  Offset place(int row) const { return Offset{row} * cubes.count + cell; }
+  Offset place(int row) const { return Offset{cell} * Values::size + row; }
   Offset node(int i) const { return Offset{cubes.nodes[place(i)]} * batch_width; }
   Offset site(int q) const { return Offset{cubes.classes[place(q)]} * batch_width; }
 
@@ -120,6 +120,39 @@ inline void conduct_cubes(Cubes cubes, const double* a, const double* u, double*
 
 inline void cube_energies(Cubes cubes, const double* v, const double* u, double* result) {
   for_each_cube(cubes, [=](const auto& cube) { cube.add_energies(v, u, result); });
+}
+
+template <int Lines, int Rows>
+inline void turn_tile(const double* matrix, int size, Offset rest, const double* in, double* out) {
+  using Part = Pack<batch_width>;
+  Part sums[Lines][Rows] = {};
+  for (int k = 0; k < size; ++k, in += rest * batch_width) {
+    Part entries[Lines];
+    UNROLLED for (int r = 0; r < Lines; ++r) entries[r] = Part::load(in + Offset{r} * batch_width);
+    UNROLLED for (int i = 0; i < Rows; ++i) {
+      UNROLLED for (int r = 0; r < Lines; ++r) sums[r][i].add(matrix[i * size + k], entries[r]);
+    }
+  }
+  UNROLLED for (int r = 0; r < Lines; ++r) {
+    UNROLLED for (int i = 0; i < Rows; ++i) sums[r][i].store(out +
+                                                             (Offset{r} * size + i) * batch_width);
+  }
+}
+
+inline void turn_grid(const double* matrix, int size, int rest, const double* in, double* out) {
+  constexpr int lines = 3;  // their sums, and an entry of each, fill the registers
+  constexpr int rows = 4;
+  for (Offset r = 0; r < rest; r += lines) {
+    with_constant<lines>(static_cast<int>(rest - r), [&](auto line_count) {
+      for (int i = 0; i < size; i += rows) {
+        with_constant<rows>(size - i, [&](auto row_count) {
+          turn_tile<decltype(line_count)::value, decltype(row_count)::value>(
+              matrix + Offset{i} * size, size, rest, in + r * batch_width,
+              out + (r * size + i) * batch_width);
+        });
+      }
+    });
+  }
 }
 
 }  // namespace

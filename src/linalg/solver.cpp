@@ -71,6 +71,10 @@ std::unique_ptr<Solver> SystemFamily::make_lu_solver() const {
   return detail::make_lu_solver(structure(), pattern_);
 }
 
+std::shared_ptr<const PanelStructure> SystemFamily::panels() const {
+  return panels_of(*structure());
+}
+
 std::vector<Coarsening> SystemFamily::lower_degrees() const {
   return lower_degrees_ ? lower_degrees_() : std::vector<Coarsening>();
 }

@@ -42,6 +42,7 @@ struct Coarsening {
 };
 
 struct DirectStructure;
+class PanelStructure;
 
 /// The systems of one pattern and one set of fixed unknowns. It does the symbolic work once, and
 /// makes their solvers.
@@ -60,6 +61,8 @@ class SystemFamily {
   /// A direct one whatever the family's kind, out of the reach of PETSc's options.
   std::unique_ptr<Solver> make_direct_solver() const;
   std::vector<Coarsening> lower_degrees() const;
+  /// That of a direct solver's factor of this rank's cells. Collective.
+  std::shared_ptr<const PanelStructure> panels() const;
 
   const Layout& layout() const { return layout_; }
   const Pattern& pattern() const { return pattern_; }

@@ -3,6 +3,9 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/random.hpp"
+#include "fem/grid_laplacian.hpp"
+#include "linalg/rounded_factor.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -21,14 +24,34 @@ SparseRows without_zeros(const Pattern& pattern, std::span<const double> entries
   return rows;
 }
 
-RoundedFactor central_factor(const SystemFamily& family, ConductivityMatrix& matrix,
-                             std::span<const double> transfer, const Vector& centre) {
+/// Whether it undoes the product with these entries, for a random batch.
+bool inverts(GridSolver& solver, const SystemFamily& family, std::span<const double> entries) {
+  constexpr double tolerable_error = 1e-6;
+  Matrix given =
+      transposed(standard_draws(0, Purpose::test_field, batch_width, family.pattern().rows()));
+  family.zero_fixed_rows(given);
+  Matrix error = given;
+  family.multiply(entries, given, error);
+  solver.solve(error, error);
+  add_scaled(-1, given.values(), error.values());
+  return std::ranges::all_of(error.values(),
+                             [](double value) { return std::abs(value) < tolerable_error; });
+}
+
+std::function<void(ConstView, View)> central_solver(const Space& space, const SystemFamily& family,
+                                                    ConductivityMatrix& matrix,
+                                                    std::span<const double> transfer,
+                                                    const Vector& centre) {
   Vector entries(family.pattern().entries());
   matrix.assemble(as_column(centre), as_writable_column(entries));
   add_scaled(1, transfer, entries);
-  std::optional factor = RoundedFactor::make(family.pattern(), family.fixed(), std::move(entries));
+  std::optional grid = grid_laplacian(space, family.fixed(), centre[0]);
+  if (grid && inverts(*grid, family, entries))
+    return std::bind_front(&GridSolver::solve, std::move(*grid));
+  std::optional factor =
+      RoundedFactor::make(family.panels(), family.pattern(), family.fixed(), std::move(entries));
   if (!factor) fail("the model is singular at the prior's mean");
-  return std::move(*factor);
+  return std::bind_front(&RoundedFactor::solve, std::move(*factor));
 }
 
 /// Visits each entry of a block by its index and its column.
@@ -47,12 +70,13 @@ std::array<double, batch_width> products(const Matrix& a, const Matrix& b) {
 
 }  // namespace
 
-BatchIteration::BatchIteration(const SystemFamily& family, ConductivityMatrix& matrix,
-                               std::span<const double> transfer, Vector centre)
+BatchIteration::BatchIteration(const Space& space, const SystemFamily& family,
+                               ConductivityMatrix& matrix, std::span<const double> transfer,
+                               Vector centre)
     : matrix_(matrix),
       transfer_(without_zeros(family.pattern(), transfer)),
       centre_(std::move(centre)),
-      central_(central_factor(family, matrix, transfer, centre_)),
+      solve_central_(central_solver(space, family, matrix, transfer, centre_)),
       a_(static_cast<int>(centre_.size()), batch_width),
       inverted_(a_),
       solution_(family.pattern().rows(), batch_width),
@@ -74,13 +98,14 @@ void BatchIteration::apply(ConstView a, ConstView u, View result) {
 }
 
 BatchIteration::Numbers BatchIteration::precondition() {
-  central_.solve(residual_, middle_);
+  solve_central_(residual_, middle_);
   apply(inverted_, middle_, image_);
-  central_.solve(image_, image_);
+  solve_central_(image_, image_);
   return products(image_, residual_);
 }
 
-// The residual's rows at the fixed nodes count for nothing, since the factor leaves zeros there.
+// The residual's rows at the fixed nodes count for nothing, since the central solver leaves zeros
+// there.
 std::array<bool, batch_width> BatchIteration::solve(View loads, double tolerance) {
   copy(loads, residual_);
   solution_.set_zero();

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "linalg/rounded_factor.hpp"
 #include "linalg/solver.hpp"
 #include "physics/conductivity_matrix.hpp"
 
@@ -11,14 +10,14 @@ namespace eigenbayes::detail {
 /// Solves with K(a) for `batch_width` conductivities at once, by conjugate gradients, so that none
 /// is assembled or factorised. It is for a mesh that one rank holds.
 ///
-/// The preconditioner is K(c)^-1 K(c^2 / a) K(c)^-1, so one factor, for a central conductivity c,
+/// The preconditioner is K(c)^-1 K(c^2 / a) K(c)^-1, so one solver, for a central conductivity c,
 /// serves them all. It is the inverse of K(a) if the flux keeps its path when c becomes a. A
 /// column's arithmetic does not depend on its place or on the others.
 class BatchIteration {
  public:
   /// `transfer` has the entries of the Robin terms, if there are any, and `centre` is c. The
-  /// first two must outlive it.
-  BatchIteration(const SystemFamily& family, ConductivityMatrix& matrix,
+  /// matrix must outlive it.
+  BatchIteration(const Space& space, const SystemFamily& family, ConductivityMatrix& matrix,
                  std::span<const double> transfer, Vector centre);
 
   void set(ConstView a);
@@ -38,7 +37,7 @@ class BatchIteration {
   ConductivityMatrix& matrix_;
   SparseRows transfer_;
   Vector centre_;
-  RoundedFactor central_;
+  std::function<void(ConstView loads, View solutions)> solve_central_;
   Matrix a_;
   Matrix inverted_;  ///< c^2 / a
   Matrix solution_;

@@ -58,6 +58,7 @@ class CellwiseMatrix final : public ConductivityMatrix {
     by_node_ = transposed(derivatives_);
     if (space.element().cell().shape == Shape::hexahedron) tabulate_axis();
     find_metrics(rule, roots);
+    if (axis_values_.rows() > 0) cube_classes_.assign(site_class.begin(), site_class.end());
     place_entries();
   }
 
@@ -129,6 +130,7 @@ class CellwiseMatrix final : public ConductivityMatrix {
     int row;
     int column;
     Matrix metric;
+    Matrix by_cell;  ///< its transpose, once Cubes have needed it
   };
 
   int term_count() const { return static_cast<int>(terms_.size()); }
@@ -160,7 +162,7 @@ class CellwiseMatrix final : public ConductivityMatrix {
       const View matrices = reshaped(work_[0], static_cast<int>(pairs_.size()), count);
       for (int cell = first; cell < first + count; ++cell) {
         cube.clear();
-        for (const auto& [row, column, metric] : terms_) {
+        for (const auto& [row, column, metric, by_cell] : terms_) {
           for (int q = 0; q < points_; ++q)
             weights[q] = metric(q, cell) * a[classes_[static_cast<std::size_t>(q) * cells_ + cell]];
           cube.add(row, column, weights);
@@ -190,16 +192,18 @@ class CellwiseMatrix final : public ConductivityMatrix {
     axis_values_ = std::move(table.values);
   }
 
-  Cubes cubes() const {
+  Cubes cubes() {
     Cubes all{cells_,
               axis_values_.rows(),
               axis_values_.data(),
               axis_slopes_.data(),
-              nodes_.data(),
-              classes_.data(),
+              space_.cell_nodes(0).data(),
+              cube_classes_.data(),
               {}};
-    for (const auto& [row, column, metric] : terms_)
-      all.metric[row][column] = all.metric[column][row] = metric.data();
+    for (Term& term : terms_) {
+      if (term.by_cell.rows() == 0) term.by_cell = transposed(term.metric);
+      all.metric[term.row][term.column] = all.metric[term.column][term.row] = term.by_cell.data();
+    }
     return all;
   }
 
@@ -296,7 +300,7 @@ class CellwiseMatrix final : public ConductivityMatrix {
   /// Visits each point with the two rows of slopes that each entry of its metric joins.
   template <class Visit>
   void for_each_term(int first, const Visit& visit) const {
-    for (const auto& [row, column, metric] : terms_) {
+    for (const auto& [row, column, metric, by_cell] : terms_) {
       for (int q = 0; q < points_; ++q) {
         const double* values = metric.row(q).data() + first;
         visit(q, row * points_ + q, column * points_ + q, values);
@@ -353,6 +357,7 @@ class CellwiseMatrix final : public ConductivityMatrix {
   Matrix by_node_;      ///< its transpose
   Matrix axis_values_;  ///< this and the next, only of hexahedra: see Cubes
   Matrix axis_slopes_;
+  std::vector<int> cube_classes_;
   std::optional<CubeStiffness> cube_;
   std::vector<int> in_cube_;  ///< the place of each pair there
   std::vector<Term> terms_;

@@ -13,7 +13,8 @@ class AssembledConduction final : public Conduction {
  public:
   AssembledConduction(const Space& space, const SystemFamily& family, Vector transfer,
                       std::span<const int> site_class, Vector centre)
-      : family_(family),
+      : space_(space),
+        family_(family),
         matrix_(make_conductivity_matrix(space, site_class)),
         solver_(make_floating_solver(family, family.multiply(transfer, Vector(space.size(), 1.0)))),
         transfer_(std::move(transfer)),
@@ -28,7 +29,7 @@ class AssembledConduction final : public Conduction {
         family_.layout().comm().size() == 1 && !has_floating_piece(family_)) {
       batch_ = BatchFactor::make(family_.pattern(), family_.fixed());
       if (!batch_ && !centre_.empty())
-        iteration_.emplace(family_, *matrix_, transfer_, std::move(centre_));
+        iteration_.emplace(space_, family_, *matrix_, transfer_, std::move(centre_));
     }
     return batch_ || iteration_;
   }
@@ -99,6 +100,7 @@ class AssembledConduction final : public Conduction {
     }
   }
 
+  const Space& space_;
   const SystemFamily& family_;
   std::unique_ptr<ConductivityMatrix> matrix_;
   std::unique_ptr<Solver> solver_;

@@ -5,7 +5,9 @@
 
 #include "fem/integration.hpp"
 #include "fem/poles.hpp"
+#include "linalg/floating_solver.hpp"
 #include "linalg/kernels.hpp"
+#include "physics/condensed_poisson.hpp"
 #include "physics/conduction.hpp"
 #include "physics/uniqueness.hpp"
 
@@ -24,6 +26,18 @@ constexpr double gradient_leeway = 1000;
 bool is_in_range(std::span<const double> a) {
   return kernels().all_within(a.data(), static_cast<int>(a.size()), least_conductivity,
                               most_conductivity);
+}
+
+/// Each cell's class, or nothing if one has sites of several.
+std::vector<int> class_of_each_cell(std::span<const int> site_class, int cells) {
+  std::vector<int> classes;
+  for (int cell = 0; cell < cells; ++cell) {
+    const std::size_t sites = site_class.size() / cells;
+    const auto [least, most] = std::ranges::minmax(site_class.subspan(cell * sites, sites));
+    if (least != most) return {};
+    classes.push_back(least);
+  }
+  return classes;
 }
 
 /// Its sites are one of each class of conduction_sites().
@@ -54,6 +68,7 @@ class PoissonMap final : public VectorMap {
     if (!is_in_range(centre)) centre.clear();
     conduction_ =
         make_conduction(space, level.family(), level.boundary, classes, std::move(centre));
+    if (has_classes_) site_class_ = std::move(classes);
 
     if (datum_ != 0) offsets_ = forms_ * Vector(space.size(), datum_);
     for (std::size_t row = 0; row < offsets_.size(); ++row) {
@@ -64,7 +79,10 @@ class PoissonMap final : public VectorMap {
   }
 
   bool prefers_blocks() const override { return conduction_->takes_blocks(); }
-  bool takes_batches() override { return conduction_->takes_batches(); }
+  bool takes_batches() override {
+    if (!site_class_.empty()) condense(std::exchange(site_class_, {}));
+    return condensed_ || conduction_->takes_batches();
+  }
 
   void evaluate(ConstView unknowns, View readings) override {
     if (unknowns.cols != batch_width) return VectorMap::evaluate(unknowns, readings);
@@ -96,14 +114,34 @@ class PoissonMap final : public VectorMap {
     PoissonMap exact(level_, source_, readout_, {});
     Vector readings = exact.predict(unknowns);
     state_ = std::move(exact.state_);
+    is_state_stale_ = false;
     return readings;
   }
 
   Baseline baseline() const override { return {.datum = datum_}; }
 
-  States states(ConstView /*changes*/) override { return {{state_}}; }
+  States states(ConstView /*changes*/) override {
+    if (is_state_stale_) solve_on_nodes(as_column(condensed_->conductivity()));
+    return {{state_}};
+  }
 
  private:
+  void condense(std::span<const int> site_class) {
+    const Space& space = level_.space;
+    const SystemFamily& family = level_.family();
+    if (!conduction_->takes_blocks() || space.comm().size() > 1 || has_floating_piece(family))
+      return;
+    const std::vector<int> regions =
+        class_of_each_cell(site_class, space.mesh().local().cell_count());
+    if (regions.empty()) return;
+    Vector transfer(space.pattern().entries());
+    level_.boundary.add_transfer(transfer);
+    condensed_ = CondensedPoisson::make(
+        space,
+        {family, *make_conductivity_matrix(space, site_class), transfer, load_, lift_, forms_},
+        regions);
+  }
+
   bool works_in_blocks() const { return prefers_blocks() && !has_several_points(); }
 
   bool evaluate_one(std::span<const double> a, std::span<double> readings) override {
@@ -118,6 +156,19 @@ class PoissonMap final : public VectorMap {
   }
 
   bool solve_states(ConstView a, View readings) {
+    if (condensed_) {
+      condensed_->evaluate(a, readings);
+      is_state_stale_ = true;
+    } else {
+      if (!solve_on_nodes(a)) return false;
+      forms_.apply(state_, readings);
+    }
+    if (!offsets_.empty()) add_to_columns(offsets_, readings);
+    return true;
+  }
+
+  bool solve_on_nodes(ConstView a) {
+    is_state_stale_ = false;
     if (!conduction_->set(a)) return false;
     if (state_.cols() != a.cols) state_ = Matrix(state_.rows(), a.cols);
     lift_.empty() ? state_.set_zero() : conduction_->apply_to_lift(a, lift_, state_);
@@ -125,13 +176,12 @@ class PoissonMap final : public VectorMap {
     add_to_columns(load_, state_);
     conduction_->solve(state_, tolerance_);
     if (!lift_.empty()) add_to_columns(lift_, state_);
-    forms_.apply(state_, readings);
-    if (!offsets_.empty()) add_to_columns(offsets_, readings);
     return true;
   }
 
   // K(a) du = -K(da) u
   void perturb(ConstView changes, View readings) {
+    if (condensed_) return condensed_->apply(changes, readings);
     const View loads = reshaped(work_, state_.rows(), changes.cols);
     conduction_->apply(changes, state_, loads);
     conduction_->solve(loads, tolerance_);
@@ -140,6 +190,7 @@ class PoissonMap final : public VectorMap {
   }
 
   void pull_back(ConstView weights, View gradients) {
+    if (condensed_) return condensed_->apply_transposed(weights, gradients);
     const View adjoints = reshaped(work_, state_.rows(), weights.cols);
     set_zero(adjoints);
     forms_.add_transposed(weights, adjoints);
@@ -162,6 +213,9 @@ class PoissonMap final : public VectorMap {
   bool has_classes_;
   double tolerance_ = strictest_tolerance;
   std::unique_ptr<Conduction> conduction_;
+  std::vector<int> site_class_;  ///< until the map has tried to condense their regions
+  std::unique_ptr<CondensedPoisson> condensed_;
+  bool is_state_stale_ = false;
 };
 
 class Poisson final : public Physics {

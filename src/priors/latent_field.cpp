@@ -1,12 +1,22 @@
 #include "priors/latent_field.hpp"
+
 #include "core/replicated_matrix.hpp"
+#include "fem/cell_interpolation.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
+double cost_of(const CellInterpolation& interpolation) { return interpolation.cost(); }
+
+double cost_of(const SparseRows& rows) {
+  constexpr double cost_of_starting_a_row = 4;
+  return static_cast<double>(rows.values.size()) + cost_of_starting_a_row * rows.rows();
+}
+
+template <class Interpolation>
 class InterpolatedField final : public AffineMap {
  public:
-  InterpolatedField(const SquareRoot& root, SparseRows interpolation, Vector mean)
+  InterpolatedField(const SquareRoot& root, Interpolation interpolation, Vector mean)
       : AffineMap(root.dimension(), std::move(mean)),
         root_(root),
         interpolation_(std::move(interpolation)) {}
@@ -22,11 +32,7 @@ class InterpolatedField final : public AffineMap {
     root_.apply_transposed(carrier_, z);
   }
 
-  double cost() const override {
-    constexpr double cost_of_starting_a_row = 4;
-    return root_.cost() + static_cast<double>(interpolation_.values.size()) +
-           cost_of_starting_a_row * size();
-  }
+  double cost() const override { return root_.cost() + cost_of(interpolation_); }
 
  private:
   Matrix& carrier(int width) const {
@@ -35,7 +41,7 @@ class InterpolatedField final : public AffineMap {
   }
 
   const SquareRoot& root_;
-  SparseRows interpolation_;
+  Interpolation interpolation_;
   mutable Matrix carrier_;
 };
 
@@ -44,13 +50,9 @@ class MultipliedField final : public AffineMap {
  public:
   /// By as few products with `map` as possible.
   explicit MultipliedField(const AffineMap& map)
-      : AffineMap(map.dimension(), map.offset()), transposed_(dimension(), size()) {
-    const Op op = dimension() <= size() ? Op::plain : Op::transposed;
-    for_each_column_block(map, op, [&](int first, ConstView columns) {
-      op == Op::plain ? transpose(columns, transposed_.view().row_range(first, columns.cols))
-                      : copy(columns, transposed_.view().col_range(first, columns.cols));
-    });
-  }
+      : AffineMap(map.dimension(), map.offset()),
+        transposed_(
+            entries_of(map, dimension() <= size() ? Op::plain : Op::transposed, Op::transposed)) {}
 
   void apply(ConstView z, View values) const override {
     multiply(transposed_, Op::transposed, z, Op::plain, values);
@@ -64,17 +66,34 @@ class MultipliedField final : public AffineMap {
   Matrix transposed_;
 };
 
-}  // namespace
-
-std::shared_ptr<const AffineMap> latent_field(const SquareRoot& root, SparseRows interpolation,
+template <class Interpolation>
+std::shared_ptr<const AffineMap> fastest_form(const SquareRoot& root, Interpolation interpolation,
                                               Vector mean, Use use) {
-  auto field = std::make_shared<InterpolatedField>(root, std::move(interpolation), std::move(mean));
+  auto field = std::make_shared<InterpolatedField<Interpolation>>(root, std::move(interpolation),
+                                                                  std::move(mean));
   // A large copy, which each rank would have to itself, must save at least half.
   const bool is_large = 1.0 * field->size() * field->dimension() > 10 * least_shared_entries;
   if (use == Use::few ||
       (is_large ? 2 : 1) * dense_product_cost(field->size(), field->dimension()) > field->cost())
     return field;
   return std::make_shared<MultipliedField>(*field);
+}
+
+}  // namespace
+
+std::shared_ptr<const AffineMap> latent_field(const SquareRoot& root, SparseRows interpolation,
+                                              Vector mean, Use use) {
+  return fastest_form(root, std::move(interpolation), std::move(mean), use);
+}
+
+std::shared_ptr<const AffineMap> latent_field(const SquareRoot& root, const Space& space,
+                                              std::span<const Site> sites, Vector mean, Use use) {
+  // With fewer nodes in a cell, a sparse row is as fast.
+  constexpr int least_nodes = 16;
+  std::optional<CellInterpolation> by_cells;
+  if (space.element().size() >= least_nodes) by_cells = CellInterpolation::find(space, sites);
+  return by_cells ? fastest_form(root, std::move(*by_cells), std::move(mean), use)
+                  : fastest_form(root, space.evaluation(sites), std::move(mean), use);
 }
 
 }  // namespace eigenbayes::detail

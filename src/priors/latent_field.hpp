@@ -1,6 +1,6 @@
 #pragma once
 
-#include "linalg/sparse.hpp"
+#include "fem/space.hpp"
 #include "priors/prior.hpp"
 #include "priors/square_root.hpp"
 
@@ -10,5 +10,8 @@ namespace eigenbayes::detail {
 /// those are interpolated to the sites. `root` must outlive the map, which never communicates.
 std::shared_ptr<const AffineMap> latent_field(const SquareRoot& root, SparseRows interpolation,
                                               Vector mean, Use use);
+/// The same where the carrier is a space's nodes.
+std::shared_ptr<const AffineMap> latent_field(const SquareRoot& root, const Space& space,
+                                              std::span<const Site> sites, Vector mean, Use use);
 
 }  // namespace eigenbayes::detail

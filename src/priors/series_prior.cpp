@@ -61,8 +61,7 @@ class SeriesPrior final : public Prior, public OpenPrior {
     const bool has_remainder = tail_ && list.remainder != SiteList::Remainder::ignored;
     const bool is_interpolated = root_ && !has_points;
     LatentValues values;
-    if (is_interpolated)
-      values.map = latent_field(*root_, space_.evaluation(list.sites), mean, use);
+    if (is_interpolated) values.map = latent_field(*root_, space_, list.sites, mean, use);
     if (is_interpolated && !has_remainder) return values;
 
     std::shared_ptr<TallMatrix> own;

@@ -175,17 +175,15 @@ FittedModel direct_likelihood(const ForwardModel& model) {
   const Partition& sensors = model.discretisation.sensors.entries;
   const auto potential = std::make_shared<ForwardPotential>(
       model.inputs_of(model.map(), Use::many), model.map(), model.noise(), sensors.comm);
-  return {{.potential = [&, potential](const Vector& data) -> Potential& {
-            potential->set_data(sensors.select(data));
-            return *potential;
-          }},
-          {{.entries = sensors,
-            .function =
-                [potential](std::span<const double> z, std::span<double> values) {
-                  potential->evaluate(z, {});
-                  std::ranges::copy(potential->readings(), values.begin());
-                }},
-           [&](const Vector& mine) { return sensors.gather(mine); }}};
+  return {
+      {.potential = [&, potential](const Vector& data) -> Potential& {
+        potential->set_data(sensors.select(data));
+        return *potential;
+      }},
+      {{.entries = sensors,
+        .function = [potential](std::span<const double> z,
+                                std::span<double> values) { potential->readings_at(z, values); }},
+       [&](const Vector& mine) { return sensors.gather(mine); }}};
 }
 
 }  // namespace eigenbayes::detail

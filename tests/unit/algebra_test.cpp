@@ -152,12 +152,15 @@ TEST(Kernels, RoundedFactorSolvesToSinglePrecisionInAnyUnits) {
     SparseRows sparse = sparse_of(dense);
     Matrix block = sparse * solution;
     scale_columns(block, Vector{1, 1e-60, 1e60, 0});
-    RoundedFactor::make(sparse.pattern, fixed, sparse.values).value().solve(block, block);
+    const auto structure = std::make_shared<const PanelStructure>(sparse.pattern, fixed, 1);
+    RoundedFactor::make(structure, sparse.pattern, fixed, sparse.values)
+        .value()
+        .solve(block, block);
     scale_columns(block, Vector{1, 1e60, 1e-60, 1});
     solution.set_column(3, Vector(size));
     EXPECT_LT(largest_difference(block.values(), solution.values()), 1e-5) << "seed " << seed;
     for (double& entry : sparse.values) entry = -entry;
-    EXPECT_FALSE(RoundedFactor::make(sparse.pattern, fixed, sparse.values));
+    EXPECT_FALSE(RoundedFactor::make(structure, sparse.pattern, fixed, sparse.values));
   }
 }
 

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+
+#include "core/matrix.hpp"
+
+namespace eigenbayes::detail {
+
+/// Solves with K x M x M + M x K x M + M x M x K, a sum of Kronecker products of one stiffness and
+/// one mass matrix for each axis of a grid. Each axis's eigenvectors turn it into a diagonal matrix
+/// (fast diagonalisation; Lynch, Rice and Thomas 1964), so a solve is six small dense products.
+class GridSolver {
+ public:
+  struct Axis {
+    Matrix stiffness;
+    Matrix mass;
+  };
+  /// `rows` has the matrix row of each point of the grid, with the first axis fastest.
+  GridSolver(const std::array<Axis, 3>& axes, std::vector<int> rows);
+
+  /// For contiguous blocks that are `batch_width` wide, which may be the same. Rows that are not on
+  /// the grid become zero. A column's arithmetic does not depend on its place or on the others.
+  void solve(ConstView loads, View solutions);
+
+ private:
+  void transform(const std::array<Matrix, 3>& matrices);
+
+  std::array<Matrix, 3> to_modes_;
+  std::array<Matrix, 3> from_modes_;
+  Vector inverse_eigenvalues_;
+  std::vector<int> rows_;
+  Matrix values_;
+  Matrix spare_;
+};
+
+}  // namespace eigenbayes::detail
