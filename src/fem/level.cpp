@@ -1,8 +1,24 @@
 #include "fem/level.hpp"
 
 #include "fem/lower_degrees.hpp"
+#include "linalg/ordering.hpp"
 
 namespace eigenbayes::detail {
+namespace {
+
+// Between simplices the cuts are ragged, and in a solid METIS finds smaller ones.
+std::vector<int> dissection_of(const Space& space) {
+  if (space.element().cell().shape != Shape::quadrilateral) return {};
+  const int cells = space.mesh().local().cell_count();
+  CellSpans spans(space.size(), {cells, 0});
+  for (int cell = 0; cell < cells; ++cell) {
+    for (const int node : space.cell_nodes(cell))
+      spans[node] = {std::min(spans[node][0], cell), cell};
+  }
+  return dissection_order(spans);
+}
+
+}  // namespace
 
 Level::Level(const DistributedMesh& mesh, int degree, BoundaryOptions conditions, SolverKind solver,
              double solves)
@@ -21,8 +37,9 @@ const SystemFamily& Level::family(FixedNodes fixed) const {
     nodes =
         boundary.nodes_on({BoundaryKind::dirichlet, BoundaryKind::neumann, BoundaryKind::robin});
   }
-  return family.emplace(space.layout(), space.pattern(), std::move(nodes), solver_, solves_,
-                        [this] { return lower_degrees(space); });
+  return family.emplace(
+      space.layout(), space.pattern(), std::move(nodes), solver_, solves_,
+      [this] { return lower_degrees(space); }, [this] { return dissection_of(space); });
 }
 
 std::unique_ptr<Level> Level::finer(int by) const {

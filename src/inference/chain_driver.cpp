@@ -94,7 +94,7 @@ class ChainDriver {
     save();
     assess(false);
     results_.fields = chains_.fields();
-    results_.ended_warmup_early = chains_.warmup() < plan_.warmup;
+    results_.chose_warmup = chains_.chose_warmup();
     collect_states();
     warn_of_trouble();
     return std::move(results_);

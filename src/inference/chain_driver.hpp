@@ -8,7 +8,7 @@ namespace eigenbayes::detail {
 
 struct ChainResults {
   SamplerReport report;
-  bool ended_warmup_early = false;
+  bool chose_warmup = false;
   KeptDraws draws;
   std::vector<Variable> variables;
   std::map<int, Diagnostics> diagnostics;  ///< of the monitored columns

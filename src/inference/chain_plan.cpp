@@ -90,15 +90,17 @@ ChainPlan::ChainPlan(const SamplerOptions& given, const Potential& potential, in
 }
 
 // As in Stan: the step alone, then windows of growing length for the metric, then the step again.
-std::vector<std::int64_t> ChainPlan::warmup_windows(bool is_brief) const {
+std::vector<std::int64_t> ChainPlan::warmup_windows(Warmup length) const {
   constexpr int shortest_divided = 20;  // leaves two steps for the first window
   if (warmup < shortest_divided) return {warmup};
   if (!is_hamiltonian(method)) return {warmup / 2, warmup};
-  if (is_brief) return {warmup / 10, warmup * 3 / 10, warmup * 4 / 10};
+  if (length == Warmup::brief) return {warmup / 10, warmup * 3 / 10, warmup * 4 / 10};
+  if (length == Warmup::extended)
+    return {warmup / 10, warmup * 3 / 10, warmup * 8 / 10, warmup * 16 / 10, warmup * 18 / 10};
   return {warmup / 10, warmup * 3 / 10, warmup * 8 / 10, warmup};
 }
 
-bool ChainPlan::may_warm_up_briefly() const {
+bool ChainPlan::may_choose_warmup() const {
   return !options.warmup && !options.step && is_hamiltonian(method);
 }
 

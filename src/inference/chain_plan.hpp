@@ -23,6 +23,9 @@ inline std::int64_t default_warmup(Sampler method, Reference reference) {
 /// Four for R-hat to compare, and none of the groups idle.
 constexpr int default_chains(int groups) { return std::max(4, groups); }
 
+/// The lengths of warm-up that chains may choose between.
+enum class Warmup { planned, brief, extended };
+
 /// SamplerOptions with every choice made.
 struct ChainPlan {
   /// `snapshots` is how many draws of the fields' first entries are wanted in all. `wide_draw` is
@@ -44,9 +47,9 @@ struct ChainPlan {
 
   /// The steps at which warm-up pools what the chains have learnt, the last being its end. The
   /// Hamiltonian samplers reshape their reference after each window but the first and the last.
-  std::vector<std::int64_t> warmup_windows(bool is_brief) const;
-  /// Whether the chains may choose the brief windows, when they reach the end of those.
-  bool may_warm_up_briefly() const;
+  std::vector<std::int64_t> warmup_windows(Warmup length) const;
+  /// Whether the chains may choose other windows than the planned ones.
+  bool may_choose_warmup() const;
   std::int64_t first_check() const;
   /// The evaluations that a search for modes may take while it has seen only one.
   double search_budget() const;

@@ -13,7 +13,7 @@ ChainSet::ChainSet(const ChainPlan& plan, Atlas& atlas, const Comm& ensemble)
       variables_(atlas.observer(0).variables()),
       lanes_(go_side_by_side() ? mine_.size() : 1),
       step_sizes_(atlas.size(), plan.options.step.value_or(traits_.first_step)),
-      windows_(plan.warmup_windows(false)),
+      windows_(plan.warmup_windows(length_)),
       field_(atlas.observer(0).field_size()) {
   for (Lane& lane : lanes_) {
     for (int mode = 0; mode < atlas.size(); ++mode)
@@ -40,7 +40,12 @@ FieldRecord ChainSet::make_record() const {
 }
 
 ChainSet::Chain ChainSet::make_chain() const {
-  Chain chain{{Position(atlas_.dimension(), traits_.needs_gradient)}, {}, {}, make_record(), {}};
+  Chain chain{{Position(atlas_.dimension(), traits_.needs_gradient)},
+              {},
+              {},
+              make_record(),
+              {},
+              Matrix(trail_length(), atlas_.dimension())};
   for (int mode = 0; mode < atlas_.size(); ++mode)
     chain.tunings.push_back({StepTuner(step_sizes_[mode]), WarmupMoments(tuned_directions(mode))});
   return chain;
@@ -132,6 +137,9 @@ Task<bool> ChainSet::take_steps(int local, Lane& lane, std::int64_t last, bool g
       move.moved = confirm(atlas_, place, lane.before, *between_modes);
     if (gathers_moments && place.home() == place.mode)
       tuning.moments.add(atlas_.target(place.mode), place.position);
+    if (gathers_moments && chain.trail.rows() > 0 && step > windows_[1])
+      std::ranges::copy(atlas_.target(0).whitened(place.position.w),
+                        chain.trail.row(static_cast<int>(step - windows_[1] - 1)).begin());
 
     if (between_modes) {
       // Every mode gets its share of the tuning, and the last tenth of warm-up restores their
@@ -168,13 +176,56 @@ void ChainSet::take_all_steps(std::int64_t last, bool gathers_moments) {
 bool ChainSet::is_tuned_enough() const {
   constexpr double fair_step = 0.1;
   constexpr double long_step = 0.45;
-  constexpr int few_coordinates = 128;
-  return median_step(0) > (atlas_.dimension() <= few_coordinates ? long_step : fair_step);
+  return median_step(0) > (tunes_every_direction() ? long_step : fair_step);
+}
+
+bool ChainSet::may_choose_warmup() const {
+  return plan_.may_choose_warmup() && atlas_.size() == 1 && counts_curable_;
+}
+
+void ChainSet::choose(Warmup length) { windows_ = plan_.warmup_windows(length_ = length); }
+
+// It begins after the first reshaping, when the chains have spread out.
+int ChainSet::trail_length() const {
+  if (!may_warp() || step_ >= *(windows_.end() - 2)) return 0;
+  const std::vector<std::int64_t> longest = plan_.warmup_windows(Warmup::extended);
+  return static_cast<int>(*(longest.end() - 2) - longest[1]);
+}
+
+// A first warp lets the chains reach further into the tails, so a further window fits it again.
+void ChainSet::pool_warp() {
+  constexpr int most_chains = 16;  // whose draws are plenty
+  const auto steps = static_cast<int>(step_ - windows_[1]);
+  Vector draws;
+  for (int c = 0; c < mine_.size() && mine_.begin + c < most_chains; ++c)
+    std::ranges::copy(chains_[c].trail.view().row_range(0, steps).values(),
+                      std::back_inserter(draws));
+  draws = ensemble_.all_gather<double>(draws);
+  const int size = atlas_.dimension();
+  Warp warp = Warp::fit({draws.data(), static_cast<int>(draws.size()) / size, size, size});
+  if (warp.is_empty()) return;
+  choose(Warmup::extended);
+  Target& target = atlas_.target(0);
+  target.set_warp(std::move(warp));
+  for (Chain& chain : chains_) {
+    std::vector<Position> positions(steps, Position(size, true));
+    std::vector<Position*> batch;
+    for (int k = 0; Position & position : positions) {
+      position.w = target.standardised(chain.trail.row(k++));
+      batch.push_back(&position);
+    }
+    target.evaluate(batch);
+    chain.tally.solves += steps;
+    WarmupMoments& moments = chain.tunings[0].moments = WarmupMoments(size);
+    for (const Position& position : positions) {
+      if (std::isfinite(position.value)) moments.add(target, position);
+    }
+    chain.place.position = std::move(positions.back());
+  }
 }
 
 void ChainSet::advance(std::int64_t end) {
-  const bool may_be_brief = plan_.may_warm_up_briefly() && atlas_.size() == 1 && may_retune();
-  const std::int64_t review = may_be_brief ? plan_.warmup_windows(true).back() : 0;
+  const std::int64_t review = may_choose_warmup() ? plan_.warmup_windows(Warmup::brief).back() : 0;
   while (step_ < end) {
     const auto window = std::upper_bound(windows_.begin(), windows_.end(), step_);
     const std::int64_t stop =
@@ -189,14 +240,17 @@ void ChainSet::advance(std::int64_t end) {
     }
     step_ = stop;
     if (step_ == review && is_tuned_enough()) {
-      windows_ = plan_.warmup_windows(true);
+      choose(Warmup::brief);
       return pool_steps(0);
     }
     if (window == windows_.end() || stop < *window) continue;
+    const std::int64_t planned = warmup();
+    if (adapts_reference && step_ > windows_[1] && may_warp()) pool_warp();
     for (int mode = 0; mode < atlas_.size(); ++mode) {
       pool_steps(mode);
       if (adapts_reference && tuned_directions(mode) > 0) pool_reference(mode);
     }
+    if (warmup() != planned) return;
   }
 }
 
@@ -329,6 +383,7 @@ void ChainSet::for_each_part(Chain& chain,
   visit_moments(chain.tunings[0].moments);
 
   if (counts_curable_) visit_numbers({&tally.curable_divergences});
+  if (trail_length() > 0) visit(chain.trail.values());
   if (atlas_.size() == 1) return;
   for (Tuning& tuning : std::span(chain.tunings).subspan(1)) {
     visit_tuner(tuning.step);
@@ -356,7 +411,8 @@ ChainCheckpoint ChainSet::checkpoint() {
     saved.shared["retuning"] = Matrix(
         as_row(Vector{static_cast<double>(retunings_), static_cast<double>(discarded_steps_)}));
   }
-  if (warmup() < plan_.warmup) saved.shared["brief_warmup"] = Matrix(1, 1);
+  if (length_ == Warmup::brief) saved.shared["brief_warmup"] = Matrix(1, 1);
+  if (length_ == Warmup::extended) saved.shared["warp"] = atlas_.target(0).warp().table();
   atlas_.save(saved.shared);
   double* next = saved.chains.data();
   for (Chain& chain : chains_) {
@@ -372,7 +428,11 @@ void ChainSet::restore(const ChainCheckpoint& saved) {
   least_thin_ = static_cast<std::int64_t>(steps(0, 2));
   for (int mode = 0; mode < atlas_.size(); ++mode)
     step_sizes_[mode] = steps(0, mode == 0 ? 1 : 2 + mode);
-  windows_ = plan_.warmup_windows(saved.shared.contains("brief_warmup"));
+  if (saved.shared.contains("brief_warmup")) choose(Warmup::brief);
+  if (saved.shared.contains("warp")) {
+    choose(Warmup::extended);
+    atlas_.target(0).set_warp(Warp(saved.shared.at("warp")));
+  }
   counts_curable_ = saved.shared.contains("retuning");
   if (counts_curable_) {
     retunings_ = static_cast<int>(saved.shared.at("retuning")(0, 0));

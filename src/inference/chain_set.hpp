@@ -38,8 +38,9 @@ class ChainSet {
   int column_count() const { return column_count_; }
   /// The steps taken, warm-up included.
   std::int64_t step() const { return step_; }
-  /// The plan's, unless the chains have found that fewer steps will do.
+  /// The plan's, unless the chains have found that fewer steps will do, or that more will pay.
   std::int64_t warmup() const { return windows_.back(); }
+  bool chose_warmup() const { return length_ != Warmup::planned; }
   /// The step at which the kept ones begin: the end of warm-up, or the last retuning.
   std::int64_t warmup_end() const { return warmup() + discarded_steps_; }
   /// The thinning after this many kept steps. It never falls, even if a resume allows more draws.
@@ -86,6 +87,7 @@ class ChainSet {
     Tally tally;
     FieldRecord record;
     Vector draws;  ///< draw after draw
+    Matrix trail;  ///< its z at each step from which a Warp may be fitted
   };
 
   /// What a chain needs while it takes steps. Chains that wait for each other have one each.
@@ -104,7 +106,14 @@ class ChainSet {
   void record(Chain& chain, std::int64_t number, std::int64_t kept_step, bool divergent);
   int tuned_directions(int mode) const;
   std::optional<double> median_step(int mode) const;
+  bool may_choose_warmup() const;
+  void choose(Warmup length);
+  bool tunes_every_direction() const { return tuned_directions(0) == atlas_.dimension(); }
+  bool may_warp() const { return may_choose_warmup() && tunes_every_direction(); }
   bool is_tuned_enough() const;
+  /// The rows of a trail, which are none once there is nothing left to fit.
+  int trail_length() const;
+  void pool_warp();
   void pool_steps(int mode);
   void pool_reference(int mode);
 
@@ -119,6 +128,7 @@ class ChainSet {
   std::vector<Lane> lanes_;
   Vector step_sizes_;  ///< for each mode
   std::vector<Chain> chains_;
+  Warmup length_ = Warmup::planned;
   std::vector<std::int64_t> windows_;  ///< of warm-up
   std::int64_t step_ = 0;
   std::int64_t least_thin_ = 1;

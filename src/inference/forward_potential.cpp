@@ -1,8 +1,8 @@
 #include "inference/forward_potential.hpp"
 
+#include <array>
 #include <cmath>
 
-#include <array>
 #include "core/error.hpp"
 #include "linalg/dense.hpp"
 

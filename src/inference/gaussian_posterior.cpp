@@ -4,39 +4,18 @@
 
 #include "core/random.hpp"
 #include "inference/gaussian_marginals.hpp"
+#include "inference/outside_subspace.hpp"
 #include "linalg/dense.hpp"
 #include "linalg/lanes.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
-/// Variances are computed exactly if that takes fewer multiplications: about a second.
-constexpr double affordable_cost = 2e9;
 /// Rows and draws are taken this many at a time, which bounds the memory.
 constexpr int rows_at_once = 1024;
 constexpr int draws_at_once = 8 * lanes;
-constexpr int columns_at_once = 2 * lanes;
-
-/// Calls `visit` with A times a block of `count` vectors at a time, which `fill` writes as rows.
-void for_each_image(const AffineMap& map, int count,
-                    const std::function<void(int first, View rows)>& fill,
-                    const std::function<void(int first, ConstView images)>& visit) {
-  // Dense products in `fill` want many rows, and sparse ones a block that stays in the cache.
-  Matrix rows(std::min(draws_at_once, count), map.dimension());
-  Matrix block(map.dimension(), columns_at_once);
-  Matrix images(map.size(), columns_at_once);
-  for (int first = 0; first < count; first += columns_at_once) {
-    const int place = first % draws_at_once;
-    if (place == 0) {
-      rows.set_zero();
-      fill(first, rows.view().row_range(0, std::min(draws_at_once, count - first)));
-    }
-    const int width = std::min(columns_at_once, count - first);
-    transpose(rows.view().row_range(place, width), block);
-    map.apply(block, images);
-    visit(first, images.view().col_range(0, width));
-  }
-}
+/// Whole draws of z may take this many multiplications, about a twentieth of a second.
+constexpr double affordable_draws = 1e9;
 
 void append(Vector& all, const Vector& part) { all.insert(all.end(), part.begin(), part.end()); }
 
@@ -81,7 +60,47 @@ Mixture::Draws GaussianPosterior::coordinate_draws(int first, int count) const {
   return {std::move(z), std::move(drawn.outside_sd)};
 }
 
+bool GaussianPosterior::draws_from_covariance(const Quantity& quantity, int count) const {
+  if (!quantity.is_drawn_alone || !quantity.affine || quantity.affine->as_dense() != nullptr ||
+      (quantity.remainder && quantity.remainder->factor) || !directions_ || sharing_.size() > 1 ||
+      !inside_.is_gaussian())
+    return false;
+  const double cost = 2.0 * count * dimension() * directions_->rows();
+  constexpr double cost_of_a_root = 10;  // times the cube of its size
+  return cost > affordable_draws && quantity.entries.total < count &&
+         cost_of_a_root * std::pow(quantity.entries.total, 3) < cost;
+}
+
+// With L = A V', its covariance is s^2 (A A' - L L') + L T'T L'. The symmetric root does not depend
+// on the choice of eigenvectors.
+Quantity GaussianPosterior::standardised(const Quantity& quantity) const {
+  const AffineMap& map = *quantity.affine;
+  const Partition& entries = quantity.entries;
+  const Matrix own = loadings_on(map, *directions_);
+  Matrix loadings(entries.total, own.cols());
+  for (int i = 0; i < own.rows(); ++i)
+    std::ranges::copy(own.row(i), loadings.row(entries.positions[i]).begin());
+  entries.comm.sum_in_place(loadings.values());
+  Matrix covariance = prior_covariance(map, entries);
+  const double outside = inside_.outside_variance();
+  multiply(loadings, Op::plain, loadings, Op::transposed, covariance, -outside, outside);
+  const Matrix inside = inside_.root().shared_product(loadings, Op::transposed);
+  multiply(inside, Op::plain, inside, Op::transposed, covariance, 1, 1);
+  const Matrix root = symmetric_power(std::move(covariance), 0.5);
+  Matrix rows(entries.size(), entries.total);
+  for (int i = 0; i < rows.rows(); ++i)
+    std::ranges::copy(root.row(entries.positions[i]), rows.row(i).begin());
+  Quantity result = quantity;
+  result.affine = std::make_shared<DenseMap>(std::move(rows), map(mean_));
+  return result;
+}
+
 Matrix GaussianPosterior::draws(const Quantity& quantity, int count) const {
+  if (draws_from_covariance(quantity, count)) {
+    return standardised(quantity).at(
+        standard_draws(seed_, Purpose::posterior_draw, count, quantity.entries.total),
+        {seed_, Purpose::posterior_draw, 0, Vector(count, std::sqrt(inside_.outside_variance()))});
+  }
   Matrix all(count, quantity.entries.size());
   for (int first = 0; first < count; first += draws_at_once) {
     const int part = std::min(draws_at_once, count - first);
@@ -131,56 +150,12 @@ Intervals GaussianPosterior::of_dense(const DenseMap& map, std::span<const doubl
 Intervals GaussianPosterior::of_operator(const AffineMap& map, std::span<const double> remainder,
                                          std::optional<double> level,
                                          std::span<const double> limits) const {
-  const int rank = directions_ ? directions_->rows() : dimension();
-  Matrix loadings(map.size(), rank);
-  const auto add_images = [&](int at, int count, const std::function<void(int, View)>& fill) {
-    for_each_image(map, count, fill, [&](int first, ConstView images) {
-      copy(images, loadings.view().col_range(at + first, images.cols));
-    });
-  };
-  if (directions_) {
-    directions_->for_each_panel([&](int at, ConstView panel) {
-      add_images(at, panel.rows,
-                 [&](int first, View rows) { copy(panel.row_range(first, rows.rows), rows); });
-    });
-  } else {
-    add_images(0, rank, set_unit_rows);
-  }
-  Vector outside = rank < dimension() ? outside_variances(map, loadings) : Vector(map.size());
+  const Matrix loadings =
+      directions_ ? loadings_on(map, *directions_) : entries_of(map, Op::plain, Op::plain);
+  Vector outside = loadings.cols() < dimension() ? outside_variances(map, *directions_, loadings)
+                                                 : Vector(map.size());
   add_scaled(1, remainder, outside);
   return inside_.marginals(loadings, outside, level, limits);
-}
-
-/// The prior's variance of each entry that lies outside the subspace: |row of A|^2 - |loadings|^2.
-Vector GaussianPosterior::outside_variances(const AffineMap& map, const Matrix& loadings) const {
-  Vector variances(map.size());
-  const auto add_squares = [&](double weight) {
-    return [&, weight](int /*first*/, ConstView images) {
-      add_scaled(weight, row_squares(images), variances);
-    };
-  };
-  const int products = std::min(map.size(), dimension());
-  if (sharing_.any(products > draws_for_variances && products * map.cost() > affordable_cost)) {
-    // Signs serve a variance as well as normal numbers do, at a fraction of the cost.
-    const auto draw = [&](int first, View rows) {
-      for (int k = 0; k < rows.rows; ++k)
-        Random(0, Purpose::test_field, first + k).fill_signs(rows.row(k));
-      remove_inside(rows);
-    };
-    for_each_image(map, draws_for_variances, draw, add_squares(1.0 / draws_for_variances));
-    return variances;
-  }
-
-  if (map.size() < dimension()) {
-    for_each_column_block(map, Op::transposed, [&](int first, ConstView rows) {
-      std::ranges::copy(column_dots(rows, rows), variances.begin() + first);
-    });
-  } else {
-    for_each_column_block(map, Op::plain, add_squares(1));
-  }
-  add_scaled(-1, row_squares(loadings), variances);
-  for (double& value : variances) value = std::max(value, 0.0);
-  return variances;
 }
 
 Marginals GaussianPosterior::marginals(const Quantity& quantity,

@@ -34,7 +34,10 @@ class GaussianPosterior final : public Posterior {
                      std::optional<double> level, std::span<const double> limits) const;
   Intervals of_operator(const AffineMap& map, std::span<const double> remainder,
                         std::optional<double> level, std::span<const double> limits) const;
-  Vector outside_variances(const AffineMap& map, const Matrix& loadings) const;
+  /// Whether a few entries are better drawn from their own covariance than from draws of z.
+  bool draws_from_covariance(const Quantity& quantity, int count) const;
+  /// The quantity's posterior as a function of one standard normal number for each entry.
+  Quantity standardised(const Quantity& quantity) const;
 
   Mixture inside_;
   std::shared_ptr<const CyclicMatrix> directions_;  ///< null if the subspace is everything

@@ -54,22 +54,33 @@ SymmetricEigen descending_eigen(const Matrix& matrix, const Comm& world) {
   return eigen;
 }
 
-/// F with F'F close to the Hessian: a Cholesky factorisation that pivots on random vectors
-/// (Nyström). Each new sketch also estimates the trace of what is still missing.
-Matrix sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
+/// Signs serve as well as normal numbers, at a fraction of the cost, unless so few of them could
+/// all miss a direction.
+Matrix random_sketch(int round, int count, int size) {
+  if (size <= dense_dimension) return standard_draws(round, Purpose::range_finder, count, size);
+  Matrix signs(count, size);
+  for (int k = 0; k < count; ++k) Random(round, Purpose::range_finder, k).fill_signs(signs.row(k));
+  return signs;
+}
+
+/// The rows of F with F'F close to the Hessian: a Cholesky factorisation that pivots on random
+/// vectors (Nyström). Each new sketch also estimates the trace of what is still missing.
+Vector sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
                        const ProcessGrid& grid, Log& log) {
   const int size = potential.dimension();
   const int most =
       std::min(size, static_cast<int>(std::min(most_directions, most_factor_entries / size)));
   const int at_once = potential.hessians_at_once();
   const int sketch_width = (least_sketch_width + at_once - 1) / at_once * at_once;
+  constexpr int usual_rank = 256;
   Vector entries;
+  entries.reserve(static_cast<std::size_t>(std::min(most, usual_rank)) * size);
   double rounding = 0;
   for (int round = 0, rank = 0;; ++round) {
     log.progress(fmt::format("curvature: {} directions", rank));
     log.stopping_point();
     const ConstView factor{entries.data(), rank, size, size};
-    const Matrix sketch = standard_draws(round, Purpose::range_finder, sketch_width, size);
+    const Matrix sketch = random_sketch(round, sketch_width, size);
     // The rows of Y = Omega (H - F'F), for the sketch Omega. F gains those of (Omega Y')^(-1/2) Y.
     Matrix residual = hessian_times(potential, laplace.mode.z, sketch, grid.ensemble);
     multiply(product(sketch, factor, Op::plain, Op::transposed), Op::plain, factor, Op::plain,
@@ -83,11 +94,11 @@ Matrix sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
     double trace = 0;
     for (const double value : core.values) trace += value > floor ? value / sketch_width : 0;
     laplace.truncated = trace > tolerance && rank >= most && rank < size;
-    if (trace <= tolerance || rank >= most) return Matrix(factor);
+    if (trace <= tolerance || rank >= most) return entries;
     const Matrix rotated = product(core.vectors, residual);
     for (int k = 0; k < sketch_width && core.values[k] > floor && rank < size; ++k, ++rank) {
-      for (const double value : rotated.row(k))
-        entries.push_back(value / std::sqrt(core.values[k]));
+      entries.resize(entries.size() + size);
+      add_scaled(1 / std::sqrt(core.values[k]), rotated.row(k), std::span(entries).last(size));
     }
   }
 }
@@ -107,9 +118,11 @@ Laplace laplace_approximation(Potential& potential, Vector start, double toleran
     laplace.directions = std::move(eigen.vectors);
     return laplace;
   }
-  const Matrix factor = sketched_factor(potential, laplace, tolerance, grid, log);
+  const Vector entries = sketched_factor(potential, laplace, tolerance, grid, log);
+  const int size = potential.dimension();
+  const ConstView factor{entries.data(), static_cast<int>(entries.size() / size), size, size};
   SymmetricEigen eigen = descending_eigen(gram_of_rows(factor), grid.world);
-  int rank = factor.rows();
+  int rank = factor.rows;
   for (double dropped = 0; rank > 0 && (dropped += eigen.values[rank - 1]) < tolerance;) --rank;
   laplace.curvatures.assign(eigen.values.begin(), eigen.values.begin() + rank);
   laplace.directions = product(eigen.vectors.view().row_range(0, rank), factor);
@@ -148,7 +161,7 @@ Vector Laplace::covariance_times(Vector v) const {
   return v;
 }
 
-GaussianFit assess_gaussian(Potential& potential, const Gaussian& gaussian, std::uint64_t seed,
+GaussianFit assess_gaussian(Potential& potential, Gaussian gaussian, std::uint64_t seed,
                             const ProcessGrid& grid) {
   const Comm& ensemble = grid.ensemble;
   constexpr int most_draws = 200;  // give the sd of normal log weights to 5%
@@ -157,7 +170,7 @@ GaussianFit assess_gaussian(Potential& potential, const Gaussian& gaussian, std:
   constexpr double hopeless_sd = 10;
   constexpr double failed_potential = 1e100;  // finite, and so is its square
   static_assert(first_draws % batch_width == 0 && most_draws % batch_width == 0);
-  Target target(potential, gaussian);
+  Target target(potential, std::move(gaussian));
   const auto weigh = [&](int begin, int end) {
     Vector found(end - begin);
     for (int first = begin + batch_width * ensemble.rank(); first < end;

@@ -33,7 +33,7 @@ struct GaussianFit {
   double log_weight_sd = 0;       ///< 0 if it is exact; its square is about twice the KL divergence
   double effective_fraction = 1;  ///< the weights' effective share of the draws
 };
-GaussianFit assess_gaussian(Potential& potential, const Gaussian& gaussian, std::uint64_t seed,
+GaussianFit assess_gaussian(Potential& potential, Gaussian gaussian, std::uint64_t seed,
                             const ProcessGrid& grid);
 
 }  // namespace eigenbayes::detail

@@ -40,6 +40,7 @@ class Mixture {
   const Vector& mean() const { return mean_; }
   const CyclicMatrix& root() const { return covariance_->factor; }
 
+  bool is_gaussian() const { return weights_.size() == 1; }
   double outside_variance() const { return dot(weights_, outside_variances_); }
 
   /// For the products of `rows` with x, each plus an outside part whose variance at the prior's

@@ -21,7 +21,7 @@ constexpr int most_retreats = 6;
 constexpr double descent_tolerance = 0.01;
 /// Gauss-Newton steps usually reach the one known mode for far fewer factorisations than L-BFGS,
 /// but stall in a narrow, curved valley. So a trial takes this many of each, and a descent that has
-/// not arrived by then starts again.
+/// not arrived by then goes on with L-BFGS where that left off.
 constexpr int steps_of_a_trial = 14;
 /// Differences of the objective below this are the descents' error.
 constexpr double negligible_rise = 0.05;
@@ -119,8 +119,10 @@ std::optional<ModeSearch::Point> ModeSearch::descend(Vector start, bool stops_at
       return abandon(z, objective) || ++steps % steps_of_a_trial == 0;
     };
     std::optional<Vector> near = quasi_newton_descent(potential_, start, first_, team, soon);
-    if (near && !is_known)
-      find_mode(potential_, std::move(*near), descent_tolerance, silent, team, soon);
+    if (near && !is_known) {
+      start = std::move(*near);
+      find_mode(potential_, start, descent_tolerance, silent, team, soon);
+    }
     if (is_known) return std::nullopt;
     next_height = bowl_height;
   }

@@ -65,6 +65,8 @@ struct Quantity {
   /// If not empty, a limit for each of this rank's latent entries. Marginals then have the
   /// probabilities of lying above those.
   Vector limits;
+  /// Whether its draws need not belong to the same z as those of other quantities.
+  bool is_drawn_alone = false;
 
   /// Where z ends with numbers on which it depends: the quantity for fixed values of them all. That
   /// may be affine, and is valid until the next call. Collective over the space group.

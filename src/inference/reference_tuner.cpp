@@ -5,17 +5,6 @@
 namespace eigenbayes::detail {
 namespace {
 
-Matrix power(const Matrix& symmetric, double exponent) {
-  constexpr double rounding = 1e-14;  // smaller eigenvalues, relatively, may come out negative
-  SymmetricEigen eigen = symmetric_eigen(symmetric);
-  for (int k = 0; k < eigen.vectors.rows(); ++k) {
-    const double factor =
-        std::pow(std::max(eigen.values[k], rounding * eigen.values.back()), exponent / 2);
-    for (double& value : eigen.vectors.row(k)) value *= factor;
-  }
-  return gram(eigen.vectors);
-}
-
 Matrix sandwich(const Matrix& outer, const Matrix& inner) {
   return product(product(outer, inner), outer);
 }
@@ -85,13 +74,14 @@ ReferenceUpdate::ReferenceUpdate(const std::vector<const WarmupMoments*>& mine, 
   const double t = 0.5 + most_extra_weight * std::max(0.0, 1 - samples_per_direction * directions /
                                                                    positions.count);
   const Matrix covariance =
-      sandwich(power(gradients.covariance, -0.5),
-               power(sandwich(power(gradients.covariance, 0.5), positions.covariance), t));
+      sandwich(symmetric_power(gradients.covariance, -0.5),
+               symmetric_power(
+                   sandwich(symmetric_power(gradients.covariance, 0.5), positions.covariance), t));
   // The gradient's true mean is zero, so its sample mean cancels the noise in the positions'.
   shift_ = positions.mean;
   multiply(covariance, Op::plain, gradients.mean, shift_, -1, 1);
-  root_ = power(covariance, 0.5);
-  inverse_root_ = power(covariance, -0.5);
+  root_ = symmetric_power(covariance, 0.5);
+  inverse_root_ = symmetric_power(covariance, -0.5);
 }
 
 Gaussian ReferenceUpdate::applied_to(const Target& target) const {

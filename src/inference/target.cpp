@@ -1,8 +1,8 @@
 #include "inference/target.hpp"
 
+#include <array>
 #include <cmath>
 
-#include <array>
 #include "core/error.hpp"
 
 namespace eigenbayes::detail {
@@ -57,11 +57,14 @@ std::span<const double> Target::whitened(std::span<const double> w) {
   const View z = reshaped(z_, 1, dimension());
   copy(as_row(w), z);
   whiten(z);
+  warp_.apply(z.values());
   return z.values();
 }
 
 Vector Target::standardised(std::span<const double> z) {
-  Vector w = combine(z, -1, reference_.mean);
+  Vector w(z.begin(), z.end());
+  warp_.invert(w);
+  add_scaled(-1, reference_.mean, w);
   if (reference_.rank() == 0) return w;
   if (!inverse_root_) inverse_root_ = inverse(reference_.root);
   apply_root(*inverse_root_, Op::plain, as_writable_row(w));
@@ -91,15 +94,20 @@ void Target::evaluate(std::span<Position* const> positions) {
   potentials_.resize(count);
   for (int k = 0; k < count; ++k) std::ranges::copy(positions[k]->w, z.row(k).begin());
   whiten(z);
+  const View unwarped = reshaped(unwarped_, warp_.is_empty() ? 0 : count, dimension());
+  copy(z.row_range(0, unwarped.rows), unwarped);
+  for (int k = 0; k < unwarped.rows; ++k) warp_.apply(z.row(k));
   potential_.evaluate_batch(z, potentials_, gradients);
-  // Psi = Phi + (|z|^2 - |w|^2) / 2
-  if (!is_prior_ && gradients.cols > 0) {
-    add_scaled(1, z.values(), gradients.values());
-    apply_root(reference_.root, Op::transposed, gradients);
+  // Psi = Phi + (|z|^2 - |w|^2) / 2 - log det g'
+  if (!is_prior_ && gradients.cols > 0) add_scaled(1, z.values(), gradients.values());
+  for (int k = 0; k < count; ++k) {
+    positions[k]->value = positions[k]->potential = potentials_[k];
+    if (k < unwarped.rows)
+      positions[k]->value -= warp_.pull_back(unwarped.row(k), gradients.row(k));
   }
+  if (!is_prior_ && gradients.cols > 0) apply_root(reference_.root, Op::transposed, gradients);
   for (int k = 0; k < count; ++k) {
     auto& [w, gradient, value, potential] = *positions[k];
-    value = potential = potentials_[k];
     std::ranges::copy(gradients.row(k), gradient.begin());
     if (!is_prior_) {
       value += (dot(z.row(k), z.row(k)) - dot(w, w)) / 2;

@@ -6,6 +6,7 @@
 
 #include "inference/gaussian.hpp"
 #include "inference/potential.hpp"
+#include "inference/warp.hpp"
 
 namespace eigenbayes::detail {
 
@@ -22,7 +23,7 @@ struct Position {
 
 /// The posterior as exp(-Psi(w)) N(w; 0, I), where z = mean + R w and R R' is the covariance of a
 /// reference Gaussian. With the prior as the reference, w = z and Psi = Phi. A kernel that is
-/// written for the prior therefore serves every reference.
+/// written for the prior therefore serves every reference. With a Warp g, z = g(mean + R w).
 class Target {
  public:
   Target(Potential& potential, Gaussian reference);
@@ -30,6 +31,9 @@ class Target {
   int dimension() const { return reference_.dimension(); }
   const Gaussian& reference() const { return reference_; }
   void set_reference(Gaussian reference);
+  const Warp& warp() const { return warp_; }
+  /// Only for a reference other than the prior.
+  void set_warp(Warp warp) { warp_ = std::move(warp); }
 
   /// Fills in a position from its w. False if the model fails there.
   bool evaluate(Position& position);
@@ -70,13 +74,14 @@ class Target {
   void add_extended(std::span<const double> inside, std::span<double> full) const;
 
  private:
-  /// Turns each row from a w into its z.
+  /// Turns each row from a w into its mean + R w.
   void whiten(View rows);
   /// Each row v becomes R v or R' v, where R has this root in the reference's subspace.
   void apply_root(const Matrix& root, Op op, View rows);
 
   Potential& potential_;
   Gaussian reference_;
+  Warp warp_;
   bool is_prior_ = false;
   // Only chains that change their reference need these, so they are found on first use.
   std::optional<Matrix> inverse_root_;
@@ -85,6 +90,7 @@ class Target {
   std::vector<std::coroutine_handle<>> tasks_;  ///< that wait for those
   // Work space, with a row for each position.
   Vector z_;
+  Vector unwarped_;
   Vector gradients_;
   Vector potentials_;
   Vector inside_;

@@ -25,11 +25,11 @@ double multiplications_of(const Supernodes& supernodes) {
 
 }  // namespace
 
-std::optional<BatchFactor> BatchFactor::make(const Pattern& pattern,
-                                             const std::vector<bool>& fixed) {
+std::optional<BatchFactor> BatchFactor::make(const Pattern& pattern, const std::vector<bool>& fixed,
+                                             std::span<const int> suggested) {
   if (pattern.rows() > most_rows) return std::nullopt;
   const Supernodes supernodes =
-      find_supernodes(pattern, fixed, solves_of_a_chain, {}, Merging::sparing);
+      find_supernodes(pattern, fixed, solves_of_a_chain, {}, suggested, Merging::sparing);
   if (multiplications_of(supernodes) > most_multiplications) return std::nullopt;
   return BatchFactor(pattern, fixed, supernodes);
 }

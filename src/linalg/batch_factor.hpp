@@ -15,8 +15,9 @@ namespace eigenbayes::detail {
 class BatchFactor {
  public:
   /// Rows and columns with `fixed` set are left out. Nothing if the factors would be so large that
-  /// a PanelFactor for each is faster.
-  static std::optional<BatchFactor> make(const Pattern& pattern, const std::vector<bool>& fixed);
+  /// a PanelFactor for each is faster. `suggested` is an ordering to try.
+  static std::optional<BatchFactor> make(const Pattern& pattern, const std::vector<bool>& fixed,
+                                         std::span<const int> suggested = {});
 
   /// Of one factorisation.
   double multiplications() const { return multiplications_; }

@@ -175,6 +175,17 @@ SymmetricEigen symmetric_eigen(Matrix a) {
   return {std::move(values), std::move(a)};
 }
 
+Matrix symmetric_power(Matrix a, double exponent) {
+  constexpr double rounding = 1e-14;  // smaller eigenvalues, relatively, may come out negative
+  SymmetricEigen eigen = symmetric_eigen(std::move(a));
+  for (int k = 0; k < eigen.vectors.rows(); ++k) {
+    const double factor =
+        std::pow(std::max(eigen.values[k], rounding * eigen.values.back()), exponent / 2);
+    for (double& value : eigen.vectors.row(k)) value *= factor;
+  }
+  return gram(eigen.vectors);
+}
+
 SymmetricEigen eigen_of_gram(Matrix a) {
   const int n = a.rows();
   const int stride = leading_dimension(n);

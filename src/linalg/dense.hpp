@@ -78,7 +78,10 @@ struct SymmetricEigen {
   Matrix vectors;  ///< row j belongs to value j
 };
 SymmetricEigen symmetric_eigen(Matrix a);
-/// That of a'a for a square matrix, from its singular values, so that small ones keep their digits.
+/// A power of a positive semidefinite matrix.
+Matrix symmetric_power(Matrix a, double exponent);
+/// The eigenpairs of a'a for a square matrix, from its singular values, so that small ones keep
+/// their digits.
 SymmetricEigen eigen_of_gram(Matrix a);
 
 /// Makes the rows orthonormal by Householder reflections, keeping each leading span and the

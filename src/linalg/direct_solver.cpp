@@ -227,8 +227,9 @@ std::shared_ptr<const DirectStructure> analyse(const SystemFamily& family, doubl
                 k == 0 ? 0 : fronts[k - 1].pivots, left);
   }
   structure->comm.together([&] {
-    structure->panels = std::make_shared<const PanelStructure>(family.pattern(), family.fixed(),
-                                                               expected_solves, structure->shared);
+    structure->panels =
+        std::make_shared<const PanelStructure>(family.pattern(), family.fixed(), expected_solves,
+                                               structure->shared, family.suggested_order());
   });
   return structure;
 }

@@ -9,6 +9,7 @@ namespace eigenbayes::detail {
 /// Solves with K x M x M + M x K x M + M x M x K, a sum of Kronecker products of one stiffness and
 /// one mass matrix for each axis of a grid. Each axis's eigenvectors turn it into a diagonal matrix
 /// (fast diagonalisation; Lynch, Rice and Thomas 1964), so a solve is six small dense products.
+/// They are in single precision, as suits a preconditioner.
 class GridSolver {
  public:
   struct Axis {
@@ -23,14 +24,18 @@ class GridSolver {
   void solve(ConstView loads, View solutions);
 
  private:
-  void transform(const std::array<Matrix, 3>& matrices);
+  using Floats = std::vector<float>;
+  void transform(const std::array<Floats, 3>& matrices);
 
-  std::array<Matrix, 3> to_modes_;
-  std::array<Matrix, 3> from_modes_;
-  Vector inverse_eigenvalues_;
+  std::array<int, 3> sizes_{};
+  // These three are divided by their largest entries, and `scale_` makes up for that.
+  std::array<Floats, 3> to_modes_;
+  std::array<Floats, 3> from_modes_;
+  Floats inverse_eigenvalues_;
+  double scale_ = 1;
   std::vector<int> rows_;
-  Matrix values_;
-  Matrix spare_;
+  Floats values_;
+  Floats spare_;
 };
 
 }  // namespace eigenbayes::detail

@@ -94,6 +94,8 @@ struct Cubes {
   const double* metric[3][3];  ///< with the quadrature's weights; null where it is zero
 };
 constexpr int most_cube_side = 6;
+/// The lines of a grid that are taken at once.
+constexpr int grid_lines = 6;
 
 struct Kernels {
   /// y = a x for row-major blocks, `width` being 1 or a multiple of `batch_width`.
@@ -149,9 +151,10 @@ struct Kernels {
   /// result += the derivative of v' K(a) u with respect to a, for such blocks.
   void (*cube_energies)(Cubes cubes, const double* v, const double* u, double* result);
   /// out[r][i] = sum of matrix[i][k] in[k][r], for a square matrix of this size, r below `rest`,
-  /// and entries that are `batch_width` numbers.
-  void (*turn_grid)(const double* matrix, int size, int rest, const double* in, double* out);
+  /// and entries that are `batch_width` numbers. Both need room for `grid_lines` more of r.
+  void (*turn_grid)(const float* matrix, int size, int rest, const float* in, float* out);
   void (*exponential)(double* values, int count);
+  void (*logarithm)(double* values, int count);
   /// log(1 + exp(value))
   void (*softplus)(double* values, int count);
   /// False if any value is outside the range or not a number.

@@ -4,6 +4,7 @@
 #include "linalg/simd_cubes.hpp"
 #include "linalg/simd_elementwise.hpp"
 #include "linalg/simd_factor.hpp"
+#include "linalg/simd_grid.hpp"
 #include "linalg/simd_product.hpp"
 #include "linalg/simd_smoothing.hpp"
 #include "linalg/simd_solve.hpp"
@@ -36,6 +37,7 @@ const Kernels KERNEL_SET = {sparse_product,
                             cube_energies,
                             turn_grid,
                             exponential,
+                            logarithm,
                             softplus,
                             all_within};
 

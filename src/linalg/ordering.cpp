@@ -3,6 +3,7 @@
 #include <cholmod.h>
 
 #include <climits>
+#include <cmath>
 #include <numeric>
 
 #include "core/error.hpp"
@@ -17,6 +18,8 @@ struct Cholmod {
   cholmod_common common{};
   cholmod_sparse* graph = nullptr;
   cholmod_factor* symbolic = nullptr;
+  double operations = HUGE_VAL;  ///< of that one
+  double factor_entries = 0;
 
   Cholmod(const Pattern& pattern, const std::vector<int>& rows, Merging merging) {
     // The size of `common` differs between versions.
@@ -62,11 +65,12 @@ struct Cholmod {
 
   /// Keeps this ordering if it is the first or needs fewer operations.
   void try_ordering(int ordering, Long* given = nullptr) {
-    const double best = common.fl;
     common.method[0].ordering = ordering;
     cholmod_factor* candidate = cholmod_l_analyze_p(graph, given, nullptr, 0, &common);
-    if (candidate != nullptr && (symbolic == nullptr || common.fl < best)) {
+    if (candidate != nullptr && common.fl < operations) {
       std::swap(candidate, symbolic);
+      operations = common.fl;
+      factor_entries = common.lnz;
     }
     cholmod_l_free_factor(&candidate, &common);
     if (symbolic == nullptr) fail("CHOLMOD could not order the matrix (status {})", common.status);
@@ -91,6 +95,15 @@ struct Cholmod {
     std::vector<Long> order(graph->ncol);
     if (cholmod_l_metis(&leading, nullptr, 0, 0, order.data(), &common) != 0)
       try_given(order, movable);
+  }
+
+  /// Tries an order of the movable rows. False if it is clearly worse than the best before.
+  bool is_competitive(std::vector<Long> order) {
+    constexpr double margin = 1.1;
+    const std::size_t movable = order.size();
+    order.resize(graph->ncol);
+    try_given(order, movable);
+    return common.fl < margin * operations;
   }
 
   void try_given(std::vector<Long>& order, std::size_t movable) {
@@ -128,8 +141,28 @@ Supernodes supernodes_of(const cholmod_factor& symbolic, const std::vector<int>&
 
 }  // namespace
 
+std::vector<int> dissection_order(const CellSpans& spans) {
+  int cells = 0;
+  for (const auto [first, last] : spans) cells = std::max(cells, last + 1);
+  std::vector<std::array<int, 3>> keys;  // the end of each row's run, its length, and the row
+  for (const auto [first, last] : spans) {
+    int begin = 0;
+    int end = cells;
+    for (int middle = end / 2; end - begin > 1 && (last < middle || first >= middle);
+         middle = begin + (end - begin) / 2)
+      (last < middle ? end : begin) = middle;
+    keys.push_back({end, end - begin, static_cast<int>(keys.size())});
+  }
+  std::ranges::sort(keys);
+  std::vector<int> order;
+  order.reserve(keys.size());
+  for (const std::array<int, 3>& key : keys) order.push_back(key[2]);
+  return order;
+}
+
 Supernodes find_supernodes(const Pattern& pattern, const std::vector<bool>& fixed,
-                           double expected_solves, std::span<const int> last, Merging merging) {
+                           double expected_solves, std::span<const int> last,
+                           std::span<const int> suggested, Merging merging) {
   std::vector<bool> is_left_out = fixed;
   for (const int row : last) is_left_out[row] = true;
   std::vector<int> rows;
@@ -147,8 +180,15 @@ Supernodes find_supernodes(const Pattern& pattern, const std::vector<bool>& fixe
   Cholmod cholmod(pattern, rows, merging);
   cholmod.try_minimum_degree(movable);
   const double work =
-      assumed_factorisations * cholmod.common.fl + 4 * expected_solves * cholmod.common.lnz;
-  if (work > break_even_per_entry * cholmod.entries()) cholmod.try_dissection(movable);
+      assumed_factorisations * cholmod.operations + 4 * expected_solves * cholmod.factor_entries;
+  if (work > break_even_per_entry * cholmod.entries()) {
+    std::vector<Long> order;
+    for (const int row : suggested) {
+      if (!is_left_out[row])
+        order.push_back(std::lower_bound(rows.begin(), rows.begin() + movable, row) - rows.begin());
+    }
+    if (order.empty() || !cholmod.is_competitive(std::move(order))) cholmod.try_dissection(movable);
+  }
   return supernodes_of(*cholmod.symbolic, rows, movable);
 }
 

@@ -5,12 +5,13 @@
 namespace eigenbayes::detail {
 
 PanelStructure::PanelStructure(const Pattern& pattern, const std::vector<bool>& fixed,
-                               double expected_solves, std::span<const int> kept)
+                               double expected_solves, std::span<const int> kept,
+                               std::span<const int> suggested)
     : panel_of_(pattern.rows(), -1) {
   for (int i = 0; i < pattern.rows(); ++i) {
     if (fixed[i]) fixed_rows_.push_back(i);
   }
-  Supernodes supernodes = find_supernodes(pattern, fixed, expected_solves, kept);
+  Supernodes supernodes = find_supernodes(pattern, fixed, expected_solves, kept, suggested);
   const auto count = static_cast<int>(kept.size());
   supernodes.first_pivot.push_back(supernodes.first_pivot.back() + count);
   std::ranges::copy(kept, std::back_inserter(supernodes.rows.columns));

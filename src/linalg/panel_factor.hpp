@@ -16,8 +16,9 @@ class PanelStructure {
  public:
   /// Rows and columns with `fixed` set are left out. `expected_solves` decides whether a better
   /// ordering is worth its time. The rows `kept` are not eliminated, and get the Schur complement.
+  /// `suggested` is an ordering to try.
   PanelStructure(const Pattern& pattern, const std::vector<bool>& fixed, double expected_solves,
-                 std::span<const int> kept = {});
+                 std::span<const int> kept = {}, std::span<const int> suggested = {});
 
   double factor_bytes() const { return 8.0 * static_cast<double>(value_count_); }
   double factor_flops() const { return flops_; }

@@ -76,6 +76,16 @@ struct Pack {
     UNROLLED for (int r = 0; r < registers; ++r) pack.part[r] = part[r] * other.part[r];
     return pack;
   }
+  Pack operator+(const Pack& other) const {
+    Pack pack;
+    UNROLLED for (int r = 0; r < registers; ++r) pack.part[r] = part[r] + other.part[r];
+    return pack;
+  }
+  Pack operator-(const Pack& other) const {
+    Pack pack;
+    UNROLLED for (int r = 0; r < registers; ++r) pack.part[r] = part[r] - other.part[r];
+    return pack;
+  }
   Pack operator*(double factor) const {
     Pack pack;
     UNROLLED for (int r = 0; r < registers; ++r) pack.part[r] = factor * part[r];

@@ -29,42 +29,87 @@ struct BatchRows {
   double* values;
 };
 
+/// Rows below the pivots that are worked on together, so that no sum waits for its last term.
+inline constexpr int tile_rows = 3;
+
+/// Cholesky's factorisation of the pivots' own rows.
+template <int Width>
+inline void factorise_pivots(const BatchRows<Width>& rows) {
+  UNROLLED for (int c = 0; c < Width; ++c) {
+    Entry column[Width];
+    UNROLLED for (int i = c; i < Width; ++i) column[i] = rows(i, c);
+    UNROLLED for (int k = 0; k < c; ++k) {
+      const Entry factor = rows(c, k);
+      UNROLLED for (int i = c; i < Width; ++i) column[i].subtract(rows(i, k), factor);
+    }
+    double pivots[batch_width];
+    column[c].store(pivots);
+#pragma omp simd
+    for (int lane = 0; lane < batch_width; ++lane)
+      pivots[lane] = __builtin_sqrt(pivots[lane]) * (1 / pivots[lane]);
+    const Entry inverse = Entry::load(pivots);
+    inverse.store(rows.at(c, c));
+    UNROLLED for (int i = c + 1; i < Width; ++i)(column[i] * inverse).store(rows.at(i, c));
+  }
+}
+
+/// Turns `Count` rows below the pivots into the factor's.
+template <int Width, int Count>
+[[gnu::always_inline]] inline void eliminate_rows(const BatchRows<Width>& rows, int first) {
+  UNROLLED for (int c = 0; c < Width; ++c) {
+    Entry sums[Count];
+    UNROLLED for (int r = 0; r < Count; ++r) sums[r] = rows(first + r, c);
+    UNROLLED for (int k = 0; k < c; ++k) {
+      const Entry factor = rows(c, k);
+      UNROLLED for (int r = 0; r < Count; ++r) sums[r].subtract(rows(first + r, k), factor);
+    }
+    const Entry inverse = rows(c, c);
+    UNROLLED for (int r = 0; r < Count; ++r)(sums[r] * inverse).store(rows.at(first + r, c));
+  }
+}
+
+/// Subtracts the products of `Count` rows below the pivots, from row i on, with `Others` from row j
+/// on. On the diagonal it leaves out the upper triangle.
+template <int Width, int Count, int Others, bool IsDiagonal>
+[[gnu::always_inline]] inline void update_tile(const BatchRows<Width>& rows, int i, int j,
+                                               const int* targets, double* values) {
+  const auto for_each_pair = [](const auto& visit) __attribute__((always_inline)) {
+    UNROLLED for (int r = 0; r < Count; ++r) {
+      UNROLLED for (int s = 0; s < (IsDiagonal ? r + 1 : Others); ++s) visit(r, s);
+    }
+  };
+  const auto target = [=](int r, int s) __attribute__((always_inline)) {
+    return values + Offset{targets[(i + r) * (i + r + 1) / 2 + j + s]} * batch_width;
+  };
+  Entry sums[Count][Others];
+  for_each_pair([&](int r, int s)
+                    __attribute__((always_inline)) { sums[r][s] = Entry::load(target(r, s)); });
+#pragma GCC unroll 8
+  for (int c = 0; c < Width; ++c) {
+    for_each_pair([&](int r, int s) __attribute__((always_inline)) {
+      sums[r][s].subtract(rows(Width + i + r, c), rows(Width + j + s, c));
+    });
+  }
+  for_each_pair([&](int r, int s)
+                    __attribute__((always_inline)) { sums[r][s].store(target(r, s)); });
+}
+
 /// Factors a panel that has all its updates, and updates the later ones. Returns the next targets.
 template <int Width>
 inline const int* factorise_panel(BatchFactorView factor, BatchPanel panel, const int* targets) {
   const BatchRows<Width> rows(factor, panel);
-  Entry row[Width];
-  UNROLLED for (int i = 0; i < Width; ++i) {
-    UNROLLED for (int c = 0; c <= i; ++c) row[c] = rows(i, c);
-    rows.eliminate(row, i);
-    UNROLLED for (int c = 0; c < i; ++c) {
-      row[c].store(rows.at(i, c));
-      row[i].subtract(row[c], row[c]);
-    }
-    double pivots[batch_width];
-    row[i].store(pivots);
-#pragma omp simd
-    for (int lane = 0; lane < batch_width; ++lane) pivots[lane] = 1 / __builtin_sqrt(pivots[lane]);
-    Entry::load(pivots).store(rows.at(i, i));
+  factorise_pivots(rows);
+  for (int i = 0; i < panel.below; i += tile_rows) {
+    with_constant<tile_rows>(
+        panel.below - i, [&](auto size) __attribute__((always_inline)) {
+          constexpr int count = decltype(size)::value;
+          eliminate_rows<Width, count>(rows, Width + i);
+          for (int j = 0; j < i; j += tile_rows)
+            update_tile<Width, count, tile_rows, false>(rows, i, j, targets, factor.values);
+          update_tile<Width, count, count, true>(rows, i, i, targets, factor.values);
+        });
   }
-  for (int i = Width; i < Width + panel.below; ++i) {
-    UNROLLED for (int c = 0; c < Width; ++c) row[c] = rows(i, c);
-    rows.eliminate(row, Width);
-    UNROLLED for (int c = 0; c < Width; ++c) row[c].store(rows.at(i, c));
-  }
-  for (int i = Width; i < Width + panel.below; ++i) {
-    UNROLLED for (int c = 0; c < Width; ++c) row[c] = rows(i, c);
-#pragma GCC unroll 2
-    for (int j = Width; j <= i; ++j) {
-      double* const target = factor.values + Offset{*targets++} * batch_width;
-      // The target comes last, so that the products need not wait for it.
-      Entry sums[2] = {row[0] * rows(j, 0), Entry::load(target)};
-      UNROLLED for (int c = 1; c < Width; ++c) sums[0].add(row[c], rows(j, c));
-      sums[1].subtract(1.0, sums[0]);
-      sums[1].store(target);
-    }
-  }
-  return targets;
+  return targets + panel.below * (panel.below + 1) / 2;
 }
 
 inline void factorise_batch(BatchFactorView factor) {

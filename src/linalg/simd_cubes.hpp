@@ -2,9 +2,64 @@
 
 #include "linalg/simd.hpp"
 
-// Products on hexahedra and grids for a batch, one axis at a time (sum factorisation).
+// Products on hexahedra for a batch, one axis at a time (sum factorisation).
 namespace eigenbayes::detail {
 namespace {  // NOLINT(google-build-namespaces): see simd.hpp
+
+/// A matrix of one axis, or its transpose. Nodes and points lie symmetrically, so it takes the even
+/// and the odd part of a line separately, at half the cost. That of the slopes exchanges the two.
+template <int Side, bool IsSlope>
+struct AxisMatrix {
+  static constexpr int pairs = Side / 2;
+  static constexpr int half = Side - pairs;
+  using Part = Pack<batch_width>;
+
+  AxisMatrix(const double* matrix, bool transposed) {
+    const auto entry = [=](int i, int j) {
+      return matrix[transposed ? j * Side + i : i * Side + j];
+    };
+    for (int i = 0; i < half; ++i) {
+      for (int j = 0; j < half; ++j) {
+        of_even[i][j] = (entry(i, j) + entry(i, Side - 1 - j)) / (j < pairs ? 2 : 4);
+        of_odd[i][j] = (entry(i, j) - entry(i, Side - 1 - j)) / 2;
+      }
+    }
+  }
+
+  /// For a line whose entries are `Step` apart.
+  template <int Step, bool Adds>
+  [[gnu::always_inline]] void apply(const Part* from, Part* to) const {
+    Part even[half];
+    Part odd[half];
+    UNROLLED for (int j = 0; j < half; ++j) {
+      even[j] = from[j * Step] + from[(Side - 1 - j) * Step];
+      odd[j] = from[j * Step] - from[(Side - 1 - j) * Step];
+    }
+    const auto put = [=](int i, const Part& value) {
+      to[i * Step] = Adds ? to[i * Step] + value : value;
+    };
+    UNROLLED for (int i = 0; i < half; ++i) {
+      Part first = even[0] * of_even[i][0];
+      Part second = odd[0] * of_odd[i][0];
+      UNROLLED for (int j = 1; j < half; ++j) first.add(of_even[i][j], even[j]);
+      UNROLLED for (int j = 1; j < pairs; ++j) second.add(of_odd[i][j], odd[j]);
+      put(i, first + second);
+      if (i < pairs) put(Side - 1 - i, IsSlope ? second - first : first - second);
+    }
+  }
+
+  double of_even[half][half];
+  double of_odd[half][half];
+};
+
+template <int Side>
+struct AxisMatrices {
+  AxisMatrices(const Cubes& cubes, bool transposed)
+      : values(cubes.values, transposed), slopes(cubes.slopes, transposed) {}
+
+  AxisMatrix<Side, false> values;
+  AxisMatrix<Side, true> slopes;
+};
 
 /// A number for each column of the batch, at each node or point of one cell.
 template <int Side>
@@ -12,34 +67,20 @@ struct CubeValues {
   static constexpr int size = Side * Side * Side;
   Pack<batch_width> at[size];
 
-  /// Applies a matrix of one axis, or its transpose, to each line of `from` along that axis.
-  template <int Axis, bool Transposed, bool Adds = false>
-  void along(const double* matrix, const CubeValues& from) {
+  /// Applies a matrix to each line of `from` along one axis.
+  template <int Axis, bool Adds = false, class Matrix>
+  void along(const Matrix matrix, const CubeValues& from) {
     constexpr int step = Axis == 0 ? 1 : Axis == 1 ? Side : Side * Side;
-    double entries[Side][Side];
-    UNROLLED for (int i = 0; i < Side; ++i) {
-      UNROLLED for (int j = 0; j < Side; ++j) {
-        entries[i][j] = matrix[Transposed ? j * Side + i : i * Side + j];
-      }
-    }
     for (int plane = 0; plane < size; plane += step * Side) {
-      for (int first = plane; first < plane + step; ++first) {
-        Pack<batch_width> line[Side];
-        UNROLLED for (int j = 0; j < Side; ++j) line[j] = from.at[first + j * step];
-        UNROLLED for (int i = 0; i < Side; ++i) {
-          Pack<batch_width> sum = Adds ? at[first + i * step] : Pack<batch_width>{};
-          UNROLLED for (int j = 0; j < Side; ++j) sum.add(entries[i][j], line[j]);
-          at[first + i * step] = sum;
-        }
-      }
+      for (int first = plane; first < plane + step; ++first)
+        matrix.template apply<step, Adds>(from.at + first, at + first);
     }
   }
 
-  template <bool Transposed>
-  void along_all(const double* matrix) {
-    along<0, Transposed>(matrix, *this);
-    along<1, Transposed>(matrix, *this);
-    along<2, Transposed>(matrix, *this);
+  void along_all(const AxisMatrix<Side, false>& matrix) {
+    along<0>(matrix, *this);
+    along<1>(matrix, *this);
+    along<2>(matrix, *this);
   }
 };
 
@@ -57,10 +98,10 @@ struct Cube {
   void differentiate(const double* u, Values (&slopes)[3]) const {
     Values values;
     for (int i = 0; i < Values::size; ++i) values.at[i] = Part::load(u + node(i));
-    values.template along_all<false>(cubes.values);
-    slopes[0].template along<0, false>(cubes.slopes, values);
-    slopes[1].template along<1, false>(cubes.slopes, values);
-    slopes[2].template along<2, false>(cubes.slopes, values);
+    values.along_all(plain.values);
+    slopes[0].template along<0>(plain.slopes, values);
+    slopes[1].template along<1>(plain.slopes, values);
+    slopes[2].template along<2>(plain.slopes, values);
   }
 
   /// The metric times that gradient, along axis k at point q.
@@ -81,10 +122,10 @@ struct Cube {
       UNROLLED for (int k = 0; k < 3; ++k) slopes[k].at[q] = fluxes[k] * conductivity;
     }
     Values values;
-    values.template along<0, true>(cubes.slopes, slopes[0]);
-    values.template along<1, true, true>(cubes.slopes, slopes[1]);
-    values.template along<2, true, true>(cubes.slopes, slopes[2]);
-    values.template along_all<true>(cubes.values);
+    values.template along<0>(transposed.slopes, slopes[0]);
+    values.template along<1, true>(transposed.slopes, slopes[1]);
+    values.template along<2, true>(transposed.slopes, slopes[2]);
+    values.along_all(transposed.values);
     for (int i = 0; i < Values::size; ++i) {
       values.at[i].add(1.0, Part::load(result + node(i)));
       values.at[i].store(result + node(i));
@@ -104,13 +145,15 @@ struct Cube {
   }
 
   const Cubes& cubes;
-  int cell;
+  const AxisMatrices<Side> plain{cubes, false};
+  const AxisMatrices<Side> transposed{cubes, true};
+  int cell = 0;
 };
 
 template <class Visit>
 inline void for_each_cube(const Cubes& cubes, const Visit& visit) {
   with_constant<most_cube_side>(cubes.side, [&](auto side) {
-    for (int cell = 0; cell < cubes.count; ++cell) visit(Cube<decltype(side)::value>{cubes, cell});
+    for (Cube<decltype(side)::value> cube{cubes}; cube.cell < cubes.count; ++cube.cell) visit(cube);
   });
 }
 
@@ -120,39 +163,6 @@ inline void conduct_cubes(Cubes cubes, const double* a, const double* u, double*
 
 inline void cube_energies(Cubes cubes, const double* v, const double* u, double* result) {
   for_each_cube(cubes, [=](const auto& cube) { cube.add_energies(v, u, result); });
-}
-
-template <int Lines, int Rows>
-inline void turn_tile(const double* matrix, int size, Offset rest, const double* in, double* out) {
-  using Part = Pack<batch_width>;
-  Part sums[Lines][Rows] = {};
-  for (int k = 0; k < size; ++k, in += rest * batch_width) {
-    Part entries[Lines];
-    UNROLLED for (int r = 0; r < Lines; ++r) entries[r] = Part::load(in + Offset{r} * batch_width);
-    UNROLLED for (int i = 0; i < Rows; ++i) {
-      UNROLLED for (int r = 0; r < Lines; ++r) sums[r][i].add(matrix[i * size + k], entries[r]);
-    }
-  }
-  UNROLLED for (int r = 0; r < Lines; ++r) {
-    UNROLLED for (int i = 0; i < Rows; ++i) sums[r][i].store(out +
-                                                             (Offset{r} * size + i) * batch_width);
-  }
-}
-
-inline void turn_grid(const double* matrix, int size, int rest, const double* in, double* out) {
-  constexpr int lines = 3;  // their sums, and an entry of each, fill the registers
-  constexpr int rows = 4;
-  for (Offset r = 0; r < rest; r += lines) {
-    with_constant<lines>(static_cast<int>(rest - r), [&](auto line_count) {
-      for (int i = 0; i < size; i += rows) {
-        with_constant<rows>(size - i, [&](auto row_count) {
-          turn_tile<decltype(line_count)::value, decltype(row_count)::value>(
-              matrix + Offset{i} * size, size, rest, in + r * batch_width,
-              out + (r * size + i) * batch_width);
-        });
-      }
-    });
-  }
 }
 
 }  // namespace

@@ -23,6 +23,11 @@ inline void exponential(double* values, int count) {
   for (int i = 0; i < count; ++i) values[i] = exp(values[i]);
 }
 
+inline void logarithm(double* values, int count) {
+#pragma omp simd
+  for (int i = 0; i < count; ++i) values[i] = log(values[i]);
+}
+
 inline void softplus(double* values, int count) {
 #pragma omp simd
   for (int i = 0; i < count; ++i) {

@@ -38,7 +38,8 @@ class SymmetricOnly final : public Solver {
 }  // namespace
 
 SystemFamily::SystemFamily(const Layout& layout, const Pattern& pattern, std::vector<bool> fixed,
-                           SolverKind kind, double expected_solves, LowerDegrees lower_degrees)
+                           SolverKind kind, double expected_solves, LowerDegrees lower_degrees,
+                           Order order)
     : layout_(layout),
       pattern_(pattern),
       fixed_(std::move(fixed)),
@@ -46,7 +47,8 @@ SystemFamily::SystemFamily(const Layout& layout, const Pattern& pattern, std::ve
       expected_solves_(expected_solves),
       unknowns_(layout.comm().sum(
           std::int64_t{std::count(fixed_.begin(), fixed_.begin() + layout.owned(), false)})),
-      lower_degrees_(std::move(lower_degrees)) {}
+      lower_degrees_(std::move(lower_degrees)),
+      order_(std::move(order)) {}
 
 std::unique_ptr<Solver> SystemFamily::make_solver() const {
   if (unknowns_ > 0 && kind_ == SolverKind::multigrid)

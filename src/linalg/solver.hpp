@@ -49,9 +49,12 @@ class PanelStructure;
 class SystemFamily {
  public:
   using LowerDegrees = std::function<std::vector<Coarsening>()>;
+  /// Of the rows, for a factorisation to try.
+  using Order = std::function<std::vector<int>()>;
   /// `layout` and `pattern` must outlive this object and its solvers.
   SystemFamily(const Layout& layout, const Pattern& pattern, std::vector<bool> fixed,
-               SolverKind kind, double expected_solves, LowerDegrees lower_degrees = {});
+               SolverKind kind, double expected_solves, LowerDegrees lower_degrees = {},
+               Order order = {});
 
   /// For symmetric matrices. It fails on a first one that is not. Collective.
   std::unique_ptr<Solver> make_solver() const;
@@ -61,6 +64,7 @@ class SystemFamily {
   /// A direct one whatever the family's kind, out of the reach of PETSc's options.
   std::unique_ptr<Solver> make_direct_solver() const;
   std::vector<Coarsening> lower_degrees() const;
+  std::vector<int> suggested_order() const { return order_ ? order_() : std::vector<int>(); }
   /// That of a direct solver's factor of this rank's cells. Collective.
   std::shared_ptr<const PanelStructure> panels() const;
 
@@ -90,6 +94,7 @@ class SystemFamily {
   double expected_solves_;
   std::int64_t unknowns_;
   LowerDegrees lower_degrees_;
+  Order order_;
   mutable std::shared_ptr<const DirectStructure> structure_;
 };
 

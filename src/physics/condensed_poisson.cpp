@@ -23,7 +23,8 @@ std::unique_ptr<CondensedPoisson> CondensedPoisson::make(const Space& space,
       parts.border_pairs() > most_border_pairs || widest * space.size() > most_extension_entries)
     return nullptr;
   const Pattern skeleton = parts.skeleton_pattern();
-  std::optional factor = BatchFactor::make(skeleton, std::vector<bool>(skeleton.rows()));
+  std::optional factor =
+      BatchFactor::make(skeleton, std::vector<bool>(skeleton.rows()), parts.dissection(region));
   if (!factor || factor->multiplications() + cost_of_a_pair * parts.border_pairs() +
                          cost_of_a_weight * widest * system.forms.rows() >
                      system.family.factorisation_cost())

@@ -27,7 +27,7 @@ class AssembledConduction final : public Conduction {
   bool takes_batches() override {
     if (!std::exchange(has_tried_batches_, true) && takes_blocks() &&
         family_.layout().comm().size() == 1 && !has_floating_piece(family_)) {
-      batch_ = BatchFactor::make(family_.pattern(), family_.fixed());
+      batch_ = BatchFactor::make(family_.pattern(), family_.fixed(), family_.suggested_order());
       if (!batch_ && !centre_.empty())
         iteration_.emplace(space_, family_, *matrix_, transfer_, std::move(centre_));
     }

@@ -1,6 +1,7 @@
 #include "physics/substructures.hpp"
 
 #include "core/sorted.hpp"
+#include "linalg/ordering.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -55,6 +56,15 @@ Pattern Substructures::skeleton_pattern() const {
       std::ranges::copy(borders.row(k), std::back_inserter(rows[i]));
   }
   return as_pattern(std::move(rows));
+}
+
+std::vector<int> Substructures::dissection(std::span<const int> region) const {
+  const auto cells = static_cast<int>(region.size());
+  CellSpans spans(skeleton_size, {cells, 0});
+  for (int cell = 0; cell < cells; ++cell) {
+    for (const int i : borders.row(region[cell])) spans[i] = {std::min(spans[i][0], cell), cell};
+  }
+  return dissection_order(spans);
 }
 
 std::vector<int> Substructures::colours() const {

@@ -17,6 +17,8 @@ struct Substructures {
   double border_pairs() const;
   /// That of the skeleton's matrix, in which each border is dense.
   Pattern skeleton_pattern() const;
+  /// An order of elimination for it, from each cell's region.
+  std::vector<int> dissection(std::span<const int> region) const;
   /// A number for each region, which differs between any two that share a node.
   std::vector<int> colours() const;
 

@@ -4,6 +4,7 @@
 
 #include "inference/link.hpp"
 #include "linalg/dense.hpp"
+#include "linalg/kernels.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -36,7 +37,7 @@ double through_eight(const double* entries, double t) {
 // The correlation is the mean of exp(-s^2 / 4g) for g ~ Gamma(nu). The trapezoidal rule in log g
 // converges exponentially, and unlike K_nu it cannot overflow.
 MaternKernel::MaternKernel(double nu, double length, bool is_precise)
-    : inverse_square_length_(1 / (length * length)), is_precise_(is_precise) {
+    : first_logarithm_(first_log + 2 * std::log(length)), is_precise_(is_precise) {
   // In t = log(g / nu) the density goes as exp(nu (t - e^t)). The spacing resolves its peak, of
   // width 1 / sqrt(nu), and the ends leave out only tails that are negligible within the table.
   const double spacing = std::min(0.3, 0.6 / std::sqrt(nu));
@@ -64,18 +65,27 @@ MaternKernel::MaternKernel(double nu, double length, bool is_precise)
   }
 }
 
-double MaternKernel::operator()(const Point& a, const Point& b) const {
-  const double place = (std::log(inner(a - b, a - b) * inverse_square_length_) - first_log) /
-                       (is_precise_ ? precise_log_spacing : log_spacing);
+inline double MaternKernel::at_logarithm(double of_square) const {
+  const double place =
+      (of_square - first_logarithm_) * (is_precise_ ? 1 / precise_log_spacing : 1 / log_spacing);
   const int reach = is_precise_ ? 4 : 2;
   if (!(place >= reach - 1)) return 1;
-  if (place >= static_cast<double>(table_.size() - reach)) return 0;
-  const auto k = static_cast<std::size_t>(place);
-  const double t = place - static_cast<double>(k);
+  if (place >= static_cast<double>(std::ssize(table_) - reach)) return 0;
+  const auto k = static_cast<int>(place);
+  const double t = place - k;
   if (is_precise_) return through_eight(&table_[k - 3], t);
   // The cubic through the four nearest entries.
-  return t * (t - 1) * ((t + 1) * table_[k + 2] - (t - 2) * table_[k - 1]) / 6 +
+  return t * (t - 1) * ((t + 1) * table_[k + 2] - (t - 2) * table_[k - 1]) * (1.0 / 6) +
          (t + 1) * (t - 2) * ((t - 1) * table_[k] - t * table_[k + 1]) / 2;
+}
+
+double MaternKernel::operator()(const Point& a, const Point& b) const {
+  return at_logarithm(std::log(inner(a - b, a - b)));
+}
+
+void MaternKernel::apply(std::span<double> squares) const {
+  kernels().logarithm(squares.data(), static_cast<int>(squares.size()));
+  for (double& value : squares) value = at_logarithm(value);
 }
 
 }  // namespace eigenbayes::detail

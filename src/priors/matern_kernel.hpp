@@ -12,9 +12,13 @@ class MaternKernel {
   MaternKernel(double nu, double length, bool is_precise = false);
 
   double operator()(const Point& a, const Point& b) const;
+  /// Turns squared distances into correlations, several times as fast.
+  void apply(std::span<double> squares) const;
 
  private:
-  double inverse_square_length_;
+  double at_logarithm(double of_square) const;
+
+  double first_logarithm_;  ///< of the squared distance at which the table begins
   bool is_precise_;
   Vector table_;
 };

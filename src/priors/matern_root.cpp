@@ -106,11 +106,15 @@ bool is_near_nugget(double sd, double neglected) {
 Kriging krige(const Point& x, std::span<const Point> points, std::span<const int> group,
               const MaternKernel& kernel, double nugget) {
   const auto count = static_cast<int>(group.size());
-  Matrix correlations(count + 1, count + 1);
-  for (int i = 0; i <= count; ++i) {
-    for (int j = 0; j < i; ++j)
-      correlations(i, j) = kernel(i < count ? points[group[i]] : x, points[group[j]]);
+  std::vector<Point> all(count + 1, x);
+  for (int i = 0; i < count; ++i) all[i] = points[group[i]];
+  Vector pairs(count * (count + 1) / 2);
+  for (int i = 0, k = 0; i <= count; ++i) {
+    for (int j = 0; j < i; ++j) pairs[k++] = inner(all[i] - all[j], all[i] - all[j]);
   }
+  kernel.apply(pairs);
+  Matrix correlations(count + 1, count + 1);
+  for (int i = 1; i <= count; ++i) std::copy_n(&pairs[i * (i - 1) / 2], i, &correlations(i, 0));
   return krige(std::move(correlations), nugget);
 }
 

@@ -196,6 +196,7 @@ void CaseOutputs::add_fields(const Coordinates& coordinates) {
   if (!probes.empty()) outputs.probes = field_at(0, probes, false, use_, coordinates);
   outputs.sections = field_at(0, section_points(plan_.setup.output.sections, on.mesh, locator_),
                               true, Use::many, coordinates);
+  outputs.sections->field.is_drawn_alone = true;
   for (int k = 1; k < std::ssize(plan_.fields); ++k) {
     FurtherField& field = outputs.further_fields.emplace_back(
         FurtherField{problem_.unknowns[k].name, body_of(k), std::nullopt, truth_of(k)});

@@ -234,9 +234,8 @@ Results collect(const InverseProblem& problem, const Posterior& posterior, const
   if (const ChainResults* chains = posterior.chains()) {
     results.chains = {chains->draws, chains->variables};
     summary.problem.chosen["inference.chains"] = chains->report.chains;
-    // Given as a key, the length of a warm-up that ended early would divide it otherwise.
-    if (!chains->ended_warmup_early)
-      summary.problem.chosen["inference.warmup"] = chains->report.warmup;
+    // Given as a key, the length of a warm-up that the chains chose would divide it otherwise.
+    if (!chains->chose_warmup) summary.problem.chosen["inference.warmup"] = chains->report.warmup;
     world.on_root([&] { add_chain_plots(*chains, results); });
   }
   return results;
