@@ -22,6 +22,19 @@ Vector local_load(const Space& space, const Coefficient& field) {
   return load;
 }
 
+LoadAndNorm load_and_norm(const Space& space, const Coefficient& field) {
+  LoadAndNorm found{Vector(space.size())};
+  SampledBasis basis(space);
+  const auto add = [&](const FieldSamples& samples) {
+    add_load(space, samples, basis.at(samples), found.local_load);
+    for (std::size_t q = 0; q < samples.values.size(); ++q)
+      found.squared_norm += samples.weights[q] * samples.values[q] * samples.values[q];
+  };
+  sample_field(space, field, add, Integrand::product);
+  found.squared_norm = space.comm().sum(found.squared_norm);
+  return found;
+}
+
 Vector load_vector(const Space& space, const Coefficient& field) {
   Vector load = local_load(space, field);
   space.layout().sum_shared(as_writable_column(load));

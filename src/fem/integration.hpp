@@ -15,6 +15,12 @@ Vector load_vector(const Space& space, const Coefficient& field);
 
 double integral(const Space& space, const Coefficient& field);
 
+/// local_load() and the square of l2_norm(), from one pass over the field.
+struct LoadAndNorm {
+  Vector local_load;
+  double squared_norm = 0;
+};
+LoadAndNorm load_and_norm(const Space& space, const Coefficient& field);
 double l2_norm(const Space& space, const Coefficient& field);
 /// The L2 norm of the field less a function of the space.
 double l2_distance(const Space& space, const Coefficient& field, std::span<const double> function);

@@ -25,6 +25,10 @@ constexpr double exact_hessian_error = 1e-13;
 constexpr double differenced_hessian_error = 1e-8;
 /// A sketch's eigenvalues below this share of the tolerance are not worth a direction.
 constexpr double negligible_share = 0.1;
+/// Unless the tolerance is below it, directions of about this curvature may be left out while they
+/// sum to at most the next. They narrow an sd by half a percent.
+constexpr double slight_curvature = 0.01;
+constexpr double most_slight_trace = 1;
 /// In standard deviations. Even a rough Gaussian needs its Hessian taken close to the mode.
 constexpr double loosest_mode_tolerance = 0.05;
 
@@ -95,6 +99,13 @@ Vector sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
     for (const double value : core.values) trace += value > floor ? value / sketch_width : 0;
     laplace.truncated = trace > tolerance && rank >= most && rank < size;
     if (trace <= tolerance || rank >= most) return entries;
+    // The squares of the rest's eigenvalues, over their sum.
+    const double typical = dot(residual.values(), residual.values()) / sketch_width / trace;
+    if (agreed(grid.world, typical < slight_curvature && tolerance > slight_curvature &&
+                               trace < most_slight_trace)) {
+      laplace.left_out = trace;
+      return entries;
+    }
     const Matrix rotated = product(core.vectors, residual);
     for (int k = 0; k < sketch_width && core.values[k] > floor && rank < size; ++k, ++rank) {
       entries.resize(entries.size() + size);
@@ -144,7 +155,7 @@ double Laplace::informed() const {
 }
 
 double Laplace::log_volume() const {
-  double sum = 0;
+  double sum = -left_out / 2;
   for (const double curvature : curvatures) sum -= std::log1p(curvature) / 2;
   return sum;
 }

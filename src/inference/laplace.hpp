@@ -11,6 +11,7 @@ struct Laplace {
   PosteriorMode mode;
   Matrix directions;       ///< V, with orthonormal rows
   Vector curvatures;       ///< descending
+  double left_out = 0;     ///< the sum of many slight curvatures that have no direction
   bool truncated = false;  ///< whether the limit on the rank left informed directions out
 
   Gaussian gaussian() const;
@@ -23,8 +24,9 @@ struct Laplace {
 };
 
 /// `tolerance` bounds the error of the mode in standard deviations, and the sum of the curvatures
-/// that are left out. The Hessian is applied about once for each direction that is kept, and the
-/// groups divide that work. Collective, with the same result on every rank.
+/// that are left out and not counted in `left_out`. The Hessian is applied about once for each
+/// direction that is kept, and the groups divide that work. Collective, with the same result on
+/// every rank.
 Laplace laplace_approximation(Potential& potential, Vector start, double tolerance,
                               const ProcessGrid& grid, Log& log);
 

@@ -20,9 +20,10 @@ constexpr int most_retreats = 6;
 /// In standard deviations. A descent that stopped short in a curved valley would pass for a mode.
 constexpr double descent_tolerance = 0.01;
 /// Gauss-Newton steps usually reach the one known mode for far fewer factorisations than L-BFGS,
-/// but stall in a narrow, curved valley. So a trial takes this many of each, and a descent that has
-/// not arrived by then goes on with L-BFGS where that left off.
-constexpr int steps_of_a_trial = 14;
+/// but stall in a narrow, curved valley. So a trial takes this many of L-BFGS and then of them. A
+/// descent that has not arrived by then goes on where L-BFGS left off.
+constexpr int first_steps_of_a_trial = 6;
+constexpr int later_steps_of_a_trial = 20;
 /// Differences of the objective below this are the descents' error.
 constexpr double negligible_rise = 0.05;
 /// A descent is looked at once it is this close above a known minimum, and again whenever it has
@@ -114,14 +115,16 @@ std::optional<ModeSearch::Point> ModeSearch::descend(Vector start, bool stops_at
   };
   Log silent;
   if (stops_at_known && distinct() == 1 && potential_.has_exact_hessian()) {
-    int steps = 0;
-    const Abandon soon = [&](const Vector& z, double objective) {
-      return abandon(z, objective) || ++steps % steps_of_a_trial == 0;
+    const auto within = [&](int steps) -> Abandon {
+      return [&, steps](const Vector& z, double objective) mutable {
+        return abandon(z, objective) || --steps == 0;
+      };
     };
-    std::optional<Vector> near = quasi_newton_descent(potential_, start, first_, team, soon);
+    std::optional<Vector> near =
+        quasi_newton_descent(potential_, start, first_, team, within(first_steps_of_a_trial));
     if (near && !is_known) {
       start = std::move(*near);
-      find_mode(potential_, start, descent_tolerance, silent, team, soon);
+      find_mode(potential_, start, descent_tolerance, silent, team, within(later_steps_of_a_trial));
     }
     if (is_known) return std::nullopt;
     next_height = bowl_height;

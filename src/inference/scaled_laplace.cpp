@@ -68,11 +68,12 @@ ScaledLaplace::ScaledLaplace(Potential& potential, const ScalePriors& priors, do
     ScaledPotential scaled(potential, noise, prior);
     laplace = laplace_approximation(scaled, start.z, tolerance, grid, log);
     // Phi + g (y - m) + c (y - m)^2 / 2 along each direction, about the mode m, as a
-    // DiagonalProblem in x = prior y at unit noise. The mode's other components count as misfit.
+    // DiagonalProblem in x = prior y at unit noise. The mode's other components count as misfit,
+    // and so do the slight curvatures, which lower the evidence alike.
     const Vector mode = product(laplace.directions, laplace.mode.z);
     const Vector gradient = product(laplace.directions, laplace.mode.gradient);
     problem = {.misfit = noise * noise *
-                         (2 * laplace.mode.potential +
+                         (2 * laplace.mode.potential + laplace.left_out +
                           std::max(dot(laplace.mode.z, laplace.mode.z) - dot(mode, mode), 0.0))};
     for (std::size_t k = 0; k < mode.size(); ++k) {
       // A curvature that rounding made too small would let its direction explain all the data.

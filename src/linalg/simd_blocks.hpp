@@ -28,10 +28,10 @@ inline void block_product(const double* block, const double* small, int rows, do
 }
 
 /// Rows of a block that stay in the second-level cache while the vectors stream past.
-inline constexpr int rows_in_cache = 4096;
+inline constexpr int rows_in_cache = 2048;
 /// How many numbers ahead of its use each vector is fetched from memory.
-inline constexpr int stream_prefetch = 128;
-/// Vectors that are read side by side. Their number divides `lanes`.
+inline constexpr int stream_prefetch = 96;
+/// Vectors, or rows of the block, whose sums are kept in registers. Their number divides `lanes`.
 inline constexpr int streams = register_lanes;
 
 inline void project_block(const double* vectors, Offset stride, int count, const double* block,
@@ -39,34 +39,51 @@ inline void project_block(const double* vectors, Offset stride, int count, const
   for (int first = 0; first < rows; first += rows_in_cache) {
     const int end = first + rows_in_cache < rows ? first + rows_in_cache : rows;
     for (int v = 0; v < count; v += streams) {
+      const double* const own = vectors + v * stride;
       Row sums[streams];
       UNROLLED for (int s = 0; s < streams; ++s) sums[s] =
           Row::load(products + Offset{v + s} * lanes);
-      for (int i = first; i < end; ++i) {
+      const auto add = [&](int i) __attribute__((always_inline)) {
         const Row row = Row::load(block + Offset{i} * lanes);
-        __builtin_prefetch(vectors + (v + i % streams) * stride + i + stream_prefetch);
-        UNROLLED for (int s = 0; s < streams; ++s) sums[s].add(vectors[(v + s) * stride + i], row);
+        UNROLLED for (int s = 0; s < streams; ++s) sums[s].add(own[s * stride + i], row);
+      };
+      int i = first;
+      for (; i + lanes <= end; i += lanes) {
+        UNROLLED for (int s = 0; s < streams; ++s)
+            __builtin_prefetch(own + s * stride + i + stream_prefetch);
+        UNROLLED for (int k = 0; k < lanes; ++k) add(i + k);
       }
+      for (; i < end; ++i) add(i);
       UNROLLED for (int s = 0; s < streams; ++s) sums[s].store(products + Offset{v + s} * lanes);
     }
   }
 }
 
+/// For `Rows` rows of the block and `lanes` vectors.
+template <int Rows>
+[[gnu::always_inline]] inline void subtract_tile(const double* vectors, Offset stride,
+                                                 const double* coefficients, double* block) {
+  Row sums[Rows];
+  UNROLLED for (int r = 0; r < Rows; ++r) sums[r] = Row::load(block + Offset{r} * lanes);
+  UNROLLED for (int v = 0; v < lanes; ++v) {
+    const Row factors = Row::load(coefficients + Offset{v} * lanes);
+    __builtin_prefetch(vectors + v * stride + stream_prefetch);
+    UNROLLED for (int r = 0; r < Rows; ++r) sums[r].subtract(vectors[v * stride + r], factors);
+  }
+  UNROLLED for (int r = 0; r < Rows; ++r) sums[r].store(block + Offset{r} * lanes);
+}
+
+// Backwards, since the projection has left the last rows in the cache.
 inline void subtract_combination(const double* vectors, Offset stride, int count,
                                  const double* coefficients, int rows, double* block) {
-  for (int first = 0; first < rows; first += rows_in_cache) {
-    const int end = first + rows_in_cache < rows ? first + rows_in_cache : rows;
-    for (int v = 0; v < count; v += streams) {
-      Row factors[streams];
-      UNROLLED for (int s = 0; s < streams; ++s) factors[s] =
-          Row::load(coefficients + Offset{v + s} * lanes);
-      for (int i = first; i < end; ++i) {
-        Row row = Row::load(block + Offset{i} * lanes);
-        __builtin_prefetch(vectors + (v + i % streams) * stride + i + stream_prefetch);
-        UNROLLED for (int s = 0; s < streams; ++s)
-            row.subtract(vectors[(v + s) * stride + i], factors[s]);
-        row.store(block + Offset{i} * lanes);
-      }
+  for (int end = rows; end > 0; end -= rows_in_cache) {
+    for (int v = 0; v < count; v += lanes) {
+      const double* const factors = coefficients + Offset{v} * lanes;
+      Offset i = end > rows_in_cache ? end - rows_in_cache : 0;
+      for (; i + streams <= end; i += streams)
+        subtract_tile<streams>(vectors + v * stride + i, stride, factors, block + i * lanes);
+      for (; i < end; ++i)
+        subtract_tile<1>(vectors + v * stride + i, stride, factors, block + i * lanes);
     }
   }
 }

@@ -341,12 +341,23 @@ class CellwiseMatrix final : public ConductivityMatrix {
     }
   }
 
-  /// The reference gradients, a row for each axis at each point.
+  /// The reference gradients, a row for each axis at each point. A single column is repeated.
   template <class Width>
   View slopes_of(ConstView block, int first, int count, Width width, Vector& space) {
-    const View nodal = gather(block, nodes_, derivatives_.cols(), first, count, width, work_[0]);
-    const View slopes = reshaped(space, derivatives_.rows(), nodal.cols);
-    multiply_small(derivatives_, nodal, slopes);
+    const View slopes = reshaped(space, derivatives_.rows(), count * width);
+    if (block.cols == width) {
+      multiply_small(derivatives_,
+                     gather(block, nodes_, derivatives_.cols(), first, count, width, work_[0]),
+                     slopes);
+      return slopes;
+    }
+    const View own = reshaped(work_[3], slopes.rows, count);
+    multiply_small(derivatives_,
+                   gather(block, nodes_, derivatives_.cols(), first, count,
+                          std::integral_constant<int, 1>(), work_[0]),
+                   own);
+    for_each_column(slopes.rows * count, width,
+                    [=](int place, int k) { slopes.data[k] = own.data[place]; });
     return slopes;
   }
 
@@ -368,7 +379,7 @@ class CellwiseMatrix final : public ConductivityMatrix {
   std::vector<int> nodes_;
   std::vector<int> places_;                   ///< in the pattern's upper triangle
   std::vector<std::array<int, 2>> mirrored_;  ///< each lower entry, and its upper one
-  std::array<Vector, 3> work_;
+  std::array<Vector, 4> work_;
 };
 
 }  // namespace

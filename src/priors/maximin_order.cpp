@@ -85,15 +85,23 @@ MaximinOrder::MaximinOrder(std::span<const Point> points)
 }
 
 std::vector<int> MaximinOrder::nearest(const Point& x, int count, int before) const {
-  std::priority_queue<std::pair<double, int>> best;
+  // Candidates gather unsorted, and are cut back to the best whenever they have doubled.
+  std::vector<std::pair<double, int>> best;
+  best.reserve(2 * static_cast<std::size_t>(count));
   double squared_radius = infinity;
+  const auto cut = [&] {
+    std::ranges::nth_element(best, best.begin() + count - 1);
+    best.resize(count);
+    squared_radius = best.back().first;
+  };
   search(0, x, squared_radius, before, [&](int i, double squared) {
-    best.emplace(squared, i);
-    if (std::ssize(best) > count) best.pop();
-    if (std::ssize(best) == count) squared_radius = best.top().first;
+    best.emplace_back(squared, i);
+    if (std::ssize(best) == (squared_radius == infinity ? count : 2 * count)) cut();
   });
+  if (std::ssize(best) > count) cut();
   std::vector<int> found;
-  for (; !best.empty(); best.pop()) found.push_back(best.top().second);
+  found.reserve(best.size());
+  for (const auto& [squared, i] : best) found.push_back(i);
   return found;
 }
 

@@ -14,7 +14,7 @@ class MaximinOrder {
 
   /// Each point is the farthest from all those before it.
   const std::vector<int>& order() const { return order_; }
-  /// Up to `count` points that come before this one, the nearest to it.
+  /// Up to `count` points that come before this one, the nearest to it, in no order.
   std::vector<int> nearest_before(int point, int count) const {
     return nearest(points_[point], count, rank_[point]);
   }

@@ -25,14 +25,14 @@ std::function<double(const Vector&)> body_error(const Unknown& unknown, const Co
       return std::sqrt(space.comm().sum(dot(gap, weights)));
     };
   }
-  return [&space, reference, squared = std::pow(l2_norm(space, truth - centre), 2),
-          load = local_load(space, truth - centre),
+  return [&space, reference, of_truth = load_and_norm(space, truth - centre),
           mass = assemble(space, Form::mass, Coefficient::constant(1))](const Vector& mean) {
     Vector gap = combine(mean, -1, reference);
     gap.resize(space.size());
     space.layout().update_ghosts(as_writable_column(gap));
     Vector weighted(space.size());
     space.pattern().multiply(mass, as_column(gap), as_writable_column(weighted));
+    const auto& [load, squared] = of_truth;
     return std::sqrt(
         std::max(squared + space.comm().sum(dot(gap, weighted) - 2 * dot(gap, load)), 0.0));
   };
@@ -41,15 +41,14 @@ std::function<double(const Vector&)> body_error(const Unknown& unknown, const Co
 /// The same from the coefficients of an orthonormal basis, which takes no integral each time.
 std::function<double(const Vector&)> series_error(const Unknown& unknown, const Series& series,
                                                   const Coefficient& truth, const Comm& world) {
-  const Coefficient centred = truth - unknown.mean;
   const TallMatrix& basis = series.basis.vectors;
-  const Vector load = load_vector(unknown.space, centred);
+  auto [load, squared] = load_and_norm(unknown.space, truth - unknown.mean);
+  unknown.space.layout().sum_shared(as_writable_column(load));
   Vector exact =
       product(basis.local().view().col_range(0, series.modes),
               std::span(load).subspan(basis.share().begin, basis.share().size()), Op::transposed);
   world.sum_in_place(exact);
-  const double beyond =
-      std::max(std::pow(l2_norm(unknown.space, centred), 2) - dot(exact, exact), 0.0);
+  const double beyond = std::max(squared - dot(exact, exact), 0.0);
   return [exact, beyond](const Vector& coefficients) {
     const Vector gap = combine(coefficients, -1, exact);
     return std::sqrt(dot(gap, gap) + beyond);

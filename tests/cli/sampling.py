@@ -30,6 +30,13 @@ def plate_case(changes=()):
         "prior.length": 0.5, "data.sigma": 0.02, "truth.points": 16}), dict(changes))
 
 
+def skewed_case(changes=()):
+    """Blocks whose conductivities the readings bound from below only, with the default sampler."""
+    return changed(plate_case({
+        "mesh.cells": [16, 16], "prior": {"kind": "regions", "blocks": [4, 4], "sd": 2},
+        "data.sigma": 0.005, "truth.points": 50, "inference": {}}), dict(changes))
+
+
 def settings(section, **values):
     """The flags that set keys of one section."""
     return [word for key, value in values.items()

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from sampling import (SAMPLERS, assert_same_draws, datasets, draws, moves, plate_case, rod_case,
-                      settings)
+                      settings, skewed_case)
 from support import MPIEXEC, PROGRAM, Result, Workspace, changed, execute, python_with_arviz
 
 # The summary of ArviZ 1 divides the variance by n, and has its own quantiles for the tail ESS.
@@ -176,6 +176,15 @@ def test_warm_up_is_brief_only_where_the_gaussian_fits_and_no_length_is_given(wo
     assert_same_draws(work.run(brief.folder / "case.toml"), brief)
     work.run(changed(easy, {"inference.steps": 40}), output="lengthened")
     assert_same_draws(work.run(easy, "--resume", output="lengthened"), brief)
+
+
+def test_a_skewed_posterior_extends_warm_up_alike_on_any_ranks_and_after_a_resume(work):
+    case = skewed_case({"inference.steps": 100})
+    whole = work.run(case)
+    assert whole.summary["sampler"]["warmup"] == 450
+    assert_same_draws(work.run(whole.folder / "case.toml", ranks=3), whole)
+    work.run(changed(case, {"inference.steps": 40}), output="lengthened")
+    assert_same_draws(work.run(case, "--resume", output="lengthened"), whole)
 
 
 def test_thinning_keeps_every_nth_draw_of_the_same_chain(work):

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from faulty_system import faulty_system
-from sampling import assert_same_draws, datasets, draws, plate_case
+from sampling import assert_same_draws, datasets, draws, plate_case, skewed_case
 from support import (ENVIRONMENT, MPIEXEC, PROGRAM, TIMEOUT, Result, Workspace, assert_posterior,
                      changed, measured_case, small_case, snapshot, toml_text)
 
@@ -132,10 +132,12 @@ def unbroken_heat(tmp_path_factory):
     return work.run(with_probes(work, HEAT))
 
 
-@pytest.mark.parametrize("method, warmup", [("pcn", 8000), ("hmc", 1000)])
-def test_a_stop_inside_warm_up_keeps_the_adaptation(work, method, warmup):
-    case = changed(BRIEF, {"inference.method": method, "inference.warmup": warmup,
-                           "inference.steps": 100, "inference.thin": 1})
+@pytest.mark.parametrize("case, warmup", [
+    *((changed(BRIEF, {"inference.method": method, "inference.warmup": warmup}), warmup)
+      for method, warmup in [("pcn", 8000), ("hmc", 1000)]),
+    (skewed_case({"mesh.cells": [40, 40]}), 450)])
+def test_a_stop_inside_warm_up_keeps_the_adaptation(work, case, warmup):
+    case = changed(case, {"inference.steps": 100, "inference.thin": 1})
     with Running(work, changed(case, CONSTANTLY)) as run:
         states = set()
 

@@ -11,7 +11,7 @@
 namespace eigenbayes::detail {
 namespace {
 
-enum class Input { nodal, discontinuous, in_classes };
+enum class Input { nodal, discontinuous, in_classes, in_blocks };
 
 struct MapCase {
   std::string name;
@@ -45,6 +45,7 @@ std::vector<MapCase> all_maps() {
       {"PoissonClassesOnARod", poisson + mixed, Shape::segment, 1, Input::in_classes},
       {"PoissonClasses", poisson + lifted, Shape::quadrilateral, 2, Input::in_classes},
       {"PoissonClassesIn3D", poisson + fluxes, Shape::tetrahedron, 1, Input::in_classes},
+      {"PoissonCondensed", poisson + mixed, Shape::triangle, 2, Input::in_blocks, false, 6},
       {"ScreenedSource", screened + mixed, Shape::triangle, 2},
       {"ScreenedSourceDiscontinuous", screened + fluxes, Shape::hexahedron, 1,
        Input::discontinuous}};
@@ -146,13 +147,14 @@ Readout mixed_readout(const DistributedMesh& mesh, const Vector& times) {
   return readout;
 }
 
-/// Three slabs across x.
-std::vector<int> slab_classes(std::span<const Site> sites) {
+/// Three parts along each of the first axes.
+std::vector<int> block_classes(int axes, std::span<const Site> sites) {
   std::map<int, int> numbers;
   std::vector<int> classes;
   for (const Site& site : sites) {
-    const auto slab = static_cast<int>(3 * site.x[0]);
-    classes.push_back(numbers.emplace(slab, static_cast<int>(numbers.size())).first->second);
+    int block = 0;
+    for (int k = 0; k < axes; ++k) block = 3 * block + static_cast<int>(3 * site.x[k]);
+    classes.push_back(numbers.emplace(block, static_cast<int>(numbers.size())).first->second);
   }
   return classes;
 }
@@ -182,7 +184,8 @@ class BoundMap {
         level_(mesh_, map.degree, boundary_of(model_), SolverKind::direct, 100) {
     UnknownField unknown{formula([](const Point& x) { return 1 + x[0]; }),
                          map.input == Input::nodal};
-    if (map.input == Input::in_classes) unknown.classes = slab_classes;
+    if (map.input == Input::in_classes) unknown.classes = std::bind_front(block_classes, 1);
+    if (map.input == Input::in_blocks) unknown.classes = std::bind_front(block_classes, 3);
     // The times are so far apart that they need several factorisations.
     const Vector times = traits().has_time ? Vector{0.02, 0, 1e-4, 0.03, 0.5} : Vector{0};
     std::vector<UnknownField> unknowns{unknown};
@@ -425,6 +428,46 @@ std::vector<MapCase> large_solids() {
 }
 
 INSTANTIATE_TEST_SUITE_P(Maps, LargeSolid, testing::ValuesIn(large_solids()), by_name);
+
+/// The conductivity is constant on blocks of cells.
+class Regions : public testing::TestWithParam<MapCase>, protected BoundMap {
+ protected:
+  Regions() : BoundMap(GetParam()) {}
+};
+
+// A map condenses its regions when it is first asked whether it takes batches.
+TEST_P(Regions, CondensedMapEqualsTheWholeOne) {
+  const auto results = [&] {
+    std::vector<Matrix> all;
+    for (const int width : {1, lanes}) {
+      all.push_back(evaluate(points(width)));
+      all.push_back(apply(changes(lanes)));
+      all.push_back(apply_transposed(weights(lanes)));
+    }
+    evaluate(points(1));
+    all.push_back(field_map().states({}).blocks[0]);
+    return all;
+  };
+  const std::vector<Matrix> whole = results();
+  EXPECT_EQ(map().takes_batches(), world().size() == 1);
+  const std::vector<Matrix> condensed = results();
+  for (std::size_t k = 0; k < whole.size(); ++k)
+    EXPECT_LT(relative_error(condensed[k], whole[k]), rounding) << k;
+  EXPECT_EQ(relative_error(condensed[0], whole[0]) > 0, world().size() == 1);
+}
+
+std::vector<MapCase> regions() {
+  const std::string model = "kind = 'poisson'\n source = '3 + x'\n";
+  const std::string mixed =
+      "boundary = {right = {robin = 2, ambient = 1}, left.dirichlet = '1 + y', rest.neumann = 0.3}";
+  return {{"Slabs", model + mixed, Shape::triangle, 2, Input::in_classes, false, 6},
+          {"Unlifted", model, Shape::quadrilateral, 1, Input::in_blocks, false, 12},
+          {"Blocks", model + mixed, Shape::quadrilateral, 3, Input::in_blocks, false, 6},
+          {"Solid", model + "boundary.rest.dirichlet = '2 + z'", Shape::hexahedron, 2,
+           Input::in_blocks, false, 6}};
+}
+
+INSTANTIATE_TEST_SUITE_P(Maps, Regions, testing::ValuesIn(regions()), by_name);
 
 class PoissonBlock : public testing::Test, protected BoundMap {
  protected:

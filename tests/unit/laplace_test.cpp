@@ -184,5 +184,17 @@ TEST(HessianSketch, LeavesOutAboutItsToleranceWithAboutAProductForEachDirection)
   }
 }
 
+TEST(HessianSketch, CountsManySlightCurvaturesWithoutKeepingThem) {
+  Log log;
+  KnownSpectrum potential(1500, 700, 3, 1e-5);
+  const Laplace laplace =
+      laplace_approximation(potential, potential.mode, 0.04, ProcessGrid(world(), 1), log);
+  EXPECT_GT(laplace.left_out, 0.2);
+  EXPECT_LT(potential.curvatures[laplace.directions.rows()], 0.02);
+  double log_volume = 0;
+  for (const double curvature : potential.curvatures) log_volume -= std::log1p(curvature) / 2;
+  EXPECT_NEAR(laplace.log_volume(), log_volume, 0.06);
+}
+
 }  // namespace
 }  // namespace eigenbayes::detail
