@@ -45,15 +45,6 @@ double Random::normal() {
   for (double& value : values) value = ziggurat(*this);
 }
 
-void Random::fill_signs(std::span<double> values) {
-  constexpr std::size_t bits_at_once = 64;
-  result_type bits = 0;
-  for (std::size_t i = 0; i < values.size(); ++i, bits >>= 1U) {
-    if (i % bits_at_once == 0) bits = (*this)();
-    values[i] = 2 * static_cast<int>(bits & 1U) - 1;
-  }
-}
-
 int Random::choose(std::span<const double> probabilities) {
   int k = 0;
   for (double left = uniform(); k + 1 < std::ssize(probabilities) && left > probabilities[k];)

@@ -47,8 +47,6 @@ class Random {
   double uniform() { return (static_cast<double>((*this)() >> 12) + 0.5) * 0x1p-52; }
   double normal();
   void fill_normal(std::span<double> values);
-  /// 1 or -1, with equal chances.
-  void fill_signs(std::span<double> values);
   /// An index, with these probabilities.
   int choose(std::span<const double> probabilities);
 

@@ -214,7 +214,9 @@ void ChainSet::pool_warp() {
       position.w = target.standardised(chain.trail.row(k++));
       batch.push_back(&position);
     }
-    target.evaluate(batch);
+    // A user's model takes no more at once than this rank has chains.
+    for (int first = 0; first < steps; first += mine_.size())
+      target.evaluate(std::span(batch).subspan(first, std::min(mine_.size(), steps - first)));
     chain.tally.solves += steps;
     WarmupMoments& moments = chain.tunings[0].moments = WarmupMoments(size);
     for (const Position& position : positions) {

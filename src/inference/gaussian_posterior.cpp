@@ -62,8 +62,7 @@ Mixture::Draws GaussianPosterior::coordinate_draws(int first, int count) const {
 
 bool GaussianPosterior::draws_from_covariance(const Quantity& quantity, int count) const {
   if (!quantity.is_drawn_alone || !quantity.affine || quantity.affine->as_dense() != nullptr ||
-      (quantity.remainder && quantity.remainder->factor) || !directions_ || sharing_.size() > 1 ||
-      !inside_.is_gaussian())
+      (quantity.remainder && quantity.remainder->factor) || !directions_ || !inside_.is_gaussian())
     return false;
   const double cost = 2.0 * count * dimension() * directions_->rows();
   constexpr double cost_of_a_root = 10;  // times the cube of its size
@@ -152,7 +151,7 @@ Intervals GaussianPosterior::of_operator(const AffineMap& map, std::span<const d
                                          std::span<const double> limits) const {
   const Matrix loadings =
       directions_ ? loadings_on(map, *directions_) : entries_of(map, Op::plain, Op::plain);
-  Vector outside = loadings.cols() < dimension() ? outside_variances(map, *directions_, loadings)
+  Vector outside = loadings.cols() < dimension() ? outside_variances(map, *directions_, loadings, sharing_)
                                                  : Vector(map.size());
   add_scaled(1, remainder, outside);
   return inside_.marginals(loadings, outside, level, limits);

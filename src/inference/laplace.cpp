@@ -58,15 +58,6 @@ SymmetricEigen descending_eigen(const Matrix& matrix, const Comm& world) {
   return eigen;
 }
 
-/// Signs serve as well as normal numbers, at a fraction of the cost, unless so few of them could
-/// all miss a direction.
-Matrix random_sketch(int round, int count, int size) {
-  if (size <= dense_dimension) return standard_draws(round, Purpose::range_finder, count, size);
-  Matrix signs(count, size);
-  for (int k = 0; k < count; ++k) Random(round, Purpose::range_finder, k).fill_signs(signs.row(k));
-  return signs;
-}
-
 /// The rows of F with F'F close to the Hessian: a Cholesky factorisation that pivots on random
 /// vectors (Nyström). Each new sketch also estimates the trace of what is still missing.
 Vector sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
@@ -84,7 +75,7 @@ Vector sketched_factor(Potential& potential, Laplace& laplace, double tolerance,
     log.progress(fmt::format("curvature: {} directions", rank));
     log.stopping_point();
     const ConstView factor{entries.data(), rank, size, size};
-    const Matrix sketch = random_sketch(round, sketch_width, size);
+    const Matrix sketch = standard_draws(round, Purpose::range_finder, sketch_width, size);
     // The rows of Y = Omega (H - F'F), for the sketch Omega. F gains those of (Omega Y')^(-1/2) Y.
     Matrix residual = hessian_times(potential, laplace.mode.z, sketch, grid.ensemble);
     multiply(product(sketch, factor, Op::plain, Op::transposed), Op::plain, factor, Op::plain,
@@ -149,7 +140,7 @@ Gaussian Laplace::gaussian() const {
 }
 
 double Laplace::informed() const {
-  double sum = 0;
+  double sum = left_out;
   for (const double curvature : curvatures) sum += curvature / (1 + curvature);
   return sum;
 }

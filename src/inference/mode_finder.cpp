@@ -122,7 +122,8 @@ PosteriorMode find_mode(Potential& potential, Vector start, double tolerance, Lo
 
     Vector trial = mode.z;
     add_scaled(1, step.change, trial);
-    // Most steps are accepted, and a gradient costs less than evaluating again.
+    // Most steps are accepted, and an adjoint costs less than evaluating again.
+    if (!potential.has_gradient()) gradient.clear();
     const double at_trial = agreed(team, potential.evaluate(trial, gradient));
     const double gain = agreed(team, objective - at_trial - dot(trial, trial) / 2);
     const double ratio = gain / step.decrease;
@@ -132,7 +133,13 @@ PosteriorMode find_mode(Potential& potential, Vector start, double tolerance, Lo
     if (!step.on_boundary)
       forcing = std::min(forcing, std::max(forcing / forcing_reduction, least_forcing));
     if (ratio > accept_above) {
-      mode = {std::move(trial), at_trial, agreed(team, std::move(gradient)), mode.converged};
+      mode.z = std::move(trial);
+      mode.potential = at_trial;
+      if (potential.has_gradient()) {
+        mode.gradient = agreed(team, std::move(gradient));
+      } else {
+        evaluate_at_iterate();
+      }
       if (abandon && abandon(mode.z, objective - gain)) break;
       continue;
     }

@@ -12,9 +12,9 @@ namespace eigenbayes::detail {
 Matrix loadings_on(const AffineMap& map, const CyclicMatrix& directions);
 
 /// The diagonal of A (I - V'V) A'. If that would take long it is estimated, each entry to about 5%.
-/// Collective over the ranks that share the directions.
+/// Collective over `sharing`, which includes the ranks that share the directions.
 Vector outside_variances(const AffineMap& map, const CyclicMatrix& directions,
-                         const Matrix& loadings);
+                         const Matrix& loadings, const Comm& sharing);
 
 /// A A' for all the entries, on every rank that has some. Collective.
 Matrix prior_covariance(const AffineMap& map, const Partition& entries);

@@ -18,9 +18,9 @@ struct BatchRows {
   }
   Entry operator()(int row, int column) const { return Entry::load(at(row, column)); }
 
-  /// y = L^-1 y, for the first `count` pivots.
-  [[gnu::always_inline]] void eliminate(Entry (&y)[Width], int count) const {
-    UNROLLED for (int c = 0; c < count; ++c) {
+  /// y = L^-1 y
+  [[gnu::always_inline]] void eliminate(Entry (&y)[Width]) const {
+    UNROLLED for (int c = 0; c < Width; ++c) {
       UNROLLED for (int k = 0; k < c; ++k) y[c].subtract(y[k], (*this)(c, k));
       y[c] = y[c] * (*this)(c, c);
     }
@@ -128,7 +128,7 @@ inline void forward_panel(BatchFactorView factor, BatchPanel panel, double* x) {
   const auto at = [=](int i) { return x + Offset{nodes[i]} * batch_width; };
   Entry y[Width];
   UNROLLED for (int c = 0; c < Width; ++c) y[c] = Entry::load(at(c));
-  rows.eliminate(y, Width);
+  rows.eliminate(y);
   UNROLLED for (int c = 0; c < Width; ++c) y[c].store(at(c));
   for (int i = Width; i < Width + panel.below; ++i) {
     Entry sum = Entry::load(at(i));

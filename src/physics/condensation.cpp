@@ -64,7 +64,7 @@ class Extension {
 
   void add(int node, double weight) {
     const auto add_to = [&](int entry, double value) {
-      if (sums_[entry] == 0) touched_.push_back(entry);
+      if (sums_[entry] == 0 && value != 0) touched_.push_back(entry);
       sums_[entry] += weight * value;
     };
     const int region = parts_.inside[node];

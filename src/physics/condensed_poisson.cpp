@@ -3,7 +3,9 @@
 namespace eigenbayes::detail {
 namespace {
 
-/// Limits on the dense parts: the S_k, and the extension to the nodes inside (320 MB).
+/// With more of the unknowns on the skeleton, its denser matrix undoes the gain.
+constexpr double most_skeleton_share = 2.0 / 3;
+/// Limits on the dense parts: the S_k, and the rows of the nodes inside and the forms (320 MB).
 constexpr double most_border_pairs = 2e6;
 constexpr double most_extension_entries = 4e7;
 /// In a factorisation's multiplications: an entry of the S_k, and one of the forms.
@@ -19,8 +21,10 @@ std::unique_ptr<CondensedPoisson> CondensedPoisson::make(const Space& space,
   double widest = 0;
   for (int k = 0; k < parts.regions(); ++k)
     widest = std::max(widest, static_cast<double>(parts.borders.row(k).size()));
-  if (parts.skeleton_size == 0 || 3 * parts.skeleton_size > 2 * system.family.unknowns() ||
-      parts.border_pairs() > most_border_pairs || widest * space.size() > most_extension_entries)
+  if (parts.skeleton_size == 0 ||
+      parts.skeleton_size > most_skeleton_share * static_cast<double>(system.family.unknowns()) ||
+      parts.border_pairs() > most_border_pairs ||
+      widest * (space.size() + system.forms.rows()) > most_extension_entries)
     return nullptr;
   const Pattern skeleton = parts.skeleton_pattern();
   std::optional factor =

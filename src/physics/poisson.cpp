@@ -85,7 +85,7 @@ class PoissonMap final : public VectorMap {
   }
 
   void evaluate(ConstView unknowns, View readings) override {
-    if (unknowns.cols != batch_width) return VectorMap::evaluate(unknowns, readings);
+    if (unknowns.cols != batch_width || !takes_batches()) return VectorMap::evaluate(unknowns, readings);
     forget_points();
     solve_states(unknowns, readings);
     if (is_in_range(unknowns.values())) return;
