@@ -38,24 +38,6 @@ std::string Bounds::describe() const {
   return parts.empty() ? "finite" : fmt::to_string(fmt::join(parts, " and "));
 }
 
-namespace {
-
-/// Whether the two share most of their letters, or one begins the other.
-bool is_slip_for(std::string_view typed, std::string_view word) {
-  std::string left = lowercase(typed);
-  std::size_t shared = 0;
-  for (const char letter : word) {
-    if (const std::size_t at = left.find(letter); at != std::string::npos) {
-      left.erase(at, 1);
-      ++shared;
-    }
-  }
-  return 3 * shared >= 2 * std::max(typed.size(), word.size()) || typed.starts_with(word) ||
-         word.starts_with(typed);
-}
-
-}  // namespace
-
 std::string place_of(const toml::node& node) {
   const toml::source_region& source = node.source();
   if (!source.path) return {};

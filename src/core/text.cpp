@@ -68,4 +68,17 @@ std::string_view nearest_word(std::string_view word, std::span<const std::string
   });
 }
 
+bool is_slip_for(std::string_view typed, std::string_view word) {
+  std::string left = lowercase(typed);
+  std::size_t shared = 0;
+  for (const char letter : word) {
+    if (const std::size_t at = left.find(letter); at != std::string::npos) {
+      left.erase(at, 1);
+      ++shared;
+    }
+  }
+  return 3 * shared >= 2 * std::max(typed.size(), word.size()) || typed.starts_with(word) ||
+         word.starts_with(typed);
+}
+
 }  // namespace eigenbayes::detail

@@ -22,4 +22,9 @@ std::string excerpt(std::string_view text, std::size_t longest = 60);
 /// The candidate that takes the fewest edits to reach from `word`, ignoring case.
 std::string_view nearest_word(std::string_view word, std::span<const std::string_view> candidates);
 
+/// Whether `word` is like enough to suggest, which even the nearest need not be: the two share two
+/// thirds of their letters, or one begins the other. Unlike a count of edits, that forgives letters
+/// in the wrong order and a word cut short.
+bool is_slip_for(std::string_view typed, std::string_view word);
+
 }  // namespace eigenbayes::detail
