@@ -1,6 +1,6 @@
 #include "io/table.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -47,6 +47,8 @@ std::string_view cell_at(const Cells& cells, int position) {
   return position >= 0 && position < std::ssize(cells) ? std::string_view(cells[position]) : "";
 }
 
+/// Builds a Table from the rows under its header. It skips comments, rows of units and repeated
+/// headers. Decimal marks and the form of timestamps are settled at the end, from all the rows.
 class RowReader {
  public:
   RowReader(const std::string& file, const TableHeader& header, const TableRequest& request)
@@ -75,7 +77,7 @@ class RowReader {
     for (int i = 0; i < std::ssize(names_); ++i) {
       if (is_read[i]) continue;
       table_.other_columns.push_back(names_[i]);
-      labels_.push_back(i);
+      unread_.push_back(i);
     }
     for (const std::string& mark : request.gap_marks) {
       const SpelledNumber number = read_number(mark);
@@ -86,6 +88,7 @@ class RowReader {
 
   void add(const Cells& cells, int line) {
     if (is_blank(cells) || is_comment(cells) || cells[0].starts_with("```")) return;
+    // Where blanks separate the cells, they also cut a timestamp in two.
     if (const int next = time_position_ + 1; header_.separator == ' ' && next > 0 &&
                                              cells.size() > names_.size() &&
                                              is_clock_time(cells[next])) {
@@ -152,7 +155,7 @@ class RowReader {
     if (has_reading) refuse_summary(cells, line);
     for (const Wanted& column : wanted_) accept(column, cells, line, has_reading);
     if (comma_.ambiguous_cell && !comma_.is_decimal && !others_have_commas_) {
-      others_have_commas_ = std::ranges::any_of(labels_, [&](int position) {
+      others_have_commas_ = std::ranges::any_of(unread_, [&](int position) {
         const SpelledNumber other = read_number(cell_at(cells, position));
         return other.kind == Spelled::number && other.decimal_mark == ',' && !other.ambiguous;
       });
@@ -233,8 +236,8 @@ class RowReader {
   /// A mean would pass for a reading. A column that begins with such a label is one of kinds.
   void refuse_summary(const Cells& cells, int line) {
     const auto is_summary = [&](int k) { return is_summary_label(cell_at(cells, k)); };
-    if (std::exchange(is_first_reading_, false)) std::erase_if(labels_, is_summary);
-    if (const auto found = std::ranges::find_if(labels_, is_summary); found != labels_.end()) {
+    if (std::exchange(is_first_reading_, false)) std::erase_if(unread_, is_summary);
+    if (const auto found = std::ranges::find_if(unread_, is_summary); found != unread_.end()) {
       refuse(
           "{}:{}: the row is labelled \"{}\", as if it summed up the others. Remove it, or give it "
           "another label.",
@@ -356,7 +359,7 @@ class RowReader {
   Cells names_;
   Table table_;
   std::vector<Wanted> wanted_;  ///< from the left, and without the date
-  std::vector<int> labels_;     ///< the positions of the other columns
+  std::vector<int> unread_;     ///< the positions of the other columns
   Vector gap_numbers_;
   Cells gap_words_;
   int time_position_ = -1;
@@ -406,40 +409,6 @@ Table parse_table(std::string_view text, const std::string& name, const TableReq
     refuse("{}:{}: a quotation mark opens here and never closes.", name, open_quote);
   }
   return std::move(rows).finish();
-}
-
-Sheet::Sheet(const Columns& numbers, const std::string& heading,
-             const std::vector<std::string>& labels) {
-  if (!heading.empty()) columns.push_back({.heading = heading, .texts = labels});
-  for (const auto& [name, values] : numbers) columns.push_back({.heading = name, .values = values});
-}
-
-std::string table_text(const Sheet& sheet, std::string_view gap) {
-  std::string text;
-  std::size_t rows = 0;
-  for (const Table::Column& column : sheet.columns) {
-    rows = std::max({rows, column.values.size(), column.texts.size()});
-    if (sheet.has_header) text += csv_text(column.heading) + ',';
-  }
-  if (sheet.has_header) text.back() = '\n';
-  for (std::size_t row = 0; row < rows; ++row) {
-    for (const Table::Column& column : sheet.columns) {
-      if (row < column.texts.size()) {
-        text += csv_text(column.texts[row]);
-      } else if (row < column.values.size() && !std::isnan(column.values[row])) {
-        fmt::format_to(std::back_inserter(text), "{}", column.values[row]);
-      } else {
-        text += gap;
-      }
-      text += ',';
-    }
-    text.back() = '\n';
-  }
-  return text;
-}
-
-void write_table(const std::filesystem::path& file, const Sheet& sheet) {
-  write_file(file, table_text(sheet));
 }
 
 }  // namespace eigenbayes::detail
