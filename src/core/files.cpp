@@ -27,8 +27,7 @@ bool sync_to_disk(const std::filesystem::path& path) {
                           const std::string& reason = std::strerror(errno)) {
   std::error_code ignored;
   std::filesystem::remove(unfinished_name(file), ignored);
-  fail("cannot write {}: {}. Check the disk's free space and the folder's permissions.",
-       file.string(), reason);
+  fail_to_write(file, reason);
 }
 
 void publish_copy(const std::filesystem::path& from, const std::filesystem::path& to) {
@@ -96,6 +95,11 @@ void publish(const std::filesystem::path& file) {
     abandon(file);
   }
   sync_folder(std::filesystem::absolute(file).parent_path());
+}
+
+void fail_to_write(const std::filesystem::path& file, std::string_view reason) {
+  fail("cannot write {}: {}. Check the disk's free space and the folder's permissions.",
+       file.string(), reason);
 }
 
 void write_file(const std::filesystem::path& file, std::string_view content) {

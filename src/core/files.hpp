@@ -31,6 +31,9 @@ bool is_unfinished(std::string_view name);
 /// whole new one, even after a crash or while another program holds it open.
 void publish(const std::filesystem::path& file);
 
+/// Throws a ComputeError that names the file and the usual causes.
+[[noreturn]] void fail_to_write(const std::filesystem::path& file, std::string_view reason);
+
 /// Writes and publishes a file.
 void write_file(const std::filesystem::path& file, std::string_view content);
 

@@ -28,12 +28,6 @@ Names results_in(const fs::path& draft) {
   return names;
 }
 
-Names state_in(const fs::path& folder) {
-  Names names = state_files_in(folder / checkpoint_folder);
-  for (std::string& name : names) name = fs::path(checkpoint_folder) / name;
-  return names;
-}
-
 Names contents_of(const fs::path& draft) {
   Names names = state_in(draft);
   std::ranges::copy(results_in(draft), std::back_inserter(names));

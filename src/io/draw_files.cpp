@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "io/own_files.hpp"
+
 namespace eigenbayes::detail {
 namespace {
-
-constexpr std::string_view state_file = "chains.h5";
 
 std::string segment_file(int segment) { return fmt::format("draws-{:06}.h5", segment); }
 
@@ -40,7 +40,7 @@ DrawSegment DrawFiles::read(int segment, Range columns) const {
 }
 
 void DrawFiles::save(const ChainCheckpoint& state, Range chains, int all_chains) {
-  write(state_file, [&](Hdf5Writer& out) {
+  write(chain_state_file, [&](Hdf5Writer& out) {
     out.write("segments", Extents{segments_});
     for (const auto& [name, matrix] : state.shared)
       out.write("shared/" + name, matrix.values(), {matrix.rows(), matrix.cols()});
@@ -51,11 +51,11 @@ void DrawFiles::save(const ChainCheckpoint& state, Range chains, int all_chains)
 }
 
 std::optional<ChainCheckpoint> DrawFiles::restore(Range chains) {
-  if (!checkpoint_.has(state_file)) return std::nullopt;
+  if (!checkpoint_.has(chain_state_file)) return std::nullopt;
   ChainCheckpoint state;
   Extents extents;
   grid_.world.together([&] {
-    const Hdf5Reader in(checkpoint_ / state_file);
+    const Hdf5Reader in(checkpoint_ / chain_state_file);
     for (const std::string& name : in.members("shared"))
       state.shared[name] = in.read_matrix("shared/" + name);
     segments_ = static_cast<int>(in.read<Extents>("segments").at(0));
@@ -65,8 +65,8 @@ std::optional<ChainCheckpoint> DrawFiles::restore(Range chains) {
       Hdf5Reader(checkpoint_ / segment_file(s)).read("values");
   });
   state.chains = Matrix(chains.size(), static_cast<int>(extents.back()));
-  Hdf5Reader::read_shared(checkpoint_ / state_file, "chains", extents, chains.begin, state.chains,
-                          grid_.ensemble);
+  Hdf5Reader::read_shared(checkpoint_ / chain_state_file, "chains", extents, chains.begin,
+                          state.chains, grid_.ensemble);
   return state;
 }
 

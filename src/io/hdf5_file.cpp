@@ -199,9 +199,7 @@ void Hdf5Writer::commit() {
   if (comm_.size() > 1) note(H5Fflush(file_, H5F_SCOPE_GLOBAL));
   note(file_.close() ? 0 : -1);
   comm_.together([&] {
-    if (failure_.empty()) return;
-    fail("cannot write {}: {}. Check the disk's free space and the folder's permissions.",
-         path_.string(), failure_);
+    if (!failure_.empty()) fail_to_write(path_, failure_);
   });
   comm_.on_root([&] { publish(path_); });
 }

@@ -94,6 +94,12 @@ Names state_files_in(const fs::path& checkpoint) {
   return names;
 }
 
+Names state_in(const fs::path& folder) {
+  Names names = state_files_in(folder / checkpoint_folder);
+  for (std::string& name : names) name = fs::path(checkpoint_folder) / name;
+  return names;
+}
+
 bool is_saved_state(const fs::path& file) {
   return is_state_name(file.filename()) && is_own_hdf5(file);
 }

@@ -16,12 +16,15 @@ using Names = std::vector<std::string>;
 constexpr std::string_view summary_file = "summary.json";
 constexpr std::string_view checkpoint_folder = "checkpoint";
 constexpr std::string_view identity_file = "identity.h5";
+constexpr std::string_view chain_state_file = "chains.h5";
 
 /// How the case.toml of a result folder begins.
 constexpr std::string_view resolved_case_heading = "# The case as eigenbayes ran it";
 
 /// The files in a checkpoint's folder that have the names of saved state, in order.
 Names state_files_in(const std::filesystem::path& checkpoint);
+/// The same for a result folder's checkpoint, as paths from that result folder.
+Names state_in(const std::filesystem::path& folder);
 /// Whether it has such a name, and the header that Hdf5Writer gives a file. Damage further on
 /// leaves it this program's.
 bool is_saved_state(const std::filesystem::path& file);

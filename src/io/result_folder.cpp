@@ -36,9 +36,8 @@ void ResultFolder::inspect() {
     const Record record(path());
     for (const std::string& name : options_.planned)
       record.require_replaceable(name, options_.inputs);
-    const Names state = state_files_in(path() / checkpoint_folder);
-    for (const std::string& name : state)
-      record.require_replaceable(fs::path(checkpoint_folder) / name, options_.inputs);
+    const Names state = state_in(path());
+    for (const std::string& name : state) record.require_replaceable(name, options_.inputs);
     contents_ = {!record.owned(Record::List::results).empty(), !state.empty()};
     if (has_run() && existing() == Existing::refuse) {
       refuse(

@@ -94,7 +94,8 @@ std::optional<fs::path> Store::find_resumed(const Identity& identity) const {
   }
   world_.on_root([&] {
     const fs::path state = folder_.path() / checkpoint_folder;
-    if (resumable().empty() || (!folder_.has_results() && !is_present(state / "chains.h5"))) return;
+    if (resumable().empty() || (!folder_.has_results() && !is_present(state / chain_state_file)))
+      return;
     refuse(
         "{} holds results but lacks {}, so they cannot be continued. Choose another folder with "
         "-o, or replace them with --overwrite.",
