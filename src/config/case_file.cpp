@@ -1,6 +1,5 @@
 #include "config/case_file.hpp"
 
-#include <cmath>
 #include <sstream>
 
 #include "config/data_section.hpp"
@@ -14,69 +13,13 @@
 #include "config/truth_section.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
-#include "core/sorted.hpp"
-#include "core/text.hpp"
 #include "core/version.hpp"
 #include "io/own_files.hpp"
-#include "io/table.hpp"
-#include "linalg/petsc_options.hpp"
 
 namespace eigenbayes::detail {
 namespace {
 
 constexpr std::uintmax_t most_case_bytes = 10'000'000;
-constexpr std::size_t most_sections = 100;
-constexpr double most_times = 1e6;
-
-std::map<std::string, std::string> read_units(Section& root) {
-  constexpr int longest = 40;
-  std::map<std::string, std::string> labels;
-  if (!root.has("units")) return labels;
-  Section units = root.child("units", {"length", "time", "value"});
-  for (const std::string& key : units.keys()) {
-    const std::string& label = labels[key] = units.text(key);
-    if (label != excerpt(label, longest))
-      units.reject(
-          key, fmt::format("must have at most {} characters, and no control character.", longest));
-  }
-  return labels;
-}
-
-OutputOptions read_output(Section& root, Command command, bool has_time,
-                          InferenceOptions& inference) {
-  Section output = root.child(
-      "output", {"probes", "times", "level", "draws", "section", "keep_basis", "experiment"});
-  OutputOptions options{.times = read_times(output, "times")};
-  if (!has_time && !options.times.empty() && options.times.back() > 0)
-    output.reject("times", "must be [0] for a steady model, which gives its one state.");
-  if (command != Command::simulate) options.probes = output.table("probes");
-  inference.level = output.number_or("level", inference.level, {0, 0.999999999, true});
-  inference.draws = static_cast<int>(output.integer_or("draws", inference.draws, 0, 100'000));
-  options.keep_basis = output.flag_or("keep_basis", true);
-  for (Section& entry : output.children("section", {"from", "to"})) {
-    entry.require("from", "Give the point where the section starts.");
-    entry.require("to", "Give the point where the section ends.");
-    options.sections.push_back({entry.numbers("from"), entry.numbers("to"), entry.origin()});
-    if (options.sections.back().from == options.sections.back().to)
-      entry.reject("to", "is the same point as `from`.");
-    if (options.sections.size() > most_sections) {
-      entry.reject("from", fmt::format("is past the limit of {} sections.", most_sections));
-    }
-  }
-  return options;
-}
-
-ParallelOptions read_parallel(Section& root) {
-  Section parallel = root.child("parallel", {"ranks_per_solve", "solver", "eigensolver"});
-  ParallelOptions options;
-  options.ranks_per_solve = parallel.integer("ranks_per_solve", 1, 1'000'000);
-  if (const auto solver = parallel.choice("solver", {"direct", "multigrid"})) {
-    options.solver = static_cast<SolverKind>(*solver);
-  }
-  if (parallel.choice("eigensolver", {"block", "slepc"}) == 1 || has_petsc_options("-eps_"))
-    options.eigensolver = Eigensolver::slepc;
-  return options;
-}
 
 void require_observations(Section& root, const Case& setup, Command command) {
   if ((command == Command::simulate || command == Command::study) && !setup.truth)
@@ -172,16 +115,8 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
     part.has_histories = setup.data.has_histories && part.table->name() == setup.data.table->name();
   read_inference(root, setup);
   setup.functionals = read_functionals(root, declared, setup);
-  setup.output =
-      read_output(root, command, !setup.model.physics || setup.model.physics->traits().has_time,
-                  setup.inference);
-  setup.output.units = read_units(root);
-  setup.parallel = read_parallel(root);
-  if (setup.parallel.solver == SolverKind::multigrid && setup.model.physics &&
-      setup.model.physics->traits().has_flow)
-    root.child("parallel", {})
-        .reject("solver",
-                "needs symmetric matrices, and model.velocity makes them otherwise. Leave it out.");
+  read_output(root, command, setup);
+  setup.parallel = read_parallel(root, setup.model);
   if (!setup.data.parts.empty() &&
       (command == Command::place || (setup.truth && setup.truth->points))) {
     refuse("{} cannot go with {}. Give one experiment's inputs in [model].",
@@ -203,26 +138,6 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
 }
 
 }  // namespace
-
-Vector read_times(Section& section, std::string_view key) {
-  Vector times;
-  if (section.is_table(key)) {
-    Section range = section.child(key, {"from", "to", "step"});
-    constexpr const char* advice = "Give { from = 0, to = 60, step = 0.5 }, or a list.";
-    const double from = range.number_or("from", 0, Bounds::non_negative());
-    const double to = range.require("to", advice).number("to", {from}).value();
-    const double step = range.require("step", advice).number("step", Bounds::positive()).value();
-    const double steps = std::floor((to - from) / step * (1 + 1e-12));
-    if (steps >= most_times)
-      range.reject("step", fmt::format("makes more than {} times.", most_times));
-    // Rounded as if they had been typed, so that they meet the readings' times.
-    for (int k = 0; k <= steps; ++k)
-      times.push_back(std::stod(fmt::format("{:.14g}", from + k * step)));
-  } else {
-    times = section.numbers(key, Bounds::non_negative());
-  }
-  return sorted_distinct(std::move(times));
-}
 
 CaseFile read_case(CaseSource source, Command command, const Comm& world) {
   const bool is_a_file = !source.text;

@@ -56,7 +56,7 @@ void read_columns(Section& data, DataOptions& options) {
   columns.finish("where data.sensors gives each sensor a column");
 }
 
-void read_times(Section& data, DataOptions& options) {
+void read_time_keys(Section& data, DataOptions& options) {
   options.time_format = read_time_format(data);
   options.time_scale = data.number("time_scale", Bounds::positive());
   options.start_origin = data.origin("start");
@@ -113,7 +113,7 @@ DataOptions read_data(Section& parent, bool may_be_exact) {
   options.table = data.table("file");
   read_sensors(data, options);
   read_columns(data, options);
-  read_times(data, options);
+  read_time_keys(data, options);
   options.scale = data.number("scale", Bounds::positive()).value_or(1);
   options.gap_marks = data.words("missing");
   read_noise(data, may_be_exact, options);

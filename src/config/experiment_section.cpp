@@ -1,5 +1,6 @@
 #include "config/experiment_section.hpp"
 
+#include "config/shared_keys.hpp"
 #include "core/error.hpp"
 
 namespace eigenbayes::detail {
@@ -30,9 +31,7 @@ PointSource read_point(Section& entry) {
       .require("strength", "Give what it adds in unit time, which for a pumped well is negative.");
   PointSource source{{}, entry.field("strength").value(), entry.origin("at")};
   for (const Field& axis : entry.fields("at")) {
-    if (!axis.by_region.empty() ||
-        std::ranges::any_of(std::array{"x", "y", "z"},
-                            [&](const char* name) { return axis.everywhere.uses(name); }))
+    if (varies_in_space(axis))
       entry.reject(
           "at",
           "must list numbers, or expressions in unknown numbers, so it cannot use x, y or z.");

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "config/sections.hpp"
+#include "config/shared_keys.hpp"
 #include "io/arviz.hpp"
 
 namespace eigenbayes::detail {

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "config/sections.hpp"
+#include "config/shared_keys.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include <numbers>
+
 #include "config/sections.hpp"
+#include "config/shared_keys.hpp"
 #include "core/text.hpp"
 #include "priors/matern.hpp"
 #include "priors/regions.hpp"
@@ -9,9 +11,6 @@
 
 namespace eigenbayes::detail {
 namespace {
-
-/// Beyond this, squares overflow.
-constexpr Bounds prior_sizes{0, 1e100, true};
 
 constexpr int most_modes = 20000;
 

@@ -16,12 +16,8 @@ void set_equation(EquationOptions equation, Case& setup);
 PriorOptions read_prior(Section& prior, const UnknownRole& role, FixedNodes fixed);
 /// Sets the method, the sampler and the time between checkpoints.
 void read_inference(Section& root, Case& setup);
-
-// These read one key.
-
-/// A number or an expression in t; 0 by default.
-Field read_function_of_time(Section& section, std::string_view key);
-/// A list of times, or { from, to, step }. They are sorted, and empty if the key is absent.
-Vector read_times(Section& section, std::string_view key);
+/// Sets the output with its [units], and the inference's level and number of draws.
+void read_output(Section& root, Command command, Case& setup);
+ParallelOptions read_parallel(Section& root, const ModelOptions& model);
 
 }  // namespace eigenbayes::detail

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "config/sections.hpp"
+#include "config/shared_keys.hpp"
 #include "io/arviz.hpp"
 
 namespace eigenbayes::detail {
@@ -11,9 +12,7 @@ namespace {
 constexpr std::size_t most_unknowns = 200;
 /// Each of these takes a block of every solve, or a prior on the whole mesh.
 constexpr std::size_t most_functions = 20;
-/// Beyond this, squares overflow.
-constexpr Bounds sizes{0, 1e100, true};
-constexpr Bounds finite{-1e100, 1e100};
+constexpr Bounds finite{-prior_sizes.highest, prior_sizes.highest};
 
 /// [truth] and the results use these for other things.
 constexpr std::array reserved_names{"t", "field", "points", "design", "times", "state"};
@@ -34,14 +33,14 @@ NumberPrior read_number(Section& entry) {
   }
   if (entry.has("median") || entry.has("factor") || !(entry.has("mean") || entry.has("sd"))) {
     constexpr double widest_factor = 1e6;
-    const auto [median, factor] = pair("median", "factor", sizes, {0, widest_factor, true});
+    const auto [median, factor] = pair("median", "factor", prior_sizes, {0, widest_factor, true});
     if (factor <= 1) {
       entry.reject("factor",
                    "must be above 1. It is what one sd multiplies by: 1.1 is give or take 10%.");
     }
     return NumberPrior::log_normal(median, factor);
   }
-  const auto [mean, sd] = pair("mean", "sd", finite, sizes);
+  const auto [mean, sd] = pair("mean", "sd", finite, prior_sizes);
   return NumberPrior::normal(mean, sd);
 }
 
@@ -57,7 +56,7 @@ HistoryPriorOptions read_history(Section& entry, const std::string& name) {
   HistoryPriorOptions options{
       name,
       {entry.number("nu", {0, MaternProcess::largest_nu, true}).value(),
-       entry.number("length", Bounds::positive()).value(), entry.number("sd", sizes).value()},
+       entry.number("length", Bounds::positive()).value(), entry.number("sd", prior_sizes).value()},
       entry.choice_or("link", {"identity", "exp", "softplus"}, Link::identity)};
   entry.allow_variables({"t"});
   options.mean = read_function_of_time(entry, "mean");
@@ -82,15 +81,6 @@ void warn_of_missing_logarithm(const PriorOptions& prior, Case& setup) {
 }
 
 }  // namespace
-
-Field read_function_of_time(Section& section, std::string_view key) {
-  Field field = section.field_or(key, 0);
-  if (!field.by_region.empty() ||
-      std::ranges::any_of(std::array{"x", "y", "z"},
-                          [&](const char* axis) { return field.everywhere.uses(axis); }))
-    section.reject(key, "belongs to a history, so it must be a number or an expression in t.");
-  return field;
-}
 
 std::vector<std::string> DeclaredUnknowns::variables(std::span<const HistoryOptions> known) const {
   std::vector<std::string> names{"t"};
