@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "config/unknown_section.hpp"
 #include "inference/kernel.hpp"
 #include "problem/case.hpp"
 
@@ -42,9 +43,7 @@ std::string unknowns_in_words(const Case& setup) {
   }
   for (const HistoryPriorOptions& history : unknowns.histories)
     words.push_back("the history " + history.name);
-  for (const auto* numbers : {&unknowns.constants, &unknowns.numbers}) {
-    for (const Number& number : *numbers) words.push_back("the number " + number.name);
-  }
+  for (const std::string& name : number_names(unknowns)) words.push_back("the number " + name);
   if (setup.data.offset > 0) words.emplace_back("each sensor's offset");
   std::ranges::move(scales_of(setup), std::back_inserter(words));
   return words.empty() ? "nothing" : fmt::to_string(fmt::join(words, ", "));

@@ -30,10 +30,8 @@ std::vector<Choice> subjects_of(const Case& setup) {
   auto next = static_cast<int>(unknowns.fields.size() + unknowns.constants.size());
   for (const HistoryPriorOptions& history : unknowns.histories)
     all.push_back({history.name, Subject::history, next++});
-  next = 0;
-  for (const auto* numbers : {&unknowns.constants, &unknowns.numbers}) {
-    for (const Number& number : *numbers) all.push_back({number.name, Subject::number, next++});
-  }
+  for (int k = 0; const std::string& name : number_names(unknowns))
+    all.push_back({name, Subject::number, k++});
   return all;
 }
 
@@ -88,8 +86,8 @@ void read_operation(Section& entry, bool has_time, FunctionalOptions& functional
 
 std::vector<FunctionalOptions> read_functionals(Section& root, const DeclaredUnknowns& declared,
                                                 const Case& setup) {
-  const std::vector<std::string> names = declared.variables({});
-  std::set<std::string> taken(names.begin() + 1, names.end());
+  const std::vector<std::string> names = declared.names();
+  std::set<std::string> taken(names.begin(), names.end());
   const Physics* physics = setup.model.physics.get();
   std::vector<FunctionalOptions> all;
   for (Section& entry : root.children(

@@ -23,12 +23,11 @@ bool is_plain_name(std::string_view name) {
 
 /// Whether its one unknown is that of [prior], and nothing else changes or decays.
 bool is_plain(const EquationOptions& equation) {
-  const bool has_own_field =
-      equation.has_time ? !equation.initial && !equation.starts_steady : !equation.conductivity;
   const bool is_simple = equation.experiments.size() == 1 &&
                          equation.experiments[0].points.empty() && equation.velocity.empty() &&
                          (!equation.conductivity || equation.conductivity->is_scalar());
-  return has_own_field && is_simple && equation.reaction.is_zero() && !equation.uses("t") &&
+  return leaves_a_field_to_prior(equation) && is_simple && equation.reaction.is_zero() &&
+         !equation.uses("t") &&
          std::ranges::none_of(equation.histories,
                               [&](const std::string& name) { return equation.uses(name); });
 }

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "config/shared_keys.hpp"
+#include "config/unknown_section.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -37,9 +38,7 @@ std::string read_goal(Section& placement, const Case& setup) {
                        "functional with average = true over the region where it may lie.");
     }
   }
-  for (const auto* numbers : {&setup.unknowns.constants, &setup.unknowns.numbers}) {
-    for (const Number& number : *numbers) names.push_back(number.name);
-  }
+  std::ranges::move(number_names(setup.unknowns), std::back_inserter(names));
   if (std::ranges::count(names, goal) > 0) return goal;
   const std::vector<PriorOptions>& fields = setup.unknowns.fields;
   if (!fields.empty() && (!placement.has("goal") || goal == "field" || goal == fields[0].name))

@@ -1,5 +1,6 @@
 #include "config/study_options.hpp"
 
+#include "config/unknown_section.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "io/cells.hpp"
@@ -57,9 +58,7 @@ StudyFile read_study(const CaseSource& source, const std::string& vary, int repl
         text, read.setup, {}, read.setup->truth.value().is_drawn, read.has_fixed_steps});
     for (const FunctionalOptions& functional : read.setup->functionals)
       value.functionals.push_back(functional.name);
-    for (const auto* numbers : {&read.setup->unknowns.constants, &read.setup->unknowns.numbers}) {
-      for (const Number& number : *numbers) value.functionals.push_back(number.name);
-    }
+    std::ranges::move(number_names(read.setup->unknowns), std::back_inserter(value.functionals));
     if (value.draws_truths)
       std::ranges::copy(read.setup->unknowns.shape_names(), std::back_inserter(value.functionals));
     if (!result.first.setup) result.first = read;

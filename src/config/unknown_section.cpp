@@ -82,13 +82,30 @@ void warn_of_missing_logarithm(const PriorOptions& prior, Case& setup) {
 
 }  // namespace
 
+std::vector<std::string> DeclaredUnknowns::names() const {
+  std::vector<std::string> all = fields;
+  for (const HistoryPriorOptions& history : histories) all.push_back(history.name);
+  for (const Number& number : numbers) all.push_back(number.name);
+  return all;
+}
+
 std::vector<std::string> DeclaredUnknowns::variables(std::span<const HistoryOptions> known) const {
-  std::vector<std::string> names{"t"};
-  for (const HistoryOptions& history : known) names.push_back(history.name);
-  names.insert(names.end(), fields.begin(), fields.end());
-  for (const HistoryPriorOptions& history : histories) names.push_back(history.name);
-  for (const Number& number : numbers) names.push_back(number.name);
+  std::vector<std::string> all{"t"};
+  for (const HistoryOptions& history : known) all.push_back(history.name);
+  std::ranges::move(names(), std::back_inserter(all));
+  return all;
+}
+
+std::vector<std::string> number_names(const UnknownOptions& unknowns) {
+  std::vector<std::string> names;
+  for (const auto* numbers : {&unknowns.constants, &unknowns.numbers}) {
+    for (const Number& number : *numbers) names.push_back(number.name);
+  }
   return names;
+}
+
+bool leaves_a_field_to_prior(const EquationOptions& equation) {
+  return equation.has_time ? !equation.initial && !equation.starts_steady : !equation.conductivity;
 }
 
 DeclaredUnknowns declare_unknowns(Section& root, std::span<const HistoryOptions> known) {
@@ -131,13 +148,12 @@ DeclaredUnknowns declare_unknowns(Section& root, std::span<const HistoryOptions>
 
 UnknownOptions place_unknowns(Section& root, const DeclaredUnknowns& declared,
                               EquationOptions& equation) {
-  for (const std::string& name : declared.variables({})) {
-    if (name != "t" && !equation.uses(name))
+  for (const std::string& name : declared.names()) {
+    if (!equation.uses(name))
       root.child("unknown", {})
           .reject(name, "is not used. Put it in an expression of [model], or remove it.");
   }
-  if (equation.has_time ? !equation.initial && !equation.starts_steady : !equation.conductivity)
-    equation.unknowns.push_back({"field", Extent::body});
+  if (leaves_a_field_to_prior(equation)) equation.unknowns.push_back({"field", Extent::body});
   for (const std::string& name : declared.fields) equation.unknowns.push_back({name, Extent::body});
   for (const HistoryPriorOptions& history : declared.histories)
     equation.unknowns.push_back({history.name, Extent::time});

@@ -13,9 +13,18 @@ struct DeclaredUnknowns {
   std::vector<Number> numbers;
 
   bool empty() const { return fields.empty() && histories.empty() && numbers.empty(); }
+  /// The fields', the histories' and the numbers', in that order.
+  std::vector<std::string> names() const;
   /// What the model's expressions may use beyond x, y and z.
   std::vector<std::string> variables(std::span<const HistoryOptions> known) const;
 };
+
+/// Of the unknown numbers: first those that enter linearly, and then the others.
+std::vector<std::string> number_names(const UnknownOptions& unknowns);
+
+/// Whether the initial state, or a steady model's conductivity, is left out. It is then the unknown
+/// that [prior] describes, and is named "field".
+bool leaves_a_field_to_prior(const EquationOptions& equation);
 
 DeclaredUnknowns declare_unknowns(Section& root, std::span<const HistoryOptions> known);
 
