@@ -54,7 +54,7 @@ void require_observations(Section& root, const Case& setup, Command command) {
   }
 }
 
-/// Numbers are written alike however they were typed.
+/// Adds each value under its dotted key. Numbers are written alike however they were typed.
 void flatten(const toml::node& node, const std::string& key,
              std::map<std::string, std::string>& settings) {
   const std::string prefix = key.empty() ? "" : key + ".";
@@ -101,12 +101,14 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   if (root.has("truth") || (is_all_known && command == Command::simulate))
     setup.truth = read_truth(root, setup);
   // `simulate` may be about to write the file that `run` will read, and `basis` can do without.
-  const bool designed = (command == Command::simulate || command == Command::study) &&
-                        setup.truth && setup.truth->points &&
-                        std::ranges::none_of(setup.histories, &HistoryOptions::is_in_data_file);
-  const bool sized =
+  const bool makes_its_readings =
+      (command == Command::simulate || command == Command::study) && setup.truth &&
+      setup.truth->points &&
+      std::ranges::none_of(setup.histories, &HistoryOptions::is_in_data_file);
+  const bool knows_its_modes =
       command == Command::basis && !fields.empty() && fields[0].covariance->given_modes();
-  if (toml::table* data = table["data"].as_table(); data != nullptr && (designed || sized))
+  if (toml::table* data = table["data"].as_table();
+      data != nullptr && (makes_its_readings || knows_its_modes))
     data->erase("file");
   setup.data = read_data(root, command == Command::simulate || command == Command::check);
   read_experiment_data(root, command, setup);
@@ -126,7 +128,8 @@ Case interpret(toml::table& table, const std::filesystem::path& file, Command co
   }
   read_placement(root, command, setup);
   require_observations(root, setup, command);
-  // A whole series is resolved for the answer, unless the case asks for its eigenvalues too.
+  // Fills in the default. A whole series gets none: with a tolerance in its resolved case it would
+  // be refined for its eigenvalues, and not only for the answer.
   if (std::ranges::none_of(fields,
                            [](const auto& field) { return field.covariance->needs(1).is_whole; }))
     root.child("mesh", {}).number_or("tolerance", setup.mesh.tolerance);

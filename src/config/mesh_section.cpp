@@ -9,6 +9,8 @@ namespace {
 constexpr int most_polygon_vertices = 10000;
 constexpr int highest_user_degree = 10;
 
+enum class ShapeName { interval, box, ellipse, ellipsoid, polygon };
+
 /// One number for every axis, or one for each.
 Point per_axis(const Section& mesh, std::string_view key, const Vector& values, int dim,
                double fallback) {
@@ -85,12 +87,12 @@ MeshOptions read_mesh(Section& root) {
     mesh.require(
         "shape",
         "Give mesh.file, or one of the shapes interval, box, ellipse, ellipsoid and polygon.");
-    const int shape =
-        mesh.choice("shape", {"interval", "box", "ellipse", "ellipsoid", "polygon"}).value_or(0);
-    if (shape < 2) {
-      read_box(mesh, shape == 0, options);
-    } else if (shape < 4) {
-      read_ellipsoid(mesh, shape, options);
+    const auto shape = static_cast<ShapeName>(
+        mesh.choice("shape", {"interval", "box", "ellipse", "ellipsoid", "polygon"}).value());
+    if (shape == ShapeName::interval || shape == ShapeName::box) {
+      read_box(mesh, shape == ShapeName::interval, options);
+    } else if (shape == ShapeName::ellipse || shape == ShapeName::ellipsoid) {
+      read_ellipsoid(mesh, shape == ShapeName::ellipse ? 2 : 3, options);
     } else {
       read_polygon(mesh, options);
     }

@@ -88,8 +88,6 @@ void read_placement(Section& root, Command command, Case& setup) {
   PlacementOptions& options = setup.placement.emplace();
   read_candidates(placement, options);
   options.times = read_times(placement, "times");
-  if (placement.has("times") && options.times.empty())
-    placement.reject("times", "is empty. List the times at which a new sensor is read.");
   if (placement.has("times") && setup.model.physics && !setup.model.physics->traits().has_time)
     placement.reject("times", "does not apply to a steady model. Remove it.");
   // Any other command may run on a case that has no default goal.

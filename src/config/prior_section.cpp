@@ -128,7 +128,7 @@ void read_sd(Section& prior, PriorOptions& options) {
 CovariancePointer read_matern(Section& prior, PriorOptions& options, FixedNodes /*fixed*/) {
   read_sd(prior, options);
   const double nu =
-      prior.require("nu", "Give the smoothness, such as 1.5.").number_or("nu", 1, {0, 1e6, true});
+      prior.require("nu", "Give the smoothness, such as 1.5.").number("nu", {0, 1e6, true}).value();
   return std::make_shared<MaternCovariance>(nu, read_lengths(prior));
 }
 

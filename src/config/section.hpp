@@ -34,8 +34,8 @@ struct CaseInputs {
   std::map<std::string, TableSource> used;
 };
 
-/// "case.toml:12". A value from the command line has "--set" alone, and one from a source whose
-/// name is in angle brackets, which no user has typed, has that name.
+/// "case.toml:12". There is no line for a value from the command line, which has "--set", nor for
+/// one from text that a program made, whose source has a name in angle brackets such as "<set>".
 std::string place_of(const toml::node& node);
 
 /// One table of a case. It refuses unknown keys, converts and checks values, and fills defaults

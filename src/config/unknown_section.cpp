@@ -17,6 +17,8 @@ constexpr Bounds finite{-prior_sizes.highest, prior_sizes.highest};
 /// [truth] and the results use these for other things.
 constexpr std::array reserved_names{"t", "field", "points", "design", "times", "state"};
 
+enum class Kind { number, history, series, matern, regions };
+
 NumberPrior read_number(Section& entry) {
   constexpr const char* advice =
       "Give a number median and factor (log-normal), mean and sd (normal), or lower and upper "
@@ -128,12 +130,12 @@ DeclaredUnknowns declare_unknowns(Section& root, std::span<const HistoryOptions>
     if (const char* fault = variable_name_fault(name, taken)) all.reject(name, fault);
     Section entry = entry_of(root, name);
     entry.require("kind", R"(Give "number", "history", "series", "matern" or "regions".)");
-    const int kind =
-        entry.choice("kind", {"number", "history", "series", "matern", "regions"}).value();
-    if (kind == 0) {
+    const auto kind = static_cast<Kind>(
+        entry.choice("kind", {"number", "history", "series", "matern", "regions"}).value());
+    if (kind == Kind::number) {
       declared.numbers.push_back({name, read_number(entry)});
       entry.finish("to this kind of number");
-    } else if (kind == 1) {
+    } else if (kind == Kind::history) {
       declared.histories.push_back(read_history(entry, name));
       entry.finish("to a history");
     } else {
