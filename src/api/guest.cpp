@@ -1,6 +1,7 @@
 #include "api/guest.hpp"
 
 #include "app/process.hpp"
+#include "app/tuning.hpp"
 #include "core/voice.hpp"
 #include "linalg/petsc_session.hpp"
 

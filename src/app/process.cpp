@@ -1,7 +1,5 @@
 #include "app/process.hpp"
 
-#include <cblas.h>
-#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
@@ -12,6 +10,7 @@
 #include <random>
 #include <thread>
 
+#include "app/tuning.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 
@@ -92,24 +91,6 @@ bool all_ranks_arrive(MPI_Comm comm, double patience = seconds_to_wait_for_other
 }
 
 }  // namespace
-
-int limit_blas_threads() {
-  const int before = openblas_get_num_threads();
-  if (std::getenv("OPENBLAS_NUM_THREADS") == nullptr) set_blas_threads(1);
-  return before;
-}
-
-void set_blas_threads(int count) { openblas_set_num_threads(count); }
-
-void tune_allocator() {
-  // Blocks of vectors come and go all the time. Keeping their pages spares the kernel clearing new
-  // ones.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
-  // Merely loading SuperLU_DIST, as PETSc does, turns mmap off, and freed bases would stay
-  // resident.
-  mallopt(M_MMAP_MAX, 65536);
-}
 
 void abort_unless_all_arrive(const Comm& comm, const char* message) {
   if (comm.size() == 1 || all_ranks_arrive(comm.get())) return;

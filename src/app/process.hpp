@@ -31,18 +31,17 @@ class Process {
   int exit_status_of(const std::function<int()>& work);
 
  private:
+  /// At exit, for the one that ensure_running() made. It deletes this object, or leaves MPI
+  /// running.
   void end(int status);
 
   bool owns_mpi_ = false;
   std::filesystem::path session_folder_;
-  MPI_Comm farewell_ = MPI_COMM_NULL;
+  MPI_Comm farewell_ = MPI_COMM_NULL;  ///< a copy of the world, where the ranks meet at the end
 };
 
-/// Limits BLAS as a Process does, and returns how many threads it had.
-int limit_blas_threads();
-void set_blas_threads(int count);
-void tune_allocator();
-/// For a rank that has an error. It returns if all the others come with one too.
+/// For a rank that has an error. It returns if all the others come with one too, and else prints
+/// the message and aborts the job.
 void abort_unless_all_arrive(const Comm& comm, const char* message);
 
 }  // namespace eigenbayes::detail

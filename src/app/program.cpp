@@ -5,6 +5,7 @@
 #include "app/process.hpp"
 #include "app/report.hpp"
 #include "app/starter_cases.hpp"
+#include "app/tuning.hpp"
 #include "core/stop_signal.hpp"
 #include "linalg/petsc_session.hpp"
 
