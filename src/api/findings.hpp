@@ -22,7 +22,7 @@ struct Findings {
 
   Results results;  ///< whole, on every rank
   std::shared_ptr<KeptProblem> kept;
-  Vector values;
+  Vector values;  ///< the readings that these results are for; none for a basis
   /// The case and its tables, by the names of their files. An update has none.
   std::map<std::string, std::string> case_files;
   bool lacks_maps = false;  ///< which one rank alone can leave until they are asked for

@@ -18,6 +18,9 @@ GaussianPrior from_root(Vector mean, const std::shared_ptr<const SquareRoot>& ro
       }};
 }
 
+/// How far rounding may take a correlation matrix from being symmetric and semi-definite.
+constexpr double rounding_allowance = 1e-8;
+
 bool is_positive(double value) { return value > 0 && std::isfinite(value); }
 
 }  // namespace
@@ -43,14 +46,14 @@ GaussianPrior GaussianPrior::from_covariance(Vector mean, Values covariance) {
   for (int i = 0; i < size; ++i) {
     for (int j = 0; j < size; ++j) {
       correlation(i, j) = given(i, j) / (sd[i] * sd[j]);
-      if (!(std::abs(given(i, j) - given(j, i)) <= 1e-8 * sd[i] * sd[j])) {
+      if (!(std::abs(given(i, j) - given(j, i)) <= rounding_allowance * sd[i] * sd[j])) {
         refuse("the prior's covariance is not symmetric with a positive diagonal at ({}, {}).", i,
                j);
       }
     }
   }
   const SymmetricEigen eigen = symmetric_eigen(std::move(correlation));
-  if (eigen.values.front() < -1e-8 * eigen.values.back())
+  if (eigen.values.front() < -rounding_allowance * eigen.values.back())
     refuse("the prior's covariance has a negative eigenvalue.");
   Matrix fields(size, size);
   for (int k = 0; k < size; ++k) {

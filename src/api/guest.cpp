@@ -15,7 +15,7 @@ std::vector<std::shared_ptr<const void>>& released = *new std::vector<std::share
 
 void free_released() {
   if (Process::has_ended()) return;
-  std::vector<std::shared_ptr<const void>> mine;
+  std::vector<std::shared_ptr<const void>> mine;  // outlives the lock, so it is freed without it
   const std::scoped_lock lock(guard_of_released);
   mine.swap(released);
 }

@@ -80,12 +80,18 @@ void validate(const Problem& problem) {
   }
 }
 
+/// Coordinates z near the prior's mean, where a model is least likely to fail.
+Vector test_point(int dimension, std::uint64_t seed) {
+  Vector z(dimension);
+  Random(seed, Purpose::test_field).fill_normal(z);
+  for (double& value : z) value /= 8;
+  return z;
+}
+
 /// Compares the gradient's length with differences along it, at a point near the prior's mean.
 void warn_of_gradient(Potential& potential, Log& log) {
   constexpr double tolerance = 0.2;
-  Vector z(potential.dimension());
-  Random(1, Purpose::test_field).fill_normal(z);
-  for (double& value : z) value /= 8;
+  const Vector z = test_point(potential.dimension(), 1);
   Vector gradient(z.size());
   const double value = potential.evaluate(z, gradient);
   const double length = std::sqrt(dot(gradient, gradient));
@@ -140,9 +146,7 @@ UserProblemBuilder::UserProblemBuilder(const Problem& problem, const RunOptions&
 // Functions cannot be compared, so the problem is known by what it gives at one point.
 Identity UserProblemBuilder::identity() const {
   const ChainPlan plan(inference_.sampler, *potential_, grid_.ensemble.size(), inference_.seed, 0);
-  Vector z(potential_->dimension());
-  Random(0, Purpose::test_field).fill_normal(z);
-  for (double& value : z) value /= 8;  // near the mean, where a model is least likely to fail
+  const Vector z = test_point(potential_->dimension(), 0);
   std::string names = "coefficients ";
   for (const auto& quantity : problem_.quantities) names += quantity.name + ' ';
   if (inference_.wide_draw > 0) names += "(all entries) ";

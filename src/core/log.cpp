@@ -12,8 +12,8 @@ namespace eigenbayes::detail {
 namespace {
 
 constexpr double seconds_between_redraws = 0.2;
-// Lines thin out as the run goes on: their spacing is a
-// twentieth of the time so far, within these limits.
+// Lines thin out as the run goes on: their spacing is a twentieth of the time so far, within these
+// limits.
 constexpr double spacings_per_run = 20;
 constexpr double least_seconds_between_lines = 2;
 constexpr double most_seconds_between_lines = 4;

@@ -16,6 +16,7 @@ using Vector = std::vector<double>;
 /// page faults and of the scattered row accesses in sparse solves.
 void* allocate_aligned(std::size_t bytes);
 
+/// Advises the kernel so, for the whole huge pages that lie inside this memory.
 void prefer_huge_pages(void* data, std::size_t bytes);
 
 /// It hands out a given piece of memory, if it has one. A copy of its container gets its own.

@@ -50,9 +50,9 @@ Matrix replicated_matrix(int rows, int cols, const Comm& holders,
           ? map_shared(entries * sizeof(double), node)
           : nullptr;
   Matrix matrix(rows, cols, AlignedAllocator<double>(memory));
-  node.any(false);  // Every rank has cleared it.
+  node.any(false);  // A barrier: every rank must have cleared it before one writes.
   fill(!memory || node.is_root() ? std::optional(matrix.view()) : std::nullopt);
-  node.any(false);
+  node.any(false);  // And none may read it before it is written.
   return matrix;
 }
 

@@ -6,9 +6,9 @@ namespace eigenbayes::detail {
 namespace {
 
 constexpr std::array signals{SIGTERM, SIGINT, SIGUSR1};
-volatile std::sig_atomic_t pending = 0;
-volatile std::sig_atomic_t latest = 0;
-int guards = 0;
+volatile std::sig_atomic_t pending = 0;  // a signal that has not been dealt with
+volatile std::sig_atomic_t latest = 0;   // the same, but it outlasts the guards
+int guards = 0;                          // how many catch signals now
 struct sigaction former_interrupt;
 std::function<bool()> also_asked;
 
