@@ -45,6 +45,7 @@ struct InFolder {
     Store::Options options{
         {request.folder, request.existing, file.inputs, planned_files(*file.setup, command)}};
     for (const auto& [name, table] : file.tables) options.results.planned.push_back(name);
+    options.offers_reuse = true;
     if (!request.reuse.empty()) options.reuse = request.reuse;
     // A folder may be run from its own case.toml. That stays if it says all that is run, and
     // otherwise it is a result like any other.

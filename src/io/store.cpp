@@ -56,6 +56,7 @@ std::vector<std::string> describe_changes(Identity saved, Identity now) {
 
 Store::Store(const Options& options, Comm world)
     : reuse_(options.reuse),
+      offers_reuse_(options.offers_reuse),
       world_(std::move(world)),
       folder_(options.results, world_),
       continuation_(folder_.path(), Draft::Kind::continuation),
@@ -90,7 +91,7 @@ std::optional<fs::path> Store::find_resumed(const Identity& identity) const {
         "cannot resume {}: {}. Undo the change, start again with --overwrite, or run in another "
         "folder{}.",
         folder_.path().string(), fmt::join(fewest, "; "),
-        identity.contains("mesh.tolerance") ? "; --reuse keeps what still applies" : "");
+        offers_reuse_ ? "; --reuse keeps what still applies" : "");
   }
   world_.on_root([&] {
     const fs::path state = folder_.path() / checkpoint_folder;

@@ -15,6 +15,8 @@ class Store {
   struct Options {
     ResultFolder::Options results;
     std::optional<std::filesystem::path> reuse;  ///< a result folder whose basis and G may serve
+    bool offers_reuse =
+        false;  ///< whether the caller has --reuse, so that a refusal may suggest it
   };
   /// Only looks, so that a run can still be refused with nothing changed.
   Store(const Options& options, Comm world);
@@ -40,6 +42,7 @@ class Store {
   Checkpoint::Place choose_place(const std::optional<std::filesystem::path>& resumed);
 
   std::optional<std::filesystem::path> reuse_;
+  bool offers_reuse_;
   Comm world_;
   ResultFolder folder_;
   Draft continuation_;
