@@ -6,6 +6,7 @@
 
 #include "fem/enclosure.hpp"
 #include "fem/formula_algebra.hpp"
+#include "fem/formula_levels.hpp"
 #include "fem/formula_parser.hpp"
 
 namespace eigenbayes::detail {
