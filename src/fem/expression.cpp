@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cctype>
-
 #include "fem/enclosure.hpp"
 #include "fem/formula_algebra.hpp"
 #include "fem/formula_levels.hpp"
@@ -130,10 +128,7 @@ Expression::Expression(const std::string& text, const std::string& origin,
 }
 
 bool Expression::is_free_name(std::string_view name) {
-  const auto is_in_name = [](unsigned char c) { return c == '_' || (c < 128 && std::isalnum(c)); };
-  return !name.empty() && (name[0] < '0' || name[0] > '9') &&
-         std::ranges::all_of(name, is_in_name) && name != "x" && name != "y" && name != "z" &&
-         !is_reserved_name(name);
+  return can_name_variable(name) && name != "x" && name != "y" && name != "z";
 }
 
 std::optional<int> Expression::number_of(std::string_view name) const {

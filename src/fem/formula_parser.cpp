@@ -313,8 +313,9 @@ Formula parse_formula(std::string_view text, std::span<const std::string> names,
   return Parser(text, names, origin).whole();
 }
 
-bool is_reserved_name(std::string_view name) {
-  return constant_named(name) || function_named(name) != nullptr;
+bool can_name_variable(std::string_view name) {
+  return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, is_in_name) &&
+         !constant_named(name) && function_named(name) == nullptr;
 }
 
 }  // namespace eigenbayes::detail

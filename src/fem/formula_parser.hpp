@@ -11,7 +11,7 @@ namespace eigenbayes::detail {
 Formula parse_formula(std::string_view text, std::span<const std::string> names,
                       const std::string& origin);
 
-/// Whether the language keeps this name for a constant or a function.
-bool is_reserved_name(std::string_view name);
+/// Whether this is read as one name, which is not that of a constant or a function.
+bool can_name_variable(std::string_view name);
 
 }  // namespace eigenbayes::detail
