@@ -362,15 +362,13 @@ Enclosure general_power(Enclosure base, Enclosure exponent, const Hull& hull) {
 }  // namespace
 
 Hull::Hull(std::span<const Point> points, double bulge)
-    : corner_count(static_cast<int>(points.size())), margin(bulge) {
+    : box(bounding_box(points).widened(bulge)),
+      corner_count(static_cast<int>(points.size())),
+      margin(bulge) {
   std::ranges::copy(points, corners.begin());
   Point sum{};
-  for (const Point& point : points) {
-    box.include(point);
-    sum = sum + (point - points[0]);
-  }
+  for (const Point& point : points) sum = sum + (point - points[0]);
   centre = points[0] + (1.0 / corner_count) * sum;
-  box = {box.lower - Point{bulge, bulge, bulge}, box.upper + Point{bulge, bulge, bulge}};
 }
 
 Enclosure Enclosure::coordinate(int axis, const Hull& hull) {

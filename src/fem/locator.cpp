@@ -142,11 +142,11 @@ void Locator::build(int node, int first, int count) {
     }
     return;
   }
-  for (const Point& point : mesh_.local().cell_nodes(first)) box.include(point);
+  box = bounding_box(mesh_.local().cell_nodes(first));
   constexpr double bulge = 0.1;  // of a curved side past its nodes
   constexpr double rounding = 1e-9;
   const double margin = (mesh_.local().is_curved(first) ? bulge : rounding) * box.diameter();
-  box = {box.lower - Point{margin, margin, margin}, box.upper + Point{margin, margin, margin}};
+  box = box.widened(margin);
 }
 
 Located Locator::locate(std::span<const Point> points, Reach reach) const {

@@ -20,8 +20,6 @@ constexpr double across = 0.6;
 /// A point this close to a wall, as a share of the diameter, lies on it.
 constexpr double touching = 1e-9;
 
-Point unit(const Point& v) { return (1 / norm(v)) * v; }
-
 Point nearest_on_segment(const Point& x, const Point& a, const Point& b) {
   return a + std::clamp(inner(x - a, b - a) / inner(b - a, b - a), 0.0, 1.0) * (b - a);
 }
@@ -45,7 +43,7 @@ Point nearest_on_triangle(const Point& x, const std::array<Point, 3>& corners) {
 
 /// A unit vector across `axis`, in the plane of x and y where that is possible.
 Point any_across(const Point& axis) {
-  return unit(cross(axis, std::abs(axis[2]) < 0.9 ? Point{0, 0, 1} : Point{1, 0, 0}));
+  return normalised(cross(axis, std::abs(axis[2]) < 0.9 ? Point{0, 0, 1} : Point{1, 0, 0}));
 }
 
 }  // namespace
@@ -84,7 +82,7 @@ void Walls::add_facet(const Space& space, int cell, int facet, bool is_fixed,
                          : dim_ == 2 ? cross(side, {0, 0, 1})
                                      : cross(side, piece.corners[2] - piece.corners[0]);
     const Point inward = map(middle).jacobian * (reference.centre() - middle);
-    piece.normal = -std::copysign(1.0, inner(normal, inward)) * unit(normal);
+    piece.normal = -std::copysign(1.0, inner(normal, inward)) * normalised(normal);
     pieces.push_back(piece);
   };
   for (int i = 0; i < parts; ++i) {
@@ -190,13 +188,13 @@ LocalBox Walls::box_at(const Point& x, double reach) const {
   // outside the flat pieces of a curved wall counts as lying on it.
   const Point way = nearest.nearest - x;
   const bool is_inside = inner(way, nearest.piece->normal) > touching * diameter_;
-  const Point first = is_inside ? unit(way) : nearest.piece->normal;
+  const Point first = is_inside ? normalised(way) : nearest.piece->normal;
   Point second = any_across(first);
   if (dim_ == 3) {
     Search side{x, first, -across, across, reach * reach};
     search(0, side);
     if (side.piece != nullptr)
-      second = unit(side.piece->normal - inner(side.piece->normal, first) * first);
+      second = normalised(side.piece->normal - inner(side.piece->normal, first) * first);
   }
   box.axes.columns = {first, second, cross(first, second)};
   for (int axis = 0; axis < dim_; ++axis) {

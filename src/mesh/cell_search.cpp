@@ -36,8 +36,7 @@ std::vector<Point> clipped(const std::vector<Point>& outline, const Point& norma
 CellTree::CellTree(const Mesh& mesh) : mesh_(mesh) { build(0, 0, mesh.cell_count()); }
 
 Box CellTree::cell_box(int cell) const {
-  Box box;
-  for (const Point& node : mesh_.cell_nodes(cell)) box.include(node);
+  const Box box = bounding_box(mesh_.cell_nodes(cell));
   if (!mesh_.is_curved(cell)) return box;
   const Point margin = box_allowance * box.extent();
   return {box.lower - margin, box.upper + margin};

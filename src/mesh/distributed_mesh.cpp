@@ -64,7 +64,7 @@ DistributedMesh::DistributedMesh(const Comm& space, Part part)
 }
 
 void DistributedMesh::take_measures() {
-  for (const Point& node : local_.nodes) bounds_.include(node);
+  bounds_ = bounding_box(local_.nodes);
   for (int k = 0; k < 3; ++k) {
     bounds_.lower[k] = comm().min(bounds_.lower[k]);
     bounds_.upper[k] = comm().max(bounds_.upper[k]);

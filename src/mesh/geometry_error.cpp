@@ -56,18 +56,16 @@ std::array<Point, 3> corners_of(const ElementList& sides, int i) {
   return {nodes.front(), nodes[sides.order(i)], nodes.back()};
 }
 
-Point unit(const Point& v) { return (1 / norm(v)) * v; }
-
 bool is_curved(const SampledSide& side) {
   constexpr double rounding = 1e-7;  // in radians
   return std::ranges::any_of(side.areas, [&](const Point& area) {
-    return norm(unit(area) - unit(side.areas[0])) > rounding;
+    return norm(normalised(area) - normalised(side.areas[0])) > rounding;
   });
 }
 
 /// The turn of the normal over the distance, between the side's first and last points.
 double curvature_of(const SampledSide& side) {
-  return norm(unit(side.areas.front()) - unit(side.areas.back())) /
+  return norm(normalised(side.areas.front()) - normalised(side.areas.back())) /
          norm(side.positions.front() - side.positions.back());
 }
 

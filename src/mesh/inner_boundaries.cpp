@@ -12,8 +12,7 @@ bool is_in_domain(const Mesh& mesh, const CellTree& tree, const Point& x) {
   CellProbe probe(mesh);
   // Rounding may put a point of the boundary just outside every cell's box.
   const double rounding = 1e-9 * (norm(x) + mesh.cell_size(0));
-  const Point reach{rounding, rounding, rounding};
-  return tree.any_near({x - reach, x + reach}, [&](int cell) {
+  return tree.any_near(Box{x, x}.widened(rounding), [&](int cell) {
     probe.select(cell);
     return probe.contains(x, margin);
   });

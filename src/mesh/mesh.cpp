@@ -20,8 +20,7 @@ int lattice_position(const ReferenceCell& cell, int order, int vertex) {
 }
 
 bool is_straight(const Mesh& mesh, std::span<const Point> lattice, std::span<const Point> corners) {
-  Box box;
-  for (const Point& corner : corners) box.include(corner);
+  const Box box = bounding_box(corners);
   // The digits that a file may have lost, and the rounding of coordinates far from the origin.
   const double tolerance = 1e-9 * box.diameter() + 1e-15 * norm(box.upper);
   const Lagrange& linear = Lagrange::equispaced(mesh.shape, 1);
@@ -138,8 +137,7 @@ Mesh Mesh::empty_copy() const {
 }
 
 Mesh sorted_in_space(const Mesh& mesh) {
-  Box bounds;
-  for (const Point& node : mesh.nodes) bounds.include(node);
+  const Box bounds = bounding_box(mesh.nodes);
   // Centres are snapped to a fine grid, so that rounding, and hence units, cannot break ties. Its
   // odd spacing keeps round coordinates away from the points where the snapping jumps.
   const double spacing = 1.234567e-9 * bounds.diameter() * mesh.reference().vertex_count();

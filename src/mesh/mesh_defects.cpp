@@ -62,8 +62,7 @@ struct FacetPoints {
     for (const Point& along : gauss_rule(reference.facet_cell(), samples_per_axis).points)
       samples.push_back(origin + frame * along);
     frame.columns[reference.dim - 1] = centre - reference.centre();
-    normal = frame.dual().columns[reference.dim - 1];
-    normal = (1 / norm(normal)) * normal;
+    normal = normalised(frame.dual().columns[reference.dim - 1]);
   }
 
   std::vector<Point> outline;  ///< its corners in order, less the rim
@@ -76,9 +75,7 @@ struct FacetPoints {
 class ContactSearch {
  public:
   explicit ContactSearch(const Mesh& mesh) : mesh_(mesh), tree_(mesh), map_(mesh), other_(mesh) {
-    Box bounds;
-    for (const Point& node : mesh.nodes) bounds.include(node);
-    gap_ = contact_gap * bounds.diameter();
+    gap_ = contact_gap * bounding_box(mesh.nodes).diameter();
     for (const Entity& facet : mesh.reference().facets)
       facets_.emplace_back(mesh.reference(), facet);
   }

@@ -26,6 +26,7 @@ inline double inner(const Point& a, const Point& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 inline double norm(const Point& a) { return std::sqrt(inner(a, a)); }
+inline Point normalised(const Point& a) { return (1 / norm(a)) * a; }
 inline Point cross(const Point& a, const Point& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }
@@ -72,6 +73,9 @@ struct Box {
       upper[k] = std::max(upper[k], x[k]);
     }
   }
+  Box widened(double margin) const {
+    return {lower - Point{margin, margin, margin}, upper + Point{margin, margin, margin}};
+  }
   Point extent() const { return upper - lower; }
   double diameter() const { return norm(extent()); }
   double squared_distance(const Point& x) const {
@@ -83,5 +87,11 @@ struct Box {
     return sum;
   }
 };
+
+inline Box bounding_box(std::span<const Point> points) {
+  Box box;
+  for (const Point& x : points) box.include(x);
+  return box;
+}
 
 }  // namespace eigenbayes::detail

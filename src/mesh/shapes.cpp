@@ -258,8 +258,7 @@ double polygon_area(const std::vector<Point>& vertices, const std::string& sourc
 Mesh polygon_mesh(const std::vector<Point>& vertices, double size, const std::string& source) {
   // Gmsh has absolute tolerances, so it gets the polygon at unit size, rounded so that the user's
   // units cannot change the triangulation.
-  Box bounds;
-  for (const Point& vertex : vertices) bounds.include(vertex);
+  const Box bounds = bounding_box(vertices);
   const double unit = bounds.diameter();
   const std::size_t count = vertices.size();
   std::string drawing;
