@@ -55,20 +55,14 @@ const std::vector<MappedPoint>& TabulatedMap::map(int cell) {
   select(cell);
   const Tabulation& table =
       std::ssize(nodes_) == straight_.size() ? straight_table_ : curved_table_;
-  const auto combine = [&](std::span<const double> weights) {
-    Point sum{};
-    for (std::size_t n = 1; n < nodes_.size(); ++n)
-      sum = sum + weights[n] * (nodes_[n] - nodes_[0]);
-    return sum;
-  };
   for (int q = 0; q < std::ssize(points_); ++q) {
     if (affine_) {
       mapped_[q] = {nodes_[0] + affine_jacobian_ * points_[q], affine_jacobian_};
       continue;
     }
-    mapped_[q].x = nodes_[0] + combine(table.values.row(q));
+    mapped_[q].x = nodes_[0] + sum_from_first_node(nodes_, table.values.row(q));
     for (int k = 0; k < straight_.cell().dim; ++k) {
-      mapped_[q].jacobian.columns[k] = combine(table.derivatives[k].row(q));
+      mapped_[q].jacobian.columns[k] = sum_from_first_node(nodes_, table.derivatives[k].row(q));
     }
   }
   return mapped_;

@@ -32,16 +32,13 @@ class SideSampler {
       table = Lagrange::equispaced(cell.shape, sides.order(i)).tabulate(rule.points);
     }
     const std::span<const Point> nodes = sides.nodes(i);
-    const auto combine = [&](std::span<const double> weights) {
-      Point sum{};
-      for (std::size_t n = 1; n < nodes.size(); ++n) sum = sum + weights[n] * (nodes[n] - nodes[0]);
-      return sum;
-    };
     SampledSide side;
     for (int q = 0; q < rule.size(); ++q) {
-      const Point across = cell.dim == 1 ? Point{0, 0, 1} : combine(table.derivatives[1].row(q));
-      side.positions.push_back(combine(table.values.row(q)));
-      side.areas.push_back(rule.weights[q] * cross(combine(table.derivatives[0].row(q)), across));
+      const Point across =
+          cell.dim == 1 ? Point{0, 0, 1} : sum_from_first_node(nodes, table.derivatives[1].row(q));
+      side.positions.push_back(sum_from_first_node(nodes, table.values.row(q)));
+      side.areas.push_back(rule.weights[q] *
+                           cross(sum_from_first_node(nodes, table.derivatives[0].row(q)), across));
     }
     return side;
   }

@@ -50,4 +50,12 @@ class Lagrange {
   Matrix change_of_basis_;
 };
 
+/// The sum of weights[n] (nodes[n] - nodes[0]). For a row of a Tabulation that is a position
+/// relative to the first node, or a tangent. Far from the origin it keeps its digits.
+inline Point sum_from_first_node(std::span<const Point> nodes, std::span<const double> weights) {
+  Point sum{};
+  for (std::size_t n = 1; n < nodes.size(); ++n) sum = sum + weights[n] * (nodes[n] - nodes[0]);
+  return sum;
+}
+
 }  // namespace eigenbayes::detail
