@@ -34,13 +34,11 @@ void for_each_edge(std::span<const int> vertices, const Visit& visit) {
 class Cutter {
  public:
   Cutter(const Mesh& mesh, const std::vector<bool>& marked)
-      : mesh_(mesh), marked_(marked), map_(mesh), positions_(mesh.vertex_count()) {
-    for (int cell = 0; cell < mesh.cell_count(); ++cell) {
-      pieces.push_back(whole_simplex(mesh, cell));
-      for (int v = 0; v <= mesh.dim(); ++v)
-        positions_[mesh.cell_vertices(cell)[v]] = mesh.corner(cell, v);
-    }
-  }
+      : pieces(whole_simplices(mesh)),
+        mesh_(mesh),
+        marked_(marked),
+        map_(mesh),
+        positions_(vertex_positions(mesh)) {}
 
   /// Returns whether each vertex lies on the interface.
   std::vector<bool> cut_along(const LevelSet& level) {

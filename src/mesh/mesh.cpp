@@ -160,6 +160,15 @@ Mesh sorted_in_space(const Mesh& mesh) {
   return sorted;
 }
 
+std::vector<Point> vertex_positions(const Mesh& mesh) {
+  std::vector<Point> positions(mesh.vertex_count());
+  for (int cell = 0; cell < mesh.cell_count(); ++cell) {
+    for (int v = 0; v < mesh.reference().vertex_count(); ++v)
+      positions[mesh.cell_vertices(cell)[v]] = mesh.corner(cell, v);
+  }
+  return positions;
+}
+
 void broadcast(const Comm& comm, Mesh& mesh) {
   const auto share = [&](auto&... members) { (comm.broadcast(members), ...); };
   share(mesh.shape, mesh.order, mesh.geometry_error, mesh.vertices, mesh.region, mesh.facet_labels,

@@ -81,6 +81,10 @@ struct Mesh {
 /// space. Ranks, caches and the point locator all rely on it.
 Mesh sorted_in_space(const Mesh& mesh);
 
+/// Where each vertex lies, by its number.
+std::vector<Point> vertex_positions(const Mesh& mesh);
+
+/// From the root. Collective.
 void broadcast(const Comm& comm, Mesh& mesh);
 
 }  // namespace eigenbayes::detail

@@ -1,6 +1,7 @@
 #include "mesh/mesh_builder.hpp"
 
 #include "core/error.hpp"
+#include "core/sorted.hpp"
 #include "mesh/cell_map.hpp"
 #include "mesh/mesh_defects.hpp"
 #include "mesh/refinement.hpp"
@@ -46,9 +47,7 @@ class Labeller {
       const std::vector<int>& more = list.tags(listing->second);
       all.insert(all.end(), more.begin(), more.end());
     }
-    std::sort(all.begin(), all.end());
-    all.erase(std::unique(all.begin(), all.end()), all.end());
-    return all;
+    return sorted_distinct(std::move(all));
   }
 
   int label(int element) {

@@ -14,8 +14,12 @@ Piece piece_of(const Mesh& mesh, int cell, std::span<const int> corners) {
   return piece;
 }
 
-Piece whole_simplex(const Mesh& mesh, int cell) {
-  return piece_of(mesh, cell, mesh.reference().entities.back().vertices);
+std::vector<Piece> whole_simplices(const Mesh& mesh) {
+  std::vector<Piece> pieces;
+  pieces.reserve(mesh.cell_count());
+  for (int cell = 0; cell < mesh.cell_count(); ++cell)
+    pieces.push_back(piece_of(mesh, cell, mesh.reference().entities.back().vertices));
+  return pieces;
 }
 
 Piece split_piece(Piece& piece, int a, int b, double fraction, int vertex) {

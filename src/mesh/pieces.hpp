@@ -15,7 +15,8 @@ struct Piece {
 
 /// The simplex on these of a cell's corners.
 Piece piece_of(const Mesh& mesh, int cell, std::span<const int> corners);
-Piece whole_simplex(const Mesh& mesh, int cell);
+/// Each cell of a mesh of simplices as one piece.
+std::vector<Piece> whole_simplices(const Mesh& mesh);
 
 /// Puts a new vertex at this fraction of the way from vertex a to b. Turns `piece` into the part at
 /// b, and returns the part at a.

@@ -29,13 +29,8 @@ std::vector<std::vector<int>> pulling_triangulation(const Mesh& mesh, int cell,
 
 class Bisector {
  public:
-  explicit Bisector(const Mesh& mesh) : map_(mesh), positions_(mesh.vertex_count()) {
+  explicit Bisector(const Mesh& mesh) : map_(mesh), positions_(vertex_positions(mesh)) {
     first_midpoint_ = static_cast<int>(positions_.size());
-    for (int cell = 0; cell < mesh.cell_count(); ++cell) {
-      for (int v = 0; v <= mesh.dim(); ++v) {
-        positions_[mesh.cell_vertices(cell)[v]] = mesh.corner(cell, v);
-      }
-    }
     unit_ = mesh.cell_size(0);
     for (const Entity& entity : mesh.reference().entities) {
       if (entity.dim == 1) edges_.push_back(entity);
@@ -86,11 +81,8 @@ class Bisector {
 }  // namespace
 
 Mesh bisect(const Mesh& mesh, const std::vector<int>& times) {
-  std::vector<Piece> pieces;
-  for (int cell = 0; cell < mesh.cell_count(); ++cell) {
-    pieces.push_back(whole_simplex(mesh, cell));
-    pieces.back().bisections_left = times[cell];
-  }
+  std::vector<Piece> pieces = whole_simplices(mesh);
+  for (Piece& piece : pieces) piece.bisections_left = times[piece.parent];
   Bisector bisector(mesh);
   for (std::size_t before = 0; before != pieces.size();) {
     before = pieces.size();
@@ -131,11 +123,6 @@ Mesh split_into_simplices(const Mesh& mesh, std::vector<int>* parents) {
   return split;
 }
 
-void append_cells(const Mesh& from, Mesh& to) {
-  std::vector<Piece> pieces;
-  pieces.reserve(from.cell_count());
-  for (int cell = 0; cell < from.cell_count(); ++cell) pieces.push_back(whole_simplex(from, cell));
-  add_pieces(from, pieces, to);
-}
+void append_cells(const Mesh& from, Mesh& to) { add_pieces(from, whole_simplices(from), to); }
 
 }  // namespace eigenbayes::detail
