@@ -17,16 +17,21 @@ std::string BoundaryOptions::key(bool values) const {
   return text;
 }
 
+std::vector<int> BoundaryOptions::condition_of_labels(const Mesh& mesh) const {
+  std::vector<std::string> names;
+  names.reserve(conditions.size());
+  for (const BoundaryCondition& condition : conditions) names.push_back(condition.part);
+  return match_groups(names, mesh.boundaries, origin, "boundary");
+}
+
 Boundary::Boundary(const Space& space, const BoundaryOptions& options) : space_(space) {
   const Mesh& mesh = space.mesh().local();
-  std::vector<std::string> names;
   for (const BoundaryCondition& condition : options.conditions) {
-    names.push_back(condition.part);
     parts_.push_back({condition.kind, bind(condition.value, mesh),
                       bind(condition.transfer, mesh, Sign::non_negative)});
     homogeneous_ = homogeneous_ && condition.value.is_zero();
   }
-  const std::vector<int> part_of = match_groups(names, mesh.boundaries, options.origin, "boundary");
+  const std::vector<int> part_of = options.condition_of_labels(mesh);
   for (int cell = 0; cell < mesh.cell_count(); ++cell) {
     for (int f = 0; f < mesh.reference().facet_count(); ++f) {
       const int label = mesh.cell_facets(cell)[f];

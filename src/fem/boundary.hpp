@@ -24,6 +24,8 @@ struct BoundaryOptions {
 
   /// Equal only for conditions that give the same matrices, and with `values` the same loads too.
   std::string key(bool values) const;
+  /// For each of the mesh's boundary labels, the condition that covers it, by match_groups().
+  std::vector<int> condition_of_labels(const Mesh& mesh) const;
 };
 
 /// Boundary conditions on one space. Members that return vectors are collective.

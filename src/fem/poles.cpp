@@ -193,11 +193,7 @@ void require_integrable(const DistributedMesh& mesh, const Coefficient& field,
                         const BoundaryOptions& boundary, int part) {
   if (!may_have_poles(field)) return;
   const Mesh& local = mesh.local();
-  std::vector<std::string> names;
-  names.reserve(boundary.conditions.size());
-  for (const BoundaryCondition& condition : boundary.conditions) names.push_back(condition.part);
-  const std::vector<int> part_of =
-      match_groups(names, local.boundaries, boundary.origin, "boundary");
+  const std::vector<int> part_of = boundary.condition_of_labels(local);
   mesh.comm().together([&] {
     PoleSearch search(local, field);
     for (int cell = 0; cell < local.cell_count(); ++cell) {
