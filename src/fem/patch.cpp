@@ -1,7 +1,5 @@
 #include "fem/patch.hpp"
 
-#include <map>
-
 #include "core/error.hpp"
 
 namespace eigenbayes::detail {
@@ -26,9 +24,8 @@ double stretch(const Patch& patch, const Frame& jacobian) {
 }  // namespace
 
 Patch Patch::of(const ReferenceCell& cell, int facet) {
-  const Patch whole{&cell, {}, {}};
   if (facet == whole_cell) {
-    Patch patch = whole;
+    Patch patch{&cell, {}, {}};
     for (int k = 0; k < cell.dim; ++k) patch.axes[k][k] = 1;
     return patch;
   }
@@ -213,13 +210,6 @@ Enclosure PatchProbe::enclose(const Patch& patch, Sides sides) {
         field_.origin, format_point(hull_.centre, mesh_.dim()));
   }
   return field_.enclose({hull_, std::span(corners).first(count)});
-}
-
-const Quadrature& cached_gauss_rule(const ReferenceCell& shape, int per_axis) {
-  static std::map<std::pair<Shape, int>, Quadrature> cache;
-  const auto [entry, is_new] = cache.try_emplace({shape.shape, per_axis});
-  if (is_new) entry->second = gauss_rule(shape, per_axis);
-  return entry->second;
 }
 
 }  // namespace eigenbayes::detail

@@ -89,7 +89,4 @@ class PatchProbe {
   std::int64_t work_ = 0;  ///< on this cell, in values of the field
 };
 
-/// gauss_rule(), computed once.
-const Quadrature& cached_gauss_rule(const ReferenceCell& shape, int per_axis);
-
 }  // namespace eigenbayes::detail

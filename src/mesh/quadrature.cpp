@@ -1,5 +1,7 @@
 #include "mesh/quadrature.hpp"
 
+#include <map>
+
 #include "linalg/dense.hpp"
 
 namespace eigenbayes::detail {
@@ -49,6 +51,13 @@ Quadrature gauss_rule(const ReferenceCell& cell, int per_axis) {
     rule = std::move(extruded);
   }
   return rule;
+}
+
+const Quadrature& cached_gauss_rule(const ReferenceCell& cell, int per_axis) {
+  static std::map<std::pair<Shape, int>, Quadrature> cache;
+  const auto [entry, is_new] = cache.try_emplace({cell.shape, per_axis});
+  if (is_new) entry->second = gauss_rule(cell, per_axis);
+  return entry->second;
 }
 
 Vector lobatto_points(int degree) {

@@ -14,6 +14,8 @@ struct Quadrature {
 /// A Gauss rule with `per_axis` points in each direction, collapsed on simplices. It is exact up
 /// to degree 2 per_axis - 1.
 Quadrature gauss_rule(const ReferenceCell& cell, int per_axis);
+/// The same, computed once.
+const Quadrature& cached_gauss_rule(const ReferenceCell& cell, int per_axis);
 
 /// The degree + 1 Gauss-Lobatto points of [0, 1].
 Vector lobatto_points(int degree);
