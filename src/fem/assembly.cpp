@@ -7,6 +7,7 @@
 namespace eigenbayes::detail {
 
 Quadrature assembly_rule(const Space& space) {
+  // A curved cell's integrands are no polynomials, and low degrees have few points for them.
   const bool needs_margin = space.mesh().has_curved_cells() && space.degree() <= 2;
   return gauss_rule(space.element().cell(), space.degree() + (needs_margin ? 2 : 1));
 }

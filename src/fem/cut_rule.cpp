@@ -18,7 +18,7 @@ constexpr double shortest_piece = 16;
 constexpr double narrow_bracket = 1e-6;
 /// A peak's piece that samples can see needs at most this many more halvings.
 constexpr int most_smooth_halvings = 4;
-/// They place a jump to 2^-14 of a patch.
+/// These bisections place a jump to 2^-14 of a patch.
 constexpr int jump_bisections = 14;
 
 /// The range of a function's rate along a chord of the hull. In a curved cell, a line turns from

@@ -23,14 +23,15 @@ struct CutRuleOptions {
 /// A rule on the shape of a patch that turned_across() gave.
 Quadrature cut_rule(PatchProbe& probe, const Patch& patch, const CutRuleOptions& options);
 
-/// The same for one jump of a field that can only be sampled.
+/// A rule on the shape of any patch, cut at one jump of a field that can only be sampled.
 Quadrature rule_around_jump(PatchProbe& probe, const Patch& patch);
 
 /// Points that would lie on a side move this far inside, so that a jump or a pole along it is not
 /// taken for one within.
 constexpr double side_inset = 1e-8;
 
-/// Samples notice a pole from afar, and have to notice all that a field without bounds does.
+/// Whether no cut is made for a feature. Samples notice a pole from afar, and of a field without
+/// bounds they are all that is known.
 inline bool is_left_to_samples(const Feature& feature) {
   return feature.kind == Feature::Kind::unknown ||
          (feature.kind == Feature::Kind::singularity && std::isinf(feature.size));

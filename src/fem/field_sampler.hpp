@@ -4,9 +4,9 @@
 #include "fem/space.hpp"
 
 // Adaptive quadrature for users' fields, which may jump or peak inside a cell, however narrowly.
-// Enclosures show where they can. A cell is split along plane fronts, crossed by cut lines where
-// its features lie side by side, and otherwise bisected. Decisions involve one patch and sums over
-// the whole domain, so they do not depend on the partition.
+// Enclosures show where that may happen. A cell is split along plane fronts, crossed by cut lines
+// where its features lie side by side, and otherwise bisected. Decisions involve one patch and sums
+// over the whole domain, so they do not depend on the partition.
 namespace eigenbayes::detail {
 
 /// A cell, or one of its facets.

@@ -6,7 +6,8 @@
 namespace eigenbayes::detail {
 namespace {
 
-// Between simplices the cuts are ragged, and in a solid METIS finds smaller ones.
+/// An order of elimination that follows the bisection of the cells, for quadrilaterals only.
+/// Between simplices the cuts are ragged, and in a solid METIS finds smaller ones.
 std::vector<int> dissection_of(const Space& space) {
   if (space.element().cell().shape != Shape::quadrilateral) return {};
   const int cells = space.mesh().local().cell_count();

@@ -17,7 +17,8 @@ constexpr std::size_t starts = 3;
 /// edge of the weight, where the error is of the first order in the step.
 constexpr int halvings = 4;
 constexpr int halvings_at_an_edge = 12;
-/// Along that edge the error is of the second order again.
+/// It slides along that edge only at this many of its step sizes, since the error in that direction
+/// is of the second order again.
 constexpr int sliding_levels = 7;
 constexpr double rounding = 1e-12;
 

@@ -23,7 +23,7 @@ PeakSearch search_sites(const Comm& comm, std::span<const Site> sites, const Coe
 /// since a peak lies between them, or on the edge of the weight. `space` must outlive it.
 PeakSearch search_space(const Space& space, const Coefficient& weight, double sign);
 
-/// The second for a continuous field, and otherwise the first at the sites of its FieldRule.
+/// search_space() for a continuous field, and otherwise search_sites() at those of its FieldRule.
 PeakSearch search_body(const Space& space, bool is_continuous, const Coefficient& weight,
                        double sign);
 

@@ -95,6 +95,8 @@ const Pattern& Space::pattern() const {
     for (const int node : cell_nodes(cell)) cells_at.columns[next[node]++] = cell;
   }
 
+  // Each walk has a stamp of its own, so these marks are never cleared: counting takes those from 0
+  // up, and filling those from -2 down.
   std::vector<int> seen_by(size(), -1);
   const auto for_each_neighbour = [&](int row, int stamp, const auto& visit) {
     for (const int cell : cells_at.row(row)) {

@@ -39,7 +39,8 @@ class Walls {
     int first = 0;
     int count = 0;
   };
-  /// Looks among the pieces whose normal's product with `direction` lies in a range.
+  /// Looks among the pieces whose normal's product with `direction` lies from `least` to `most`.
+  /// That product is a cosine, so a limit of 2 or -2 is none.
   struct Search {
     Point x;
     Point direction;

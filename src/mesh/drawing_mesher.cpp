@@ -65,7 +65,6 @@ GmshProgram::Output DrawingMesher::run(const Recipe& recipe, const std::string& 
   return gmsh_.run(script + commands, job, flags);
 }
 
-/// `dim` is 0 until a first mesh has shown it.
 DrawingMesher::Meshed DrawingMesher::follow(Recipe recipe, int dim) const {
   // Bending a cell onto the boundary can fold it, above all in thin curved walls.
   for (;; ++recipe.attempt) {

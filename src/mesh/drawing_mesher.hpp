@@ -45,9 +45,11 @@ class DrawingMesher {
   Meshed with_accurate_geometry(Meshed meshed) const;
 
  private:
+  /// The widest angle that one cell may span on a curve, in radians.
   double arc(const Recipe& recipe) const;
   GmshProgram::Output run(const Recipe& recipe, const std::string& commands,
                           GmshProgram::Job job) const;
+  /// Makes further attempts while cells come out invalid. `dim` is 0 until a mesh has shown it.
   Meshed follow(Recipe recipe, int dim) const;
   /// False if no side could be measured.
   bool measure_geometry(Meshed& meshed) const;

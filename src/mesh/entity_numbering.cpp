@@ -7,10 +7,10 @@
 namespace eigenbayes::detail {
 namespace {
 
-/// The same on one rank alone.
+/// The entities of one rank's cells, numbered by their first appearance there.
 class LocalEntities {
  public:
-  /// With `is_whole`, the vertices' numbers have few gaps.
+  /// A part's vertices are renumbered without gaps, since an EntityTable grows with the numbers.
   LocalEntities(const Mesh& mesh, bool is_whole) {
     if (!is_whole) vertices_ = sorted_distinct(mesh.vertices);
     const ReferenceCell& reference = mesh.reference();

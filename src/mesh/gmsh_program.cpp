@@ -108,7 +108,8 @@ ProgramResult GmshProgram::start(std::vector<std::string> arguments) const {
   return *result;
 }
 
-// Whether `gmsh` is a launcher is decided without the drawing, which so cannot loosen its sandbox.
+// Whether `gmsh` is a launcher is decided without the drawing, so that no drawing can loosen the
+// sandbox.
 ProgramResult GmshProgram::call(const std::vector<std::string>& arguments) {
   ProgramResult result = start(arguments);
   if (trusted_ || result.status == 0 || has(result.output, "Info    : ")) return result;

@@ -37,8 +37,10 @@ class GmshProgram {
 
  private:
   void stage(bool default_algorithms);
+  /// Whether this Gmsh reads files of the extension as data, and not as a script.
   bool is_known(const std::string& extension);
   ProgramResult start(std::vector<std::string> arguments) const;
+  /// start(), and once more in a looser sandbox if `gmsh` turns out to be a launcher.
   ProgramResult call(const std::vector<std::string>& arguments);
 
   ScratchFolder scripts_;
@@ -47,7 +49,9 @@ class GmshProgram {
   std::string source_;
   bool trusted_;
   bool is_launcher_ = false;  ///< whether `gmsh` must start other processes to start at all
-  bool untangles_ = false;    ///< which Gmsh does in the order of its nodes' addresses
+  /// Whether this run untangles curved cells. Gmsh does that in the order of its nodes' addresses,
+  /// which must then be repeatable.
+  bool untangles_ = false;
   bool has_default_algorithms_ = false;
   std::optional<StagedDrawing> staged_;
 };

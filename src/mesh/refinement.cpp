@@ -67,7 +67,9 @@ class Bisector {
   /// A strict order of the edges, on which neighbours agree and which rounding does not upset.
   std::pair<double, EntityTable::Key> edge_priority(const Piece& piece, const Entity& edge) const {
     const EntityTable::Key key = EntityTable::key(piece.vertices, edge);
-    return {std::round(1e6 * std::log(norm(positions_[key[0]] - positions_[key[1]]) / unit_)), key};
+    constexpr double resolution = 1e6;  // lengths that agree to six digits count as equal
+    const double length = norm(positions_[key[0]] - positions_[key[1]]) / unit_;
+    return {std::round(resolution * std::log(length)), key};
   }
 
   CellMap map_;
