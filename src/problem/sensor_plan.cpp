@@ -106,7 +106,8 @@ std::shared_ptr<SensorPlan> plan_sensors(const PlacementOptions& options,
     plan->schedules[data.sensor[row]].sigma.push_back(data.sigma[row]);
   }
   for (int k = 0; k < options.sensors; ++k) {
-    append_readings({1.0 * k, 0, infinity}, plan->schedule, plan->existing + k, 0, data);
+    append_readings({1.0 * k, 0, infinity}, plan->schedule, plan->existing + k, PointList::no_line,
+                    data);
     if (!plan->names.empty()) data.sensor_names.emplace_back("a new sensor");
   }
   return plan;
