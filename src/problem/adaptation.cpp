@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "linalg/dense.hpp"
 #include "mesh/refinement.hpp"
 
 namespace eigenbayes::detail {
@@ -77,6 +76,26 @@ Mesh refine(const Discretisation& present, const std::vector<int>& times) {
   return bisect(simplices, parents);
 }
 
+/// Only the root calls `times`, which says how often to bisect each cell. Collective.
+Candidate bisected(const Discretisation& present, const MeshPlan& plan,
+                   const std::function<std::vector<int>()>& times) {
+  Candidate next{.plan = plan};
+  present.grid.world.on_root([&] {
+    next.mesh = refine(present, times());
+    next.plan.shape = next.mesh.shape;
+    next.plan.cells = next.mesh.cell_count();
+  });
+  present.grid.world.broadcast(next.plan);
+  return next;
+}
+
+/// A box's grid made anew, with cells that are smaller by this factor. Collective.
+Candidate regridded(const Domain& domain, const MeshPlan& plan, double factor) {
+  const double size = std::pow(domain.weyl().measure / plan.cells, 1.0 / plan.dim());
+  const MeshPlan finer = domain.plan_with(plan.degree, size / factor);
+  return {domain.build(finer), finer};
+}
+
 /// For cells that are known to be too wide. A grid stays a grid if most of its cells are.
 Candidate shrink_cells(const Domain& domain, const Discretisation& present, const MeshPlan& plan,
                        const Vector& on_this_rank) {
@@ -91,25 +110,16 @@ Candidate shrink_cells(const Domain& domain, const Discretisation& present, cons
       factor = std::clamp(sorted.back(), least_regrid_factor, most_regrid_factor);
   });
   world.broadcast(factor);
-  Candidate next{.plan = plan};
-  if (factor > 0 && domain.is_box() && !ReferenceCell::of(plan.shape).is_simplex) {
-    next.plan = domain.plan_with(
-        plan.degree, std::pow(domain.weyl().measure / plan.cells, 1.0 / plan.dim()) / factor);
-    next.mesh = domain.build(next.plan);
-    return next;
-  }
-  world.on_root([&] {
+  if (factor > 0 && domain.is_box() && !ReferenceCell::of(plan.shape).is_simplex)
+    return regridded(domain, plan, factor);
+  return bisected(present, plan, [&] {
     std::vector<int> times;
     for (const double ratio : oversize)
       times.push_back(
           std::clamp(static_cast<int>(std::ceil(plan.dim() * std::log2(std::max(ratio, 0.5)))), 0,
                      plan.dim() > 1 ? plan.dim() : 4));
-    next.mesh = refine(present, times);
-    next.plan.shape = next.mesh.shape;
-    next.plan.cells = next.mesh.cell_count();
+    return times;
   });
-  world.broadcast(next.plan);
-  return next;
 }
 
 }  // namespace
@@ -126,7 +136,6 @@ std::optional<Candidate> improve(const Domain& domain, const Discretisation& pre
   bool concentrated = grid.world.is_root() && !shares.empty() && is_concentrated(shares);
   grid.world.broadcast(concentrated);
 
-  Candidate next{.plan = plan};
   const bool simplices = ReferenceCell::of(plan.shape).is_simplex;
   const bool can_regrid = domain.is_box() && domain.mesh_is_free() && !simplices;
   const bool near_miss = !concentrated && error.excess < near_miss_excess && !can_regrid;
@@ -138,6 +147,7 @@ std::optional<Candidate> improve(const Domain& domain, const Discretisation& pre
   const bool degree_pays =
       !concentrated || !domain.mesh_is_free() || plan.degree < (plan.dim() == 3 ? 3 : 4);
   if (domain.degree_is_free() && plan.degree < ceiling && degree_pays) {
+    Candidate next{.plan = plan};
     next.plan.degree = std::min(
         ceiling, plan.degree + (error.excess > two_degrees_excess && !concentrated ? 2 : 1));
     next.mesh = !domain.mesh_is_free() ? present.mesh.local()
@@ -149,21 +159,13 @@ std::optional<Candidate> improve(const Domain& domain, const Discretisation& pre
   if (can_regrid && !concentrated) {
     const double factor = std::clamp(std::pow(regrid_margin * error.excess, 0.5 / plan.degree),
                                      least_regrid_factor, most_regrid_factor);
-    next.plan = domain.plan_with(
-        plan.degree, std::pow(domain.weyl().measure / plan.cells, 1.0 / plan.dim()) / factor);
-    next.mesh = domain.build(next.plan);
-    return next;
+    return regridded(domain, plan, factor);
   }
-  grid.world.on_root([&] {
-    next.mesh =
-        refine(present, bisections(shares, error.excess, concentrated, plan.dim(), plan.degree));
-    next.plan.shape = next.mesh.shape;
-    next.plan.cells = next.mesh.cell_count();
-    if (!simplices && domain.degree_is_free()) {
-      next.plan.degree = std::min(plan.degree, domain.preferred_degree(next.plan.shape));
-    }
+  Candidate next = bisected(present, plan, [&] {
+    return bisections(shares, error.excess, concentrated, plan.dim(), plan.degree);
   });
-  grid.world.broadcast(next.plan);
+  if (!simplices && domain.degree_is_free())
+    next.plan.degree = std::min(plan.degree, domain.preferred_degree(next.plan.shape));
   return next;
 }
 
