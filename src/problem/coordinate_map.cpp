@@ -41,9 +41,7 @@ class AffineReadings final : public AffineMap {
 
  private:
   static Vector at_zero(CoordinateMap& map, const Partition& rows) {
-    Vector mine(map.outputs());
-    map.evaluate(as_column(Vector(map.inputs())), as_writable_column(mine));
-    return rows.gather(mine);
+    return rows.gather(evaluate_at(map, Vector(map.inputs())));
   }
 
   std::shared_ptr<CoordinateMap> map_;
@@ -68,6 +66,13 @@ bool CoordinateMap::set_numbers(std::span<const double> values) {
   if (coordinates_.numbers().maps_take_scale())
     prior_factor_ = coordinates_.numbers().prior_factor(values);
   return map_->set_numbers(values.first(coordinates_.numbers().of_equation));
+}
+
+Vector CoordinateMap::readings_at(std::span<const double> z) {
+  Vector readings(outputs(), NAN);
+  if (set_numbers(coordinates_.values(z)))
+    evaluate(as_column(z.first(inputs())), as_writable_column(readings));
+  return readings;
 }
 
 void CoordinateMap::scale(View z) const {
@@ -117,10 +122,7 @@ Quantity readings_quantity(const std::shared_ptr<CoordinateMap>& map, const Part
   const Coordinates& coordinates = map->coordinates();
   Quantity result =
       Quantity::whole(rows.total, [map, rows](std::span<const double> z, std::span<double> values) {
-        Vector mine(map->outputs(), NAN);
-        if (map->set_numbers(map->coordinates().values(z)))
-          map->evaluate(as_column(z.first(map->inputs())), as_writable_column(mine));
-        rows.gather(mine, values);
+        rows.gather(map->readings_at(z), values);
       });
   result.remainder = coordinates.scaled(map->initial(), remainder);
   if (!map->is_affine()) return result;

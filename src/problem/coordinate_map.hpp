@@ -20,6 +20,8 @@ class CoordinateMap final : public NumberedMap {
   int initial() const { return initial_; }
   /// Whether it is affine once the numbers are given.
   bool is_affine() const { return is_affine_; }
+  /// This rank's readings for a whole z, whose numbers it sets. They are NaN if it has no solution.
+  Vector readings_at(std::span<const double> z);
 
   int inputs() const override { return coordinates_.of_unknowns(); }
   int outputs() const override { return map_->outputs(); }

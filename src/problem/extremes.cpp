@@ -184,12 +184,10 @@ ExtremeOutput::Correction Extremes::mesh_correction(double time,
     const Level& level = model.discretisation.level;
     const std::vector<Site> sites = locate_nearest(level.mesh(), place);
     const auto state_on = [&](const Level& on) {
-      const auto map = std::make_shared<CoordinateMap>(
-          model, coordinates, model.bind(on, Readout::at_points(sites, Vector(sites.size(), time))),
-          Use::few);
-      Vector value(sites.size(), NAN);
-      if (map->set_numbers(coordinates.values(z)))
-        map->evaluate(as_column(z.first(map->inputs())), as_writable_column(value));
+      CoordinateMap map(model, coordinates,
+                        model.bind(on, Readout::at_points(sites, Vector(sites.size(), time))),
+                        Use::few);
+      const Vector value = map.readings_at(z);
       return level.space.comm().sum(value.empty() ? 0 : value[0]);
     };
     const std::unique_ptr<Level> finer = level.finer();

@@ -45,6 +45,12 @@ ReadPoints points_read(const Measurements& data, const UnknownRole& role) {
   return read;
 }
 
+Vector evaluate_at(ForwardMap& map, std::span<const double> inputs) {
+  Vector readings(map.outputs());
+  map.evaluate(as_column(inputs), as_writable_column(readings));
+  return readings;
+}
+
 ForwardModel::ForwardModel(const Physics& equation, const Discretisation& on,
                            const Measurements& readings, std::span<const Unknown> of,
                            Setting setting)
@@ -62,9 +68,7 @@ ForwardModel::ForwardModel(const Physics& equation, const Discretisation& on,
   if (truth) true_readings_ = predict_truth(*map_, *truth);
   signal_ = true_readings_;
   if (setting.draws_truth) {
-    signal_.resize(map_->outputs());
-    map_->evaluate(as_column(inputs_of(*map_, Use::few)(test_draw(0))),
-                   as_writable_column(signal_));
+    signal_ = evaluate_at(*map_, inputs_of(*map_, Use::few)(test_draw(0)));
   } else if (!truth) {
     signal_ = on.sensors.entries.select(data.values);
   }
@@ -112,9 +116,7 @@ Vector ForwardModel::central_readings(FieldMap& map) const {
     std::ranges::copy(values_at(discretisation.mesh, unknowns[k].centre(), map.sites(k)),
                       std::back_inserter(inputs));
   }
-  Vector readings(map.outputs());
-  map.evaluate(as_column(inputs), as_writable_column(readings));
-  return readings;
+  return evaluate_at(map, inputs);
 }
 
 Matrix ForwardModel::draws_at(int number, std::span<const Site> sites) const {

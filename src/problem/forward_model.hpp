@@ -15,7 +15,11 @@ struct ReadPoints {
   double least_variance = infinity;  ///< of the noise there, once repeated readings are averaged
 };
 ReadPoints points_read(const Measurements& data, const UnknownRole& role);
+/// Whether a row reads that unknown itself: an initial state at t = 0, or any in a direct reading.
 bool reads_itself(const Measurements& data, int row, const UnknownRole& role);
+
+/// This rank's readings of one column of inputs, at which it also linearises the map. Collective.
+Vector evaluate_at(ForwardMap& map, std::span<const double> inputs);
 
 /// A physics bound to the sensors on one discretisation, and stepped accurately enough for the
 /// data. All calls are collective.

@@ -97,8 +97,7 @@ class RangeFinder {
   /// readings must be to match the signal.
   Vector linearise(int number) {
     const Vector values = (*inputs_)(model_.test_draw(number));
-    Vector readings(map_.outputs());
-    map_.evaluate(as_column(values), as_writable_column(readings));
+    Vector readings = evaluate_at(map_, values);
     Vector slopes(values.size());
     inputs_->slopes(values, slopes);
     if (&map_ != &model_.map()) return slopes;

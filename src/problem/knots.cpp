@@ -184,8 +184,7 @@ void warn_of_sparse_knots(const ForwardModel& model, Log& log) {
 int needed_subdivision(const ForwardModel& model) {
   const InputMap inputs = model.inputs_of(model.map(), Use::few);
   const Vector centre = inputs(Vector(inputs.dimension()));
-  Vector readings(model.map().outputs());
-  model.map().evaluate(as_column(centre), as_writable_column(readings));
+  evaluate_at(model.map(), centre);
   Vector slopes(centre.size());
   inputs.slopes(centre, slopes);
   std::size_t choice = 0;

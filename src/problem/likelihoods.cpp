@@ -26,8 +26,7 @@ class ReducedLikelihood {
       linear_.emplace(composed(inputs));
       return;
     }
-    central_readings_.resize(map_.outputs());
-    map_.evaluate(as_column(centre_), as_writable_column(central_readings_));
+    central_readings_ = evaluate_at(map_, centre_);
     potential_.emplace(model.inputs_of(model.map(), Use::many), map_,
                        Noise(Vector(map_.outputs(), 1.0)), space());
   }

@@ -167,13 +167,9 @@ class Comparison {
     const std::array inputs{model_.inputs_of(coarse_, Use::few),
                             model_.inputs_of(*fine_, Use::few)};
     for (int draw = 0; draw < nonlinear_draws; ++draw) {
-      const auto solve = [&, z = model_.test_draw(draw)](FieldMap& map, const InputMap& from) {
-        Vector readings(map.outputs());
-        map.evaluate(as_column(from(z)), as_writable_column(readings));
-        return readings;
-      };
-      const Vector low = solve(coarse_, inputs[0]);
-      const Vector high = solve(*fine_, inputs[1]);
+      const Vector z = model_.test_draw(draw);
+      const Vector low = evaluate_at(coarse_, inputs[0](z));
+      const Vector high = evaluate_at(*fine_, inputs[1](z));
       if (std::isnan(norm_(low) + norm_(high))) continue;
       const double weight = std::fmin(norm_.variation(model_.signal()) / norm_.variation(low),
                                       most_nonlinear_scaling);

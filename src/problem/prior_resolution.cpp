@@ -223,8 +223,7 @@ double total_information(const ForwardModel& model, int unknown) {
   FieldMap& map = model.map();
   const InputMap inputs = model.inputs_of(map, Use::few);
   const Vector values = inputs(model.test_draw(0));
-  Vector readings(map.outputs());
-  map.evaluate(as_column(values), as_writable_column(readings));
+  evaluate_at(map, values);
   const Matrix gradients = random_gradients(model, inputs, values);
   const auto& sites = map.sites(unknown);
   const auto field = model.unknowns[unknown].latent_at(SiteList::integrated(sites), Use::few).map;
@@ -244,9 +243,7 @@ double add_unresolved_detail(const ForwardModel& model, int unknown, ErrorEstima
   FieldMap& map = model.map();
   const InputMap inputs = model.inputs_of(map, Use::few);
   const Vector values = inputs(Vector(inputs.dimension()));
-  Vector readings(map.outputs());
-  map.evaluate(as_column(values), as_writable_column(readings));
-  const double scale = model.scale_to_signal(std::move(readings), most_scaling);
+  const double scale = model.scale_to_signal(evaluate_at(map, values), most_scaling);
   const Matrix gradients = random_gradients(model, inputs, values);
 
   const int dim = space.mesh().dim();

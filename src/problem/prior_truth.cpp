@@ -193,10 +193,8 @@ Replicate PriorTruth::draw(int number) const {
     if (k == shown_) replicate.at_points = points_.gather(left);
   }
   const auto read = [&](FieldMap& map, const Vector& values) {
-    Vector readings(map.outputs());
     map.set_numbers(numbers);
-    map.evaluate(as_column(values), as_writable_column(readings));
-    return readings;
+    return evaluate_at(map, values);
   };
   if (states_) drawn.states = read(*states_, inputs[0]);
   replicate.values = sensors_.gather(read(*readings_, inputs[1]));
