@@ -1,7 +1,6 @@
 #include "problem/candidates.hpp"
 
 #include <cmath>
-#include <set>
 
 #include "core/error.hpp"
 #include "mesh/cell_map.hpp"
@@ -183,12 +182,7 @@ void add_candidates(const CasePlan& plan, const DistributedMesh& mesh, SensorPla
                                                        ? given_candidates(plan, mesh, count)
                                                        : in_body(plan, mesh, count);
     plan.context.world.broadcast(all);
-    std::set<Point> seen;
-    const std::vector<PlacedSource> sources = plan.physics->point_sources();
-    std::erase_if(all, [&](const Point& x) {
-      return !seen.insert(x).second ||
-             is_at_shown_source(sources, x, mesh.dim(), mesh.bounds().diameter());
-    });
+    keep_readable_places(all, plan.physics->point_sources(), mesh.dim(), mesh.bounds().diameter());
     const std::string origin = plan.setup.origin("placement.candidates");
     if (std::ssize(all) < sensors.wanted) {
       refuse("{} has {} distinct point{}, too few for {} sensors. Give more, or lower --sensors.",

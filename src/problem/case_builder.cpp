@@ -315,7 +315,6 @@ std::vector<Vector> Builder::nearby_numbers() const {
 }
 
 void Builder::close_priors(InverseProblem& problem, const CaseOutputs& outputs) const {
-  constexpr int expected_directions = 300;  // of a tail
   const TailViewers viewers{*problem.model, outputs.functionals(), outputs.maps(),
                             nearby_numbers()};
   for (int k = 0; k < std::ssize(plan_.fields); ++k) {

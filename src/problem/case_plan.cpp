@@ -21,8 +21,6 @@ constexpr double most_sampled_points = 20000;
 constexpr double most_states = 2e6;
 /// Even a prior without eigenfunctions gets a mesh that resolves this many.
 constexpr int least_resolved_modes = 4;
-/// About how many directions of a tail the readings see, unless they are fewer themselves.
-constexpr int expected_directions = 300;
 /// Of a column, for each factorisation in time.
 constexpr int usual_solves = 15;
 /// One mesh serves all the truths of a study. It is made for shapes this many of their priors' sds

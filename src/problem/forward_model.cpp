@@ -185,6 +185,15 @@ Readout ForwardModel::sensors() const {
 
 Noise ForwardModel::noise() const { return Noise(data.noise_of(discretisation.sensors.entries)); }
 
+Matrix ForwardModel::random_combinations(Purpose purpose, int round, int width) const {
+  const Partition& rows = discretisation.sensors.entries;
+  Matrix weights(rows.size(), width);
+  for (int i = 0; i < rows.size(); ++i)
+    Random(0, purpose, rows.positions[i], round).fill_normal(weights.row(i));
+  noise().whiten_transposed(weights);
+  return weights;
+}
+
 std::unique_ptr<FieldMap> ForwardModel::bind(const Level& level, Readout readout) const {
   std::vector<UnknownField> fields;
   for (const Unknown& unknown : unknowns) fields.push_back(unknown.for_physics());
@@ -258,9 +267,8 @@ double ForwardModel::step_tolerance() const {
   if (physics.traits().states_its_unknowns)
     amplitude = data.values.empty() ? 0 : state_over_readings * spread_of(data.values);
   if (amplitude == 0) return safe_step_tolerance;
-  double precision = 0;
-  for (const double sigma : data.sigma) precision += 1 / (sigma * sigma);
-  return std::min(loosest_step_tolerance, stepping_shift / (amplitude * std::sqrt(precision)));
+  return std::min(loosest_step_tolerance,
+                  stepping_shift / (amplitude * std::sqrt(data.total_precision())));
 }
 
 double ForwardModel::negligible_response() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/random.hpp"
 #include "inference/input_map.hpp"
 #include "inference/noise.hpp"
 #include "problem/discretisation.hpp"
@@ -63,6 +64,9 @@ class ForwardModel {
   bool has_offset() const { return physics.traits().is_linear && !is_simulation; }
   Readout sensors() const;
   Noise noise() const;
+  /// A block of standard normal combinations of the whitened readings, as weights on this rank's
+  /// readings. They do not depend on the ranks.
+  Matrix random_combinations(Purpose purpose, int round, int width) const;
   /// From z to a map's inputs.
   InputMap inputs_of(const FieldMap& map, Use use) const;
   /// The unknowns' coordinates, for a field on which to try a discretisation.

@@ -121,10 +121,7 @@ class RangeFinder {
 Matrix whitened_combinations(const ForwardModel& model, const UnknownRole* without, int round,
                              int width) {
   const Partition& sensors = model.discretisation.sensors.entries;
-  Matrix weights(sensors.size(), width);
-  for (int i = 0; i < sensors.size(); ++i)
-    Random(0, Purpose::range_finder, sensors.positions[i], round).fill_normal(weights.row(i));
-  model.noise().whiten_transposed(weights);
+  Matrix weights = model.random_combinations(Purpose::range_finder, round, width);
   for (int i = 0; i < sensors.size() && without != nullptr; ++i) {
     if (reads_itself(model.data, sensors.positions[i], *without))
       std::ranges::fill(weights.row(i), 0.0);
@@ -138,9 +135,7 @@ Matrix output_combinations(const ForwardModel& model, const FieldMap& map, int r
   constexpr double counted_outputs = 10;
   const Comm& comm = model.discretisation.grid.space;
   const Measurements& data = model.data;
-  double precision = 0;
-  for (const double sigma : data.sigma) precision += 1 / (sigma * sigma);
-  precision /= std::ranges::max(data.sensor) + 1;
+  const double precision = data.total_precision() / (std::ranges::max(data.sensor) + 1);
   const auto total = static_cast<double>(comm.sum(std::int64_t{map.outputs()}));
   const std::int64_t first = comm.offset(map.outputs());
   Matrix weights(map.outputs(), width);

@@ -4,6 +4,8 @@
 
 namespace eigenbayes::detail {
 
+/// About how many directions of a tail the readings see, unless they are fewer themselves.
+constexpr int expected_directions = 300;
 /// Chains pay for each direction at every step.
 constexpr int most_nonlinear_directions = 1000;
 

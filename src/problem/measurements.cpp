@@ -41,6 +41,20 @@ double Measurements::sigma_unit() const {
              : sigma[inferred == parts.end() ? 0 : inferred->first_row];
 }
 
+double Measurements::total_precision() const {
+  double sum = 0;
+  for (const double sd : sigma) sum += 1 / (sd * sd);
+  return sum;
+}
+
+std::vector<int> Measurements::sensor_rows() const {
+  std::vector<int> rows;
+  for (int row = 0; row < std::ssize(sensor); ++row) {
+    if (sensor[row] == std::ssize(rows)) rows.push_back(row);
+  }
+  return rows;
+}
+
 void Measurements::complete(const DataDefaults& defaults) {
   offset = defaults.options.offset;
   correlation_time = defaults.options.correlation_time.value_or(0);

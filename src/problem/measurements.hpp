@@ -51,6 +51,10 @@ struct Measurements : PointList {
   int experiment_of(int row) const { return parts.empty() ? 0 : part_of(row).experiment; }
   /// The working value of an unknown sigma, or 1 if that is a factor on a column.
   double sigma_unit() const;
+  /// The sum of 1 / sigma^2 over the rows.
+  double total_precision() const;
+  /// The first row of each sensor.
+  std::vector<int> sensor_rows() const;
 
   /// Gives all the points the case's time and sigma, where the table had none. An unknown sigma
   /// gets a small working value, so that meshes and tolerances suffice if the data prove sharp.

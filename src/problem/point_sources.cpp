@@ -1,5 +1,7 @@
 #include "problem/point_sources.hpp"
 
+#include <set>
+
 #include "core/error.hpp"
 #include "fem/integration.hpp"
 
@@ -15,15 +17,6 @@ bool is_at(const PlacedSource& source, const Point& x, int dim, double diameter)
   return dim > 1 && !source.moves && norm(x - source.x) <= same_place * diameter;
 }
 
-/// The first row of each sensor.
-std::vector<int> sensor_rows(const Measurements& data) {
-  std::vector<int> rows;
-  for (int row = 0; row < std::ssize(data.sensor); ++row) {
-    if (data.sensor[row] == std::ssize(rows)) rows.push_back(row);
-  }
-  return rows;
-}
-
 }  // namespace
 
 void refuse_readings_at_sources(std::span<const PlacedSource> sources, const DistributedMesh& mesh,
@@ -35,7 +28,7 @@ void refuse_readings_at_sources(std::span<const PlacedSource> sources, const Dis
         "by the well's or the heater's radius, or leave it out.",
         list.origin(row), format_point(source.x, mesh.dim()), source.origin);
   };
-  const std::vector<int> rows = sources.empty() ? std::vector<int>() : sensor_rows(data);
+  const std::vector<int> rows = sources.empty() ? std::vector<int>() : data.sensor_rows();
   for (const PlacedSource& source : sources) {
     for (const int row : rows) {
       if (data.experiment_of(row) == source.experiment) check(source, data, row);
@@ -63,10 +56,13 @@ void refuse_extreme_at_sources(std::span<const PlacedSource> sources, const Dist
   }
 }
 
-bool is_at_shown_source(std::span<const PlacedSource> sources, const Point& x, int dim,
-                        double diameter) {
-  return std::ranges::any_of(sources, [&](const PlacedSource& source) {
-    return source.is_shown && is_at(source, x, dim, diameter);
+void keep_readable_places(std::vector<Point>& places, std::span<const PlacedSource> sources,
+                          int dim, double diameter) {
+  std::set<Point> seen;
+  std::erase_if(places, [&](const Point& x) {
+    return !seen.insert(x).second || std::ranges::any_of(sources, [&](const PlacedSource& source) {
+      return source.is_shown && is_at(source, x, dim, diameter);
+    });
   });
 }
 
@@ -74,7 +70,7 @@ void add_oversize_at_sources(std::span<const PlacedSource> sources, const Distri
                              const Measurements& data, Vector& oversize) {
   if (sources.empty()) return;
   const Mesh& cells = mesh.local();
-  const std::vector<int> rows = sensor_rows(data);
+  const std::vector<int> rows = data.sensor_rows();
   std::vector<Box> boxes(cells.cell_count());
   for (int cell = 0; cell < cells.cell_count(); ++cell) {
     for (const Point& node : cells.cell_nodes(cell)) boxes[cell].include(node);

@@ -17,9 +17,9 @@ void refuse_readings_at_sources(std::span<const PlacedSource> sources, const Dis
 void refuse_extreme_at_sources(std::span<const PlacedSource> sources, const DistributedMesh& mesh,
                                const FunctionalOptions& functional);
 
-/// Whether the state that the outputs give is infinite there.
-bool is_at_shown_source(std::span<const PlacedSource> sources, const Point& x, int dim,
-                        double diameter);
+/// Keeps each place once, in their order, less those where the outputs' state is infinite.
+void keep_readable_places(std::vector<Point>& places, std::span<const PlacedSource> sources,
+                          int dim, double diameter);
 
 /// Raises `oversize` in the cells at each source until they are half as wide as the distance to the
 /// nearest sensor. Where one cell holds both, or two that touch, two degrees may agree by chance.

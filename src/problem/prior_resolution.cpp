@@ -61,11 +61,7 @@ double finest_seen(const Spectrum& spectrum, const DataOutlook& outlook, double 
 /// The gradients of a block of random combinations of the whitened readings, by the latent values
 /// at the map's sites. The map must have been evaluated at the `values` of its `inputs`.
 Matrix random_gradients(const ForwardModel& model, const InputMap& inputs, const Vector& values) {
-  const Partition& sensors = model.discretisation.sensors.entries;
-  Matrix weights(sensors.size(), lanes);
-  for (int i = 0; i < sensors.size(); ++i)
-    Random(0, Purpose::test_field, sensors.positions[i], 1).fill_normal(weights.row(i));
-  model.noise().whiten_transposed(weights);
+  const Matrix weights = model.random_combinations(Purpose::test_field, 1, lanes);
   Matrix gradients(model.map().inputs(), lanes);
   model.map().apply_transposed(weights, gradients);
   Vector slopes(values.size());

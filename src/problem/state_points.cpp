@@ -1,7 +1,5 @@
 #include "problem/state_points.hpp"
 
-#include <set>
-
 #include "problem/point_sources.hpp"
 
 namespace eigenbayes::detail {
@@ -24,16 +22,10 @@ std::vector<Point> state_points(const CasePlan& plan) {
   if (plan.probes.size() > 0) return plan.probes.points;
   const Measurements& data = *plan.data;
   std::vector<Point> places;
-  for (int row = 0; row < data.size(); ++row) {
-    if (data.sensor[row] == std::ssize(places)) places.push_back(data.points[row]);
-  }
+  for (const int row : data.sensor_rows()) places.push_back(data.points[row]);
   if (!data.parts.empty()) {  // One experiment's sensor may be another's, or its well.
-    const std::vector<PlacedSource> sources = plan.physics->point_sources();
-    std::set<Point> seen;
-    std::erase_if(places, [&](const Point& x) {
-      return !seen.insert(x).second ||
-             is_at_shown_source(sources, x, plan.domain.dim(), plan.domain.diameter());
-    });
+    keep_readable_places(places, plan.physics->point_sources(), plan.domain.dim(),
+                         plan.domain.diameter());
   }
   return std::ssize(places) <= most_sensors ? places : std::vector<Point>();
 }
