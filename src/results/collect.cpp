@@ -10,6 +10,7 @@
 #include "priors/series.hpp"
 #include "problem/sections.hpp"
 #include "results/boundary_facets.hpp"
+#include "results/collect_estimates.hpp"
 #include "results/collect_extremes.hpp"
 #include "results/collect_inputs.hpp"
 #include "results/collect_model.hpp"

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "inference/diagnostics.hpp"
-#include "results/collect_inputs.hpp"
+#include "results/collect_estimates.hpp"
 
 namespace eigenbayes::detail {
 namespace {
