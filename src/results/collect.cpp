@@ -84,13 +84,10 @@ void add_sections(const PointsOutput& sections, const Posterior& posterior,
 
   for (int first = 0; first < entries.total; first += points_per_section) {
     const std::string group = fmt::format("sections/{}/", first / points_per_section + 1);
-    Vector coordinates;
+    const auto points = std::span(sections.points).subspan(first, points_per_section);
     Vector distance;
-    for (const Point& x : std::span(sections.points).subspan(first, points_per_section)) {
-      coordinates.insert(coordinates.end(), x.begin(), x.begin() + dim);
-      distance.push_back(norm(x - sections.points[first]));
-    }
-    results.arrays.push_back({group + "points", coordinates, {points_per_section, dim}});
+    for (const Point& x : points) distance.push_back(norm(x - points[0]));
+    results.arrays.push_back(named_array(group + "points", points, dim));
     results.arrays.push_back({group + "distance", distance});
     for (const auto& [name, values] : columns) {
       results.arrays.push_back(

@@ -13,7 +13,7 @@ namespace {
 /// Adds an independent error of each row to its sd and its interval.
 void widen(Columns& columns, const Vector& errors, double level) {
   const auto column = [&](const char* name) -> Vector& {
-    return std::ranges::find(columns, name, &Columns::value_type::first)->second;
+    return find_column(columns, name)->second;
   };
   const double radius = normal_quantile((1 + level) / 2);
   for (std::size_t i = 0; i < errors.size(); ++i) {

@@ -26,13 +26,13 @@ void add_model(const InverseProblem& problem, MeshFields& fields, Results& resul
 
   const std::vector<PlacedSource> sources = problem.physics->point_sources();
   if (sources.empty()) return;
-  Vector coordinates;
+  std::vector<Point> places;
   for (const PlacedSource& source : sources) {
-    coordinates.insert(coordinates.end(), source.x.begin(), source.x.begin() + dim);
+    places.push_back(source.x);
     results.labels["sources/experiment"].push_back(source.name);
     results.indices["sources/is_unknown"].push_back(source.moves ? 1 : 0);
   }
-  results.arrays.push_back({"sources/points", coordinates, {std::ssize(sources), dim}});
+  results.arrays.push_back(named_array("sources/points", places, dim));
 }
 
 void add_experiments(const Measurements& data, Results& results) {

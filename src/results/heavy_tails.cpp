@@ -32,7 +32,7 @@ void warn_of_heavy_tails(const Results& results, Log& log) {
       names.push_back(fmt::format("{} more", more));
     }
     const auto marked = [&](const char* name) -> std::ptrdiff_t {
-      const auto column = std::ranges::find(results.probes, name, &Columns::value_type::first);
+      const auto column = find_column(results.probes, name);
       return column == results.probes.end() ? 0 : std::ranges::count(column->second, 0.0);
     };
     const std::ptrdiff_t probes =

@@ -119,12 +119,6 @@ std::vector<std::string> new_names(const SensorPlan& plan) {
   return names;
 }
 
-NamedArray array_of(std::string name, std::span<const Point> points, int dim) {
-  NamedArray array{std::move(name), {}, {std::ssize(points), dim}};
-  for (const Point& x : points) array.values.insert(array.values.end(), x.begin(), x.begin() + dim);
-  return array;
-}
-
 Results collect_placement(const InverseProblem& problem, const Case& setup, Choice choice,
                           Log& log) {
   const SensorPlan& plan = problem.sensor_map->plan();
@@ -156,14 +150,14 @@ Results collect_placement(const InverseProblem& problem, const Case& setup, Choi
   columns.emplace_back("sd", Vector(sds.begin() + 1, sds.end()));
   results.sensors = Sheet(columns, "name", names);
   results.labels["placement/names"] = names;
-  results.arrays.push_back(array_of("placement/points", choice.points, dim));
+  results.arrays.push_back(named_array("placement/points", choice.points, dim));
   results.arrays.push_back({"placement/sd", sds});
   // All the curves start at one value.
   for (double& sd : choice.random_sds.values()) sd *= sd > 0 ? sds[0] / choice.sds[0] : 0;
   results.arrays.push_back(named_array("placement/random_sd", choice.random_sds));
   if (plan.existing > 0) {
     results.arrays.push_back(
-        array_of("placement/existing", std::span(plan.points).first(plan.existing), dim));
+        named_array("placement/existing", std::span(plan.points).first(plan.existing), dim));
   }
   finish_fields(problem, std::move(maps), results);
   return results;

@@ -15,7 +15,7 @@ constexpr int shared_batch = 20;
 void record_pointwise(const Columns& probes, const Vector& truth, double measure,
                       std::span<double> row) {
   const auto column = [&](const char* name) -> const Vector& {
-    return std::ranges::find(probes, name, &Columns::value_type::first)->second;
+    return find_column(probes, name)->second;
   };
   const auto count = static_cast<double>(truth.size());
   const Vector gap = combine(column("mean"), -1, truth);

@@ -18,6 +18,18 @@ inline NamedArray named_array(std::string name, const Matrix& matrix) {
           {matrix.rows(), matrix.cols()}};
 }
 
+/// A row for each point, with its first `dim` coordinates.
+inline NamedArray named_array(std::string name, std::span<const Point> points, int dim) {
+  NamedArray array{std::move(name), {}, {std::ssize(points), dim}};
+  for (const Point& x : points) array.values.insert(array.values.end(), x.begin(), x.begin() + dim);
+  return array;
+}
+
+/// The iterator to the column of this name, or the end.
+auto find_column(auto& columns, const std::string& name) {
+  return std::ranges::find(columns, name, &Columns::value_type::first);
+}
+
 /// A row for each draw, with all the quantity's entries on every rank. Collective.
 inline Matrix whole_draws(const Posterior& posterior, const Quantity& quantity, int count) {
   const Matrix mine = posterior.draws(quantity, count);

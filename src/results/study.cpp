@@ -17,7 +17,7 @@ constexpr double rounding = 1e-12;
 std::string tabulate(const Study::Value& value, const Replicates& replicates, int row,
                      Columns& columns) {
   const auto put = [&](const std::string& name, double number) {
-    auto column = std::ranges::find(columns, name, &Columns::value_type::first);
+    auto column = find_column(columns, name);
     if (column == columns.end()) column = columns.insert(column, {name, {}});
     column->second.resize(row, NAN);
     column->second.push_back(number);
