@@ -150,7 +150,8 @@ void AdaptiveMesh::adapt(const std::function<ErrorEstimate()>& assess,
     if (state_.cycle == 0 && postpones_cuts()) next = affordably_cut(present_->whole);
     if (!next) next = improved(error);
     if (next && !pays(next->plan, excess)) {
-      error.excess = 1;  // for the smallest step
+      // A step grows with the excess, so the least excess asks for the smallest one.
+      error.excess = 1;
       next = improved(error);
     }
     if (!next || !is_affordable(next->plan) || !pays(next->plan, excess)) break;

@@ -38,8 +38,10 @@ class AdaptiveMesh {
   bool postpones_cuts() const;
   void discretise(Candidate candidate);
   void rediscretise(Candidate candidate);
+  /// Whether it fits in memory and within the limits on work.
   bool is_affordable(const MeshPlan& plan) const;
   std::optional<Candidate> improved(const ErrorEstimate& error) const;
+  /// False for a solid that would slow every step of a chain only to mend a harmless excess.
   bool pays(const MeshPlan& plan, double excess) const;
   void save_later();
 

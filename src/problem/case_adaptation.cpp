@@ -91,7 +91,7 @@ CaseAdaptation::CaseAdaptation(const CasePlan& plan, AdaptiveMesh& mesh)
       physics_(plan.physics) {
   for (std::size_t k = 0; k < stated_.numbers.size(); ++k) {
     constexpr double farthest = 5;  // for a truth at or beyond the end of a uniform prior
-    coordinates_.push_back(std::clamp(
+    nominal_coordinates_.push_back(std::clamp(
         plan.setup.unknowns.numbers[k].prior.coordinate(stated_.numbers[k]), -farthest, farthest));
   }
   is_piloted_ = plan.data->values.empty() && !plan.places() &&
@@ -196,12 +196,13 @@ void CaseAdaptation::add_model(InverseProblem& problem) const {
 void CaseAdaptation::pilot(InverseProblem& problem) {
   const Vector& values = plan_.data->values;
   const Coordinates coordinates(problem.unknowns, numbers_of(plan_, problem, values));
-  coordinates_ = likeliest_numbers(numbered_problem(*problem.model, coordinates, Use::few, true),
-                                   values, problem.grid, log_)
-                     .z;
-  coordinates_.resize(stated_.numbers.size());
-  for (std::size_t k = 0; k < coordinates_.size(); ++k)
-    stated_.numbers[k] = coordinates.numbers().all[k].prior.value(coordinates_[k]);
+  nominal_coordinates_ =
+      likeliest_numbers(numbered_problem(*problem.model, coordinates, Use::few, true), values,
+                        problem.grid, log_)
+          .z;
+  nominal_coordinates_.resize(stated_.numbers.size());
+  for (std::size_t k = 0; k < nominal_coordinates_.size(); ++k)
+    stated_.numbers[k] = coordinates.numbers().all[k].prior.value(nominal_coordinates_[k]);
   problem.model.reset();
   physics_ = equation_physics(stated_);
   is_piloted_ = true;
@@ -235,21 +236,21 @@ void CaseAdaptation::fit_shapes(InverseProblem& problem) {
     const Coordinates coordinates(problem.unknowns, numbers_of(plan_, problem, values));
     const bool integrates = plan_.inference.method == MethodKind::conjugate;
     NumberedProblem numbered = numbered_problem(*problem.model, coordinates, Use::few, integrates);
-    numbered.start = coordinates_;
+    numbered.start = nominal_coordinates_;
     numbered.start.resize(numbered.numbers.size());
     found = integrates ? likeliest_numbers(numbered, values, problem.grid, log_).z
                        : ShapeFit(numbered, values, problem.grid, log_).numbers().z;
   }
-  shapes_.clear();
+  nominal_shapes_.clear();
   for (int k = 0; k < std::ssize(plan_.fields); ++k) {
     const PlannedField& field = plan_.fields[k];
     if (field.shapes.empty()) continue;
     Vector fitted;
     for (const Number& shape : field.shapes) {
-      const double z = found[coordinates_.size() + shapes_.size()];
-      shapes_.push_back(
+      const double z = found[nominal_coordinates_.size() + nominal_shapes_.size()];
+      nominal_shapes_.push_back(
           std::clamp(shape_step * std::round(z / shape_step), -farthest_shape, farthest_shape));
-      fitted.push_back(shape.prior.value(shapes_.back()));
+      fitted.push_back(shape.prior.value(nominal_shapes_.back()));
       log_.say(fmt::format("prior: {} is about {:.2g}", shape.name, fitted.back()));
     }
     Unknown& unknown = problem.unknowns[k];
@@ -376,7 +377,7 @@ void CaseAdaptation::assess(InverseProblem& problem, ErrorEstimate& error) {
   if (!plan_.has_model() || (error.excess > far_off_excess && domain.mesh_is_free())) return;
   prepare_model(problem);
   const Log::Stage stage(log_, "error_estimate");
-  if (!shapes_.empty()) {
+  if (!nominal_shapes_.empty()) {
     ErrorEstimate for_shapes = foreseen_error(problem.unknowns);
     error.excess = std::max(error.excess, for_shapes.excess);
     error.oversize = std::move(for_shapes.oversize);

@@ -22,9 +22,9 @@ class CaseAdaptation {
   void judge(InverseProblem& problem) const;
 
   /// The coordinates of the equation's numbers for which the model was made.
-  const Vector& nominal_coordinates() const { return coordinates_; }
+  const Vector& nominal_coordinates() const { return nominal_coordinates_; }
   /// Likewise those of the priors' shapes, if they were fitted.
-  const Vector& nominal_shapes() const { return shapes_; }
+  const Vector& nominal_shapes() const { return nominal_shapes_; }
   /// Whether the former fit the data, and are no mere guess.
   bool is_piloted() const { return is_piloted_; }
   /// How far the mesh may put each listed state off. It is empty where that was not estimated.
@@ -53,12 +53,12 @@ class CaseAdaptation {
   Log& log_;
   StatedEquation stated_;
   std::shared_ptr<const Physics> physics_;
-  Vector coordinates_;
+  Vector nominal_coordinates_;
   bool is_piloted_ = false;
   // Of the present mesh:
   std::optional<PredictionError> prediction_error_;
   double detail_oversize_ = 0;
-  Vector shapes_;
+  Vector nominal_shapes_;
   std::vector<std::string> too_sharp_for_;  ///< the keys of priors that rounding limits
 };
 

@@ -7,7 +7,6 @@
 #include "problem/data_outlook.hpp"
 #include "problem/histories.hpp"
 #include "problem/informed_tail.hpp"
-#include "problem/joined_tables.hpp"
 #include "problem/prior_truth.hpp"
 #include "problem/sections.hpp"
 #include "spectral/fractional_power.hpp"
@@ -15,17 +14,18 @@
 namespace eigenbayes::detail {
 namespace {
 
-/// Each of them is stored with every draw.
+/// A sampler stores each probe, state and time of a history with every draw.
 constexpr double most_sampled_points = 20000;
 /// The rows of states.csv.
 constexpr double most_states = 2e6;
 /// Even a prior without eigenfunctions gets a mesh that resolves this many.
 constexpr int least_resolved_modes = 4;
-/// Of a column, for each factorisation in time.
+/// The solves that stepping a column in time takes, for each factorisation.
 constexpr int usual_solves = 15;
 /// One mesh serves all the truths of a study. It is made for shapes this many of their priors' sds
 /// finer than the medians.
 constexpr double study_shape_sds = 1;
+
 Domain load_domain(const Case& setup, Command command, Context& context) {
   const Log::Stage stage(context.log, "mesh");
   return {setup.mesh,

@@ -82,7 +82,7 @@ class Domain {
   bool degree_is_free() const { return !options_.degree; }
   bool can_adapt() const { return mesh_is_free() || degree_is_free(); }
   double tolerance() const { return options_.tolerance; }
-  /// The same for eigenvalues. Those of a whole series are only a means, and need less.
+  /// The tolerance for eigenvalues. Those of a whole series are only a means, and need less.
   double eigenvalue_tolerance() const;
   /// The key whose value makes the mesh as large as it is.
   std::string size_key() const;

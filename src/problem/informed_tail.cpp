@@ -22,7 +22,8 @@ constexpr double sharpness_in_reserve = 30;
 /// A draw that the readings hardly see is scaled up to the signal, by at most this factor.
 constexpr double most_scaling = 100;
 
-/// More than `few_read_points` get it if it has at least this share of the noise's variance.
+/// More than `few_read_points` get coordinates of their own only if the detail between the nodes
+/// has at least this share of the noise's variance.
 constexpr double notable_detail = 0.03;
 
 /// A randomised range finder. Each round looks along some random combinations of the whitened
@@ -53,8 +54,8 @@ class RangeFinder {
       const int before = prior_.added();
       const Matrix gram =
           prior_.add_loads(loads(round, width), width * limit.mean_information / 10);
-      // For normal combinations, the diagonal's mean is tr E, and the other entries' variance tr
-      // E^2.
+      // For normal combinations, the diagonal's mean is tr E, and the other entries' variance is
+      // tr E^2.
       double trace = 0;
       double squared_norm = 0;
       for (int i = 0; i < width; ++i) {

@@ -28,7 +28,7 @@ class Materials {
   std::vector<Coefficient> bound_to(const Mesh& mesh) const;
 
   const Physics* physics_ = nullptr;
-  std::vector<Field> guesses_;  ///< at the unknown
+  std::vector<Field> guesses_;  ///< of unknown materials
 };
 
 /// Adds to `estimate` what assembly misses of the model's materials. Collective.

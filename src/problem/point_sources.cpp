@@ -50,8 +50,7 @@ void refuse_extreme_at_sources(std::span<const PlacedSource> sources, const Dist
     if (!mesh.comm().any(!values.empty() && values[0] > 0)) continue;
     refuse(
         "{} is a point source, where the state is infinite, and the functional \"{}\" seeks its "
-        "extreme "
-        "there. Give that a weight which is 0 within the well's or the heater's radius.",
+        "extreme there. Give that a weight which is 0 within the well's or the heater's radius.",
         source.origin, functional.name);
   }
 }

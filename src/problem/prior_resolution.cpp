@@ -36,6 +36,7 @@ constexpr double share_for_a_material = 0.25;
 /// With this many nodes from one sensor to the next it is small beside what lies between them,
 /// however sharp the readings are.
 constexpr double nodes_between_sensors = 4;
+/// Readings that are weaker than the signal are scaled up to it, by at most this factor.
 constexpr double most_scaling = 100;
 
 /// The finest wavenumber that a typical sensor sees after t = 0.

@@ -49,8 +49,8 @@ double node_spacing(const Space& space, int cell);
 /// data divide no variance of that unknown by more than one plus this.
 double total_information(const ForwardModel& model, int unknown);
 
-/// For a model that is not linear: adds the effect on the readings of the detail that the nodes
-/// miss of one unknown. Returns it as a multiple of what is allowed.
+/// Adds the effect on the readings of the detail that the nodes miss of one unknown, where that
+/// cannot be foreseen without a solve. Returns it as a multiple of what is allowed.
 double add_unresolved_detail(const ForwardModel& model, int unknown, ErrorEstimate& error);
 
 }  // namespace eigenbayes::detail

@@ -82,8 +82,7 @@ void add_number_plots(const Outputs& outputs, const Posterior& posterior, Log& l
     if (const double z = number.prior.coordinate(median); std::abs(z) > most_surprise) {
       log.warn(
           fmt::format("The data put {} at {:.4g}, {}, which then holds it back. Check that prior, "
-                      "and the model's "
-                      "units.",
+                      "and the model's units.",
                       number.name, median,
                       number.prior.is_uniform()
                           ? "at the very end of its prior's range"

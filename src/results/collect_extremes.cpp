@@ -18,9 +18,9 @@ constexpr int compared_places = 1000;
 constexpr int parts_of_the_places = 5;
 /// A shift of this many standard deviations takes a 95% interval's coverage to 93%.
 constexpr double notable_shift = 0.4;
-/// Of the noise.
+/// A correction below this share of the noise is rounding.
 constexpr double rounding = 1e-7;
-/// A correction leaves perhaps a quarter of itself, which matters past this many.
+/// A correction leaves perhaps a quarter of itself, which matters past this many sds.
 constexpr double notable_correction = 2;
 
 /// It is one of the drawn places, and so lies in the body and where the weight is positive.
@@ -75,10 +75,8 @@ void warn_of_roughness(const Estimate& estimate, const Point& place, const Extre
   if (!(shift > notable_shift * estimate.sd)) return;
   log.warn(
       fmt::format("The prior is so rough that \"{}\" depends on the resolution. With all the "
-                  "detail between the "
-                  "{} it may lie some {:.2g} {}, which is {:.1f} of its sd. Use a smoother prior, "
-                  "or ask for an "
-                  "average over a small {}.",
+                  "detail between the {} it may lie some {:.2g} {}, which is {:.1f} of its sd. Use "
+                  "a smoother prior, or ask for an average over a small {}.",
                   estimate.name, asked.is_on_body() ? "mesh's nodes" : "knots", shift,
                   asked.take == Taken::max ? "higher" : "lower", shift / estimate.sd,
                   asked.is_on_body() ? "patch" : "span of time"));
@@ -119,9 +117,8 @@ void add_extremes(const InverseProblem& problem, const Posterior& posterior,
     if (std::abs(correction) > notable_correction * estimate.sd) {
       log.warn(
           fmt::format("The mesh suits the sensors, but is coarse at \"{}\". Elements of one more "
-                      "degree moved it by "
-                      "{:.2g}, or {:.0f} sd, which is included. Give a smaller mesh.size to be "
-                      "sure of the rest.",
+                      "degree moved it by {:.2g}, or {:.0f} sd, which is included. Give a smaller "
+                      "mesh.size to be sure of the rest.",
                       entry.name, correction, std::abs(correction) / estimate.sd));
     }
     warn_of_roughness(estimate, place, extreme, problem, results.summary, log);

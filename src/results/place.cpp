@@ -96,9 +96,8 @@ Vector assess(const InverseProblem& problem, const Case& setup, Log& log, MeshFi
   if (const auto [least, most] = std::ranges::minmax(last_sds); most > notable_range * least) {
     log.warn(
         fmt::format("What the sensors will tell depends on the truth: over {} draws from the "
-                    "priors the goal's sd "
-                    "runs from {:.2g} to {:.2g}, and rarer truths give more. Narrower priors give "
-                    "a firmer forecast.",
+                    "priors the goal's sd runs from {:.2g} to {:.2g}, and rarer truths give more. "
+                    "Narrower priors give a firmer forecast.",
                     count, least, most));
   }
   for (Vector* sums : {&of_goal, &of_field}) {
