@@ -135,11 +135,7 @@ Mixture::Draws Mixture::draw(ConstView noise, std::uint64_t seed, int first) con
     return draws;
   }
   for (int i = 0; i < count; ++i) {
-    int c = 0;
-    for (double left = Random(seed, Purpose::posterior_draw, first + i, component_draw).uniform();
-         c + 1 < means_.rows() && left > weights_[c];) {
-      left -= weights_[c++];
-    }
+    const int c = Random(seed, Purpose::posterior_draw, first + i, component_draw).choose(weights_);
     for (int k = 0; k < means_.cols(); ++k)
       draws.inside(i, k) = means_(c, k) + std::sqrt(variances_(c, k)) * draws.inside(i, k);
     draws.outside_sd[i] = std::sqrt(outside_variances_[c]);

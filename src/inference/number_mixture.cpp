@@ -280,11 +280,8 @@ Matrix NumberMixture::draws(const Quantity& quantity, int count) const {
   }
   std::vector<std::vector<int>> rows(nodes());
   for (int i = 0; i < count; ++i) {
-    int node = 0;
-    double left = Random(parts_.seed, Purpose::posterior_draw, i, component_draw).uniform();
-    while (node + 1 < nodes() && left > parts_.nodes.weights[node])
-      left -= parts_.nodes.weights[node++];
-    rows[node].push_back(i);
+    Random random(parts_.seed, Purpose::posterior_draw, i, component_draw);
+    rows[random.choose(parts_.nodes.weights)].push_back(i);
   }
   const auto draw = [&](int node, const Quantity& fixed) {
     const Matrix part = parts_.components[node]->draws(fixed, static_cast<int>(rows[node].size()));

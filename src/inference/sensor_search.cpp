@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "inference/agreement.hpp"
 #include "inference/candidate_gains.hpp"
 #include "linalg/dense.hpp"
 
@@ -57,7 +58,7 @@ class SensorSearch::Attempt {
     for (int k = 0; k < count; ++k) {
       log_.progress(fmt::format("placing: {} of {} sensors", k, count));
       log_.stopping_point();
-      if (const double variance = agreed(total_variance(posteriors));
+      if (const double variance = agreed(comm_, total_variance(posteriors));
           fall_between_renewals * variance < renewed_at) {
         gains_.clear();
         for (std::size_t m = 0; m < posteriors.size(); ++m)
@@ -68,7 +69,7 @@ class SensorSearch::Attempt {
       update(sensor, products(effects(sensor, posteriors)), 1);
       add(k, k + 1, posteriors);
     }
-    return agreed(total_variance(posteriors));
+    return agreed(comm_, total_variance(posteriors));
   }
 
   void exchange_all(double variance) {
@@ -86,12 +87,6 @@ class SensorSearch::Attempt {
     std::vector<Matrix> readings;  ///< under each model
   };
   using Effects = std::vector<DesignPosterior::Effect>;
-
-  /// Ranks on different processors round differently.
-  double agreed(double value) const {
-    comm_.broadcast(value);
-    return value;
-  }
 
   Sensor best() const {
     const Partition& candidates = search_.candidates_;
@@ -165,7 +160,7 @@ class SensorSearch::Attempt {
     const Effects offered = effects(rival, others);
     double advantage = 0;
     for (std::size_t m = 0; m < others.size(); ++m) advantage += offered[m].gain - present[m].gain;
-    advantage = agreed(advantage > least_exchange * total_variance(others) ? advantage : 0);
+    advantage = agreed(comm_, advantage > least_exchange * total_variance(others) ? advantage : 0);
     if (advantage > 0) {
       gained_ += advantage;
       sensor = std::move(rival);
