@@ -99,12 +99,16 @@ double divergence(const Cloud& cloud, const Normal& normal) {
          entropy;
 }
 
+double normalise(Vector& weights) {
+  const double total = sum(weights);
+  for (double& weight : weights) weight /= total;
+  return total;
+}
+
 double normalise_logs(Vector& weights) {
   const double top = std::ranges::max(weights);
   for (double& weight : weights) weight = std::exp(weight - top);
-  const double total = sum(weights);
-  for (double& weight : weights) weight /= total;
-  return top + std::log(total);
+  return top + std::log(normalise(weights));
 }
 
 double effective_count(std::span<const double> weights) {
@@ -131,9 +135,8 @@ Matrix select_rows(ConstView matrix, std::span<const int> rows) {
 
 Matrix standard_values(const Space& space, ConstView points, std::span<const double> weights) {
   Matrix result(points.rows, points.cols);
-  Vector values(points.rows);
   for (int j = 0; j < points.cols; ++j) {
-    for (int i = 0; i < points.rows; ++i) values[i] = space.value(j, points(i, j));
+    const Vector values = space.values(j, points);
     const auto [mean, sd] = mean_and_sd(values, weights);
     for (int i = 0; i < points.rows; ++i)
       result(i, j) = sd > 0 ? std::clamp((values[i] - mean) / sd, -farthest, farthest) : 0;
@@ -144,6 +147,12 @@ Matrix standard_values(const Space& space, ConstView points, std::span<const dou
 Vector emphases(const Space& space, ConstView points, std::span<const double> weights) {
   Vector result = row_squares(standard_values(space, points, weights));
   for (double& value : result) value = (1 + value / points.cols) / 2;
+  return result;
+}
+
+Vector emphasised_weights(const Space& space, const Cloud& cloud) {
+  Vector result = emphases(space, cloud.points, cloud.weights);
+  for (std::size_t i = 0; i < result.size(); ++i) result[i] *= cloud.weights[i];
   return result;
 }
 

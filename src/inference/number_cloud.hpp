@@ -42,6 +42,8 @@ double divergence(const Cloud& cloud, const Normal& normal);
 /// the same one, so the choices that follow from them do not depend on the ranks.
 inline double rounded(double value, double step) { return step * std::round(value / step); }
 
+/// Scales weights to the sum 1, and returns their former sum.
+double normalise(Vector& weights);
 /// Turns logarithms into weights with sum 1, and returns the logarithm of their former sum.
 double normalise_logs(Vector& weights);
 std::pair<double, double> mean_and_sd(std::span<const double> values,
@@ -57,6 +59,8 @@ Matrix select_rows(ConstView matrix, std::span<const int> rows);
 Matrix standard_values(const Space& space, ConstView points, std::span<const double> weights);
 /// How much each point matters beyond its weight: sds and intervals depend on the tails.
 Vector emphases(const Space& space, ConstView points, std::span<const double> weights);
+/// The cloud's weights times those emphases.
+Vector emphasised_weights(const Space& space, const Cloud& cloud);
 
 /// The distribution of one weighted variable, with its distribution function interpolated.
 class Distribution {

@@ -1,7 +1,6 @@
 #include "inference/number_integral.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "core/error.hpp"
 #include "inference/number_sampler.hpp"
@@ -96,12 +95,10 @@ bool sample(Sampler& sampler, const LogFunction& log_density, double tolerance, 
 /// The share of the cloud's mass by which another density differs from its own, tails emphasised.
 double difference(const Space& space, const Cloud& cloud, const Surrogate& other) {
   const Vector values = other(cloud.points);
-  const Vector emphasis = emphases(space, cloud.points, cloud.weights);
+  const Vector weights = emphasised_weights(space, cloud);
   double sum = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    sum -=
-        cloud.weights[i] * emphasis[i] * std::expm1(-std::abs(values[i] - cloud.log_densities[i]));
-  }
+  for (std::size_t i = 0; i < values.size(); ++i)
+    sum -= weights[i] * std::expm1(-std::abs(values[i] - cloud.log_densities[i]));
   return sum;
 }
 
@@ -173,8 +170,7 @@ Cloud SplineIntegral::with_tails_checked(Cloud cloud) {
   for (int round = 0; round < most_rounds; ++round) {
     std::vector<int> rows;
     for (int j = 0; j < space_.size(); ++j) {
-      Vector values = cloud.points.column(j);
-      for (double& value : values) value = space_.value(j, value);
+      const Vector values = space_.values(j, cloud.points);
       const auto [mean, sd] = mean_and_sd(values, cloud.weights);
       for (int i = 0; i < std::ssize(values); ++i) {
         if (is_checked[i] ||
@@ -192,9 +188,7 @@ Cloud SplineIntegral::with_tails_checked(Cloud cloud) {
       cloud.log_densities[rows[k]] += change;
       cloud.weights[rows[k]] *= std::exp(change);
     }
-    const double total = std::reduce(cloud.weights.begin(), cloud.weights.end());
-    for (double& weight : cloud.weights) weight /= total;
-    cloud.log_mass += std::log(total);
+    cloud.log_mass += std::log(normalise(cloud.weights));
   }
   return cloud;
 }

@@ -100,8 +100,7 @@ Gaussians filled(const Gaussians& nodes, std::span<const Matrix> spreads) {
     };
     Gaussians mode{part(nodes.weights), part(nodes.means), part(nodes.variances)};
     first += spread.cols();
-    const double share = std::reduce(mode.weights.begin(), mode.weights.end());
-    for (double& weight : mode.weights) weight /= share;
+    const double share = integrator::normalise(mode.weights);
     if (mode.between() > overlapping * mode.within()) {
       add_spread(mode, share, spread, result);
       continue;

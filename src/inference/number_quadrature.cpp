@@ -144,8 +144,7 @@ NumberNodes NumberQuadrature::thinned(
   }
   if (kept.empty()) fail("the model cannot be solved at the likely values of the unknown numbers");
   nodes.z = integrator::stacked(kept);
-  const double total = std::reduce(nodes.weights.begin(), nodes.weights.end());
-  for (double& weight : nodes.weights) weight /= total;
+  integrator::normalise(nodes.weights);
   return nodes;
 }
 

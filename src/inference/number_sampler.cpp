@@ -162,9 +162,7 @@ void Sampler::add_round(const LogFunction& log_density, int count) {
     for (Piece& piece : pieces_) piece.normal = scaled(piece.normal, 0.3);
     return;
   }
-  Vector wanted = emphases(space_, cloud_.points, cloud_.weights);
-  for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i] *= cloud_.weights[i];
-  pieces_ = fit_pieces(cloud_.points, std::move(wanted));
+  pieces_ = fit_pieces(cloud_.points, emphasised_weights(space_, cloud_));
 }
 
 double Sampler::error() const {

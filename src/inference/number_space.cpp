@@ -43,6 +43,12 @@ double Space::value(int j, double u) const {
   return axis.median * axis.knee * (1 + axis.scale * u - std::log(axis.knee));
 }
 
+Vector Space::values(int j, ConstView points) const {
+  Vector result(points.rows);
+  for (int i = 0; i < points.rows; ++i) result[i] = value(j, points(i, j));
+  return result;
+}
+
 double Space::slope(int j, double value) const {
   const Axis& axis = axes_[j];
   return axis.logarithmic ? axis.scale * std::max(value, axis.knee * axis.median) : axis.scale;

@@ -27,6 +27,8 @@ class Space {
   double log_scale(int j) const { return axes_[j].logarithmic ? axes_[j].scale : 0; }
 
   double value(int j, double u) const;
+  /// The value of number j at each row of working coordinates.
+  Vector values(int j, ConstView points) const;
   double z(int j, double u) const { return number(j).prior.coordinate(value(j, u)); }
   Vector to_z(std::span<const double> u) const;
   Matrix to_z(ConstView points) const;

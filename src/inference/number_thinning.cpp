@@ -24,11 +24,8 @@ class Moments {
  public:
   Moments(const Space& space, const Cloud& cloud, const Normal& normal)
       : space_(space), normal_(normal) {
-    for (int j = 0; j < space.size(); ++j) {
-      Vector values = cloud.points.column(j);
-      for (double& value : values) value = space.value(j, value);
-      values_.push_back(mean_and_sd(values, cloud.weights));
-    }
+    for (int j = 0; j < space.size(); ++j)
+      values_.push_back(mean_and_sd(space.values(j, cloud.points), cloud.weights));
   }
 
   /// A row for each point. With their log densities there are more functions, for a posterior that
@@ -139,8 +136,7 @@ std::pair<std::vector<int>, Vector> balance(const Matrix& errors) {
     }
     if (is_tolerable(residual)) break;
   }
-  const double total = std::reduce(weights.begin(), weights.end());
-  for (double& weight : weights) weight /= total;
+  normalise(weights);
   return {std::move(chosen), std::move(weights)};
 }
 
@@ -161,9 +157,7 @@ Cloud thin(const Space& space, const Cloud& cloud) {
 
   const Matrix all = moments(cloud.points, cloud.log_densities);
   const Vector exact = product(all, cloud.weights, Op::transposed);
-  Vector appeal = emphases(space, cloud.points, cloud.weights);
-  for (std::size_t i = 0; i < appeal.size(); ++i) appeal[i] *= cloud.weights[i];
-  const std::vector<int> candidates = resample(appeal, 2048);
+  const std::vector<int> candidates = resample(emphasised_weights(space, cloud), 2048);
   Matrix errors = select_rows(all, candidates);
   for (int i = 0; i < errors.rows(); ++i) add_scaled(-1, exact, errors.row(i));
   auto [rows, weights] = balance(errors);
