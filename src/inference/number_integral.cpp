@@ -77,7 +77,8 @@ LogFunction times(const LogFunction& prior, const LogFunction& likelihood) {
 }
 
 /// Adds rounds until the error is within the tolerance, and says whether it came near.
-bool sample(Sampler& sampler, const LogFunction& log_density, double tolerance, int most) {
+bool sample(ImportanceSampler& sampler, const LogFunction& log_density, double tolerance,
+            int most) {
   int count = round_size;
   while (true) {
     sampler.add_round(log_density, std::max(std::min(count, most - sampler.count()), 256));
@@ -204,7 +205,7 @@ std::optional<Cloud> SplineIntegral::run(Pieces pieces, const Survey& survey) {
   int suspects = 0;
   while (true) {
     const Surrogate surrogate(frame, known_, prior_);
-    Sampler sampler(space_, pieces, random_);
+    ImportanceSampler sampler(space_, pieces, random_);
     sampler.add_round(std::cref(surrogate), round_size);
     if (effective_count(sampler.cloud().weights) < round_size / 3.0)
       sampler.add_round(std::cref(surrogate), round_size);
@@ -263,7 +264,7 @@ Integral integrate(const Space& space, const LogFunction& likelihood, const Surv
       result.clouds.push_back(std::move(*cloud));
       continue;
     }
-    Sampler sampler(space, groups[part], random);
+    ImportanceSampler sampler(space, groups[part], random);
     const int most = most_samples / static_cast<int>(groups.size() - part);
     if (!sample(sampler, times(prior, likelihood), direct_sampling_error, most))
       result.converged = false;

@@ -103,7 +103,7 @@ Pieces fit_pieces(ConstView points, Vector weights) {
 
 /// Each piece comes with a wider copy. The heaviest is also stretched along each number, as far as
 /// its prior and along its regression, to find plateaus and long tails.
-Pieces Sampler::proposal(int count) const {
+Pieces ImportanceSampler::proposal(int count) const {
   const int size = space_.size();
   double total = 0;
   for (const Piece& piece : pieces_) total += std::pow(piece.weight, 0.75);
@@ -128,7 +128,7 @@ Pieces Sampler::proposal(int count) const {
   return result;
 }
 
-void Sampler::add_round(const LogFunction& log_density, int count) {
+void ImportanceSampler::add_round(const LogFunction& log_density, int count) {
   const Pieces fresh = proposal(count);
   std::vector<Vector> drawn;
   for (const auto& [weight, normal] : fresh) {
@@ -165,7 +165,7 @@ void Sampler::add_round(const LogFunction& log_density, int count) {
   pieces_ = fit_pieces(cloud_.points, emphasised_weights(space_, cloud_));
 }
 
-double Sampler::error() const {
+double ImportanceSampler::error() const {
   if (cloud_.weights.empty()) return HUGE_VAL;
   const Matrix standard = standard_values(space_, cloud_.points, cloud_.weights);
   double worst = dot(cloud_.weights, cloud_.weights) / 2;

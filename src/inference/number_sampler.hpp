@@ -16,9 +16,9 @@ Pieces fit_pieces(ConstView points, Vector weights);
 
 /// Importance sampling from a mixture of Gaussians that is fitted again after each round. Every
 /// point is weighed against the proposals of all rounds together, so none is wasted.
-class Sampler {
+class ImportanceSampler {
  public:
-  Sampler(const Space& space, Pieces pieces, Random& random)
+  ImportanceSampler(const Space& space, Pieces pieces, Random& random)
       : space_(space), pieces_(std::move(pieces)), random_(random) {}
 
   /// Adds about `count` points. The density includes the prior.
