@@ -13,6 +13,10 @@ namespace eigenbayes::detail {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
+// Both are fractions of each state's sd given the values so far: what is left out of its root as
+// rounding, and the change below which the filter has settled and its last step is repeated.
+constexpr double negligible = 1e-14;
+constexpr double unchanged = 1e-12;
 
 MaternCascade checked_cascade(const Vector& knots, double nu, double length, double sd) {
   if (!(nu > 0 && nu <= MaternProcess::largest_nu))
@@ -45,13 +49,15 @@ class StepCache {
   const Entry& find(double duration) {
     const auto near = entries_.lower_bound(duration * (1 - equal_steps));
     if (near != entries_.end() && near->first <= duration * (1 + equal_steps)) return near->second;
-    if (entries_.size() == 1024) entries_.clear();
+    if (entries_.size() == most_entries) entries_.clear();
     MaternCascade::Step step = cascade_.step(duration);
     transitions_.push_back(std::move(step.transition));
     return entries_[duration] = {static_cast<int>(transitions_.size()) - 1, std::move(step.noise)};
   }
 
  private:
+  static constexpr std::size_t most_entries = 1024;
+
   const MaternCascade& cascade_;
   std::vector<Vector>& transitions_;
   std::map<double, Entry> entries_;
@@ -101,8 +107,8 @@ void MaternProcess::factorise(double rate, double sd) {
     for (const double entry : condition_on_value(joint)) gains_.push_back(sd * entry);
 
     Matrix next;
-    const RowCompression compression(joint, 1e-14, next);
-    settled = rows_agree(next, root, 1e-12);
+    const RowCompression compression(joint, negligible, next);
+    settled = rows_agree(next, root, unchanged);
     root = std::move(next);
   }
 }

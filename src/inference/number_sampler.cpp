@@ -104,15 +104,17 @@ Pieces fit_pieces(ConstView points, Vector weights) {
 /// Each piece comes with a wider copy. The heaviest is also stretched along each number, as far as
 /// its prior and along its regression, to find plateaus and long tails.
 Pieces ImportanceSampler::proposal(int count) const {
+  // A power below 1 gives the light pieces more than their share of the points.
+  constexpr double levelling = 0.75;
   const int size = space_.size();
   double total = 0;
-  for (const Piece& piece : pieces_) total += std::pow(piece.weight, 0.75);
+  for (const Piece& piece : pieces_) total += std::pow(piece.weight, levelling);
   Pieces result;
   const auto add = [&](double share, Normal normal) {
     result.push_back({std::ceil(share * count), std::move(normal)});
   };
   for (const auto& [weight, normal] : pieces_) {
-    const double share = std::pow(weight, 0.75) / total;
+    const double share = std::pow(weight, levelling) / total;
     add(0.7 * share, scaled(normal, 1 + 0.15 / std::sqrt(size)));
     add(0.2 * share, scaled(normal, 1 + 1.8 / std::sqrt(size)));
   }

@@ -18,6 +18,10 @@ constexpr double wave_tolerance = 0.01;
 constexpr double log_density_tolerance = 0.1;
 /// Up to this divergence from a Gaussian, points on its axes lie where the posterior does.
 constexpr double nearly_gaussian = 0.1;
+/// Otherwise the nodes are chosen among this many of the cloud's points.
+constexpr int candidate_nodes = 2048;
+/// The equally likely points to which values at the nodes are spread. They resolve a quantile.
+constexpr int spread_points = 4096;
 
 /// Functions of a point whose means the nodes must keep, each in units of its tolerance.
 class Moments {
@@ -157,7 +161,7 @@ Cloud thin(const Space& space, const Cloud& cloud) {
 
   const Matrix all = moments(cloud.points, cloud.log_densities);
   const Vector exact = product(all, cloud.weights, Op::transposed);
-  const std::vector<int> candidates = resample(emphasised_weights(space, cloud), 2048);
+  const std::vector<int> candidates = resample(emphasised_weights(space, cloud), candidate_nodes);
   Matrix errors = select_rows(all, candidates);
   for (int i = 0; i < errors.rows(); ++i) add_scaled(-1, exact, errors.row(i));
   auto [rows, weights] = balance(errors);
@@ -172,7 +176,7 @@ Matrix spread(const Cloud& cloud, ConstView nodes) {
   std::ranges::stable_sort(order, {}, [&](int i) { return cloud.points(i, 0); });
   Vector weights;
   for (const int i : order) weights.push_back(cloud.weights[i]);
-  std::vector<int> rows = resample(weights, 4096);
+  std::vector<int> rows = resample(weights, spread_points);
   for (int& row : rows) row = order[row];
 
   const int quadratic = Spline::Form{5, 2}.terms(nodes.cols);

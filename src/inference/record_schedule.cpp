@@ -103,11 +103,15 @@ void RecordSchedule::whiten(const RecordModel& model) {
 // rank. Every period up to 15 divides one of these lengths.
 void RecordSchedule::choose_block_length() {
   const int knots = static_cast<int>(starts_.size()) - 1;
-  const int stride = knots / 500 + 1;
+  constexpr int sampled_knots = 500;
+  constexpr int longest = 30;
+  const int stride = knots / sampled_knots + 1;
   int most = -1;
-  for (const int length : {24, 20, 21, 22, 25, 26, 27, 28, 30}) {
+  for (const int length : {24, 20, 21, 22, 25, 26, 27, 28, longest}) {
     int matches = 0;
-    for (int knot = 30; knot < knots; knot += stride) matches += alike(knot, knot - length) ? 1 : 0;
+    for (int knot = longest; knot < knots; knot += stride)
+      matches += alike(knot, knot - length) ? 1 : 0;
+    // An earlier length stands unless this one is clearly better.
     if (matches > most + most / 8) {
       most = matches;
       block_length_ = length;
