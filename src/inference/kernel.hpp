@@ -39,7 +39,8 @@ inline const SamplerTraits& traits_of(Sampler sampler) {
 }
 
 /// A Markov transition that leaves exp(-Psi(w)) N(w; 0, I) invariant. It holds buffers but no
-/// state, so one kernel serves any number of chains, one after the other.
+/// state, so one kernel serves any number of chains, one after the other. Chains that wait for each
+/// other need one each.
 class Kernel {
  public:
   virtual ~Kernel() = default;

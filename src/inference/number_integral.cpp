@@ -233,7 +233,7 @@ std::optional<Cloud> SplineIntegral::run(Pieces pieces, const Survey& survey) {
     if (!is_suspect && effective_count(cloud.weights) > 8 * size)
       frame = fit_normal(cloud.points, cloud.weights);
     // A spline's error grows about as the fourth power of the distance from its points.
-    Vector appeal = surrogate.doubts(cloud.points);
+    Vector appeal = surrogate.doubts(cloud.points);  // anew, as sample() may have added points
     const Vector emphasis = emphases(space_, cloud.points, cloud.weights);
     const double top = std::ranges::max(cloud.log_densities);
     for (std::size_t i = 0; i < appeal.size(); ++i) {

@@ -13,7 +13,7 @@ struct NumberMode {
   Matrix root;  ///< the covariance of z is root' root, so each row is a step of one sd
 };
 
-/// The mode uphill of `start` and a Gaussian about it. An empty one stands for the priors' medians.
+/// The mode uphill of `start`, or of the priors' medians if that is empty, and a Gaussian about it.
 NumberMode find_number_mode(std::span<const Number> numbers, const LogLikelihoods& likelihoods,
                             const Vector& start);
 

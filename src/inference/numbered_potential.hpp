@@ -50,8 +50,7 @@ class NumberedPotential final : public Potential {
   Vector data_;
   Vector readings_;
   Vector whitened_;
-  Matrix
-      slopes_;  ///< of the readings, with a row for the coordinate of each of the model's numbers
+  Matrix slopes_;
   std::optional<Matrix> information_;  ///< of `noise_`, once it has been needed
 };
 

@@ -92,7 +92,8 @@ class Posterior {
   /// With central intervals of this probability, if one is given.
   virtual Marginals marginals(const Quantity& quantity, std::optional<double> level) const = 0;
   /// A row for each of up to `count` draws. A row belongs to the same z for every quantity, except
-  /// from chains. Their snapshots, and the intervals from those, are in the first group alone.
+  /// from chains and for one that `is_drawn_alone`. The chains' snapshots, and the intervals from
+  /// those, are in the first group alone.
   virtual Matrix draws(const Quantity& quantity, int count) const = 0;
   /// The mean, more cheaply. For a quantity that is not affine, a Gaussian posterior gives its
   /// value at the mean of z.

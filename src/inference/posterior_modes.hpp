@@ -11,8 +11,8 @@ struct ModeOptions {
   /// The evaluations that the search may take while it has seen a single mode. Its first batch of
   /// starts is tried whatever it costs.
   double budget;
+  int batch_size = 8;  ///< of dispersed starts, an even number
   /// Whether a Gaussian is wanted even if there is just one mode.
-  int batch_size = 8;  ///< of dispersed starts, an even number; one batch is tried in any case
   bool needs_gaussian;
   std::uint64_t seed;
 };

@@ -50,9 +50,9 @@ struct Variable {
   std::string name;
   std::string axis;  ///< empty for a single number
   int count = 1;
-  int monitored = 1;  ///< how many of the first must converge
+  int monitored = 1;  ///< how many of its entries must converge
   int first = 0;      ///< its first column in a draw, which the chains decide
-  int spacing = 1;    ///< of the monitored ones
+  int spacing = 1;    ///< of the monitored entries, which begin with the first
 
   int monitored_entry(int k) const { return k * spacing; }
 };

@@ -142,9 +142,8 @@ double record_log_evidence(const NumberedProblem& problem, std::span<const doubl
   const GivenRecord given(problem, values, data);
   try {
     return log_evidence(given.model, given.residuals);
-  } catch (const ComputeError&) {
-    return -std::numeric_limits<double>::infinity();  // Every rank has the same record, so all come
-                                                      // here.
+  } catch (const ComputeError&) {  // on every rank, since all have the same record
+    return -std::numeric_limits<double>::infinity();
   }
 }
 

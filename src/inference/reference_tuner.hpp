@@ -22,8 +22,9 @@ struct WarmupMoments {
 /// A change of coordinates, y = shift + root y', along the reference's leading directions.
 ///
 /// With S the covariance of the positions and G that of the gradients, the new covariance is the
-/// geometric mean of S and the inverse of G. For a Gaussian posterior that is exact after as many
-/// samples as there are directions, where S alone would still be noise.
+/// geometric mean of S and the inverse of G, and leans towards S if there are samples to spare. For
+/// a Gaussian posterior that is exact after as many samples as there are directions, where S alone
+/// would still be noise.
 class ReferenceUpdate {
  public:
   /// Pools all chains. The result does not depend on how they are spread. Collective.
