@@ -41,13 +41,13 @@ std::vector<int> local_roots(const Pattern& pattern) {
 }
 
 // Each piece takes the largest of its nodes' labels, which is infinite at a fixed one.
-FloatingPieces floating_pieces(const SystemFamily& family) {
-  const Layout& layout = family.layout();
-  const std::vector<int> roots = local_roots(family.pattern());
+FloatingPieces floating_pieces(const Layout& layout, const Pattern& pattern,
+                               const std::vector<bool>& fixed) {
+  const std::vector<int> roots = local_roots(pattern);
   Vector labels(layout.local());
   for (int node = 0; node < layout.local(); ++node) {
-    labels[node] = family.fixed()[node] ? std::numeric_limits<double>::infinity()
-                                        : static_cast<double>(layout.global(node));
+    labels[node] = fixed[node] ? std::numeric_limits<double>::infinity()
+                               : static_cast<double>(layout.global(node));
   }
   for (Vector before; layout.comm().any(before != labels);) {
     for (int node = 0; node < layout.local(); ++node)
@@ -172,11 +172,14 @@ class FloatingSolver final : public Solver {
 }  // namespace
 
 std::unique_ptr<Solver> make_floating_solver(const SystemFamily& family, Vector remainder) {
-  FloatingPieces pieces = floating_pieces(family);
+  FloatingPieces pieces = floating_pieces(family.layout(), family.pattern(), family.fixed());
   if (pieces.count == 0) return family.make_solver();
   return std::make_unique<FloatingSolver>(family, std::move(remainder), std::move(pieces));
 }
 
-bool has_floating_piece(const SystemFamily& family) { return floating_pieces(family).count > 0; }
+bool has_floating_piece(const Layout& layout, const Pattern& pattern,
+                        const std::vector<bool>& fixed) {
+  return floating_pieces(layout, pattern, fixed).count > 0;
+}
 
 }  // namespace eigenbayes::detail

@@ -14,7 +14,11 @@ namespace eigenbayes::detail {
 /// `family` must outlive it. Collective.
 std::unique_ptr<Solver> make_floating_solver(const SystemFamily& family, Vector remainder);
 
-/// Collective.
-bool has_floating_piece(const SystemFamily& family);
+/// Whether some connected piece has no node that any rank marks as `fixed`. Collective.
+bool has_floating_piece(const Layout& layout, const Pattern& pattern,
+                        const std::vector<bool>& fixed);
+inline bool has_floating_piece(const SystemFamily& family) {
+  return has_floating_piece(family.layout(), family.pattern(), family.fixed());
+}
 
 }  // namespace eigenbayes::detail
