@@ -4,6 +4,7 @@
 #include <set>
 
 #include "mesh/cell_map.hpp"
+#include "priors/kriging.hpp"
 #include "priors/latent_field.hpp"
 #include "priors/matern_family.hpp"
 #include "priors/matern_kernel.hpp"

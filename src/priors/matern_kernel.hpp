@@ -5,6 +5,12 @@
 
 namespace eigenbayes::detail {
 
+struct MaternOptions {
+  double nu = 1.5;
+  double length = 1;
+  double sd = 1;
+};
+
 /// The Matérn correlation 2^(1 - nu) / Gamma(nu) s^nu K_nu(s), with s = sqrt(2 nu) r / length,
 /// interpolated from a table to about 1e-8, or if `is_precise` to about 1e-14 at twice the cost.
 class MaternKernel {

@@ -1,6 +1,7 @@
 #include "priors/vecchia_root.hpp"
 
 #include "linalg/kernels.hpp"
+#include "priors/kriging.hpp"
 
 namespace eigenbayes::detail {
 namespace {

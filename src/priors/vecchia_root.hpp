@@ -1,8 +1,9 @@
 #pragma once
 
 #include "linalg/sparse.hpp"
-#include "priors/matern_root.hpp"
+#include "priors/matern_kernel.hpp"
 #include "priors/maximin_order.hpp"
+#include "priors/square_root.hpp"
 
 namespace eigenbayes::detail {
 
