@@ -43,9 +43,7 @@ Matrix ReducedBasis::candidates(Pencil& pencil, const RationalRule& rule,
   const int width = block_width(count);
   Matrix units(sampling_.forms.rows(), width);
   set_unit_rows(first_form, units);
-  Matrix of_forms(layout.local(), width);
-  sampling_.forms.add_transposed(units, of_forms);
-  layout.sum_shared(of_forms);
+  const Matrix of_forms = sampling_.loads(layout, units);
   Loads all{of_forms, Matrix(layout.local(), width), Matrix(layout.local(), width)};
   for (int c = forms; c < count; ++c) {
     for (const auto member : Loads::members) {

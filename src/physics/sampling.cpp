@@ -33,4 +33,11 @@ Sampling::Sampling(const Space& space, const Readout& of, bool starts_steady) : 
   if (!starts_steady && !times.empty() && times[0] == 0) initial_count = first_at_[1];
 }
 
+Matrix Sampling::loads(const Layout& layout, ConstView weights) const {
+  Matrix sums(layout.local(), weights.cols);
+  forms.add_transposed(weights, sums);
+  layout.sum_shared(sums);
+  return sums;
+}
+
 }  // namespace eigenbayes::detail

@@ -25,6 +25,9 @@ struct Sampling {
   bool feels(int form, int experiment) const {
     return experiment == every_experiment || readout.experiments[form] == experiment;
   }
+  /// A load on the nodes for each column of `weights`: the sum over all ranks of their forms times
+  /// those weights. Collective.
+  Matrix loads(const Layout& layout, ConstView weights) const;
   std::span<const Reading> at_time(int time) const {
     return std::span(readings).subspan(first_at_[time], first_at_[time + 1] - first_at_[time]);
   }

@@ -58,10 +58,7 @@ Matrix loads_of_forms(const Layout& layout, const Sampling& sampling, int experi
     if (sampling.feels(form, experiment))
       Random(1, Purpose::range_finder, first + form).fill_normal(weights.row(form));
   }
-  Matrix loads(layout.local(), lanes);
-  sampling.forms.add_transposed(weights, loads);
-  layout.sum_shared(loads);
-  return loads;
+  return sampling.loads(layout, weights);
 }
 
 }  // namespace

@@ -39,11 +39,8 @@ void TermReader::step_forms() {
       if (const int form = first + c - first_form_; form >= 0 && form < units.rows())
         units(form, c) = 1;
     }
-    Matrix loads(layout.local(), units.cols());
-    sampling_.forms.add_transposed(units, loads);
-    layout.sum_shared(loads);
     pencil_.for_each_term(
-        rule_, std::move(loads),
+        rule_, sampling_.loads(layout, units),
         [&](int k, const Matrix& term) {
           for (int node = 0; node < layout.owned(); ++node) {
             for (int c = 0; c < count; ++c)
