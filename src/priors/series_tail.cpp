@@ -35,9 +35,16 @@ Matrix side_by_side(const Matrix& left, ConstView right) {
   return both;
 }
 
+/// The rows of a block on the nodes that are in this rank's share.
+template <class Block>
+auto rows_in(Range share, Block& block) {
+  return block.view().row_range(static_cast<int>(share.begin), share.size());
+}
+
 /// T with T' gram T = I, from the eigenvalues above `floor`, the largest first.
 Matrix whitening(Matrix gram, double floor, const Comm& world) {
   const int size = gram.rows();
+  // Adding the transpose makes it symmetric, and doubles the eigenvalues.
   add_scaled(1, transposed(gram).values(), gram.values());
   SymmetricEigen eigen = symmetric_eigen(std::move(gram));
   // Ranks on different processors could pick different eigenvectors.
@@ -83,9 +90,7 @@ SeriesTail::SeriesTail(const Space& space, const SystemFamily& family, ProcessGr
 
 /// stored' block
 Matrix SeriesTail::products(const Matrix& stored, const Matrix& block) const {
-  Matrix result =
-      product(stored, block.view().row_range(static_cast<int>(share_.begin), share_.size()),
-              Op::transposed);
+  Matrix result = product(stored, rows_in(share_, block), Op::transposed);
   grid_.world.sum_in_place(result.values());
   return result;
 }
@@ -93,8 +98,7 @@ Matrix SeriesTail::products(const Matrix& stored, const Matrix& block) const {
 /// stored coefficients, on all the nodes
 Matrix SeriesTail::expand(const Matrix& stored, const Matrix& coefficients) const {
   Matrix block(space_.size(), coefficients.cols());
-  multiply(stored, Op::plain, coefficients, Op::plain,
-           block.view().row_range(static_cast<int>(share_.begin), share_.size()));
+  multiply(stored, Op::plain, coefficients, Op::plain, rows_in(share_, block));
   grid_.ensemble.sum_in_place(block.values());
   space_.layout().update_ghosts(block);
   return block;
@@ -110,18 +114,15 @@ Matrix SeriesTail::without_added(Matrix loads) const {
 void SeriesTail::keep(const Matrix& loads, const Matrix& functions, const Matrix& gram,
                       double floor) {
   const Matrix transform = whitening(gram, floor, grid_.world);
-  const auto first = static_cast<int>(share_.begin);
-  loads_ = side_by_side(loads_, product(loads.view().row_range(first, share_.size()), transform));
-  functions_ = side_by_side(functions_,
-                            product(functions.view().row_range(first, share_.size()), transform));
+  loads_ = side_by_side(loads_, product(rows_in(share_, loads), transform));
+  functions_ = side_by_side(functions_, product(rows_in(share_, functions), transform));
 }
 
 Matrix SeriesTail::add_loads(Matrix loads, double floor) {
   // The large part along the modes would drown the tail's in rounding.
   loads = without_added(power_.without_lowest(std::move(loads)));
   const Matrix functions = later_times(loads, 0);
-  Matrix gram = products(
-      Matrix(loads.view().row_range(static_cast<int>(share_.begin), share_.size())), functions);
+  Matrix gram = products(Matrix(rows_in(share_, loads)), functions);
   keep(loads, functions, gram, floor);
   return gram;
 }
@@ -172,10 +173,7 @@ void SeriesTail::add_points(std::span<const Point> points, const Located& locate
     scale_rows(head, part.of_modes);
     add_scaled(-last_variance_, power_.from_lowest(head).values(), functions.values());
     add_scaled(-1, expand(functions_, products(functions_, loads)).values(), functions.values());
-    copy(functions.view()
-             .row_range(static_cast<int>(share_.begin), share_.size())
-             .col_range(0, width),
-         on_mesh.view().col_range(first, width));
+    copy(rows_in(share_, functions).col_range(0, width), on_mesh.view().col_range(first, width));
     const Matrix values = evaluation * functions;
     for (int k = 0; k < values.rows(); ++k)
       std::copy_n(values.row(k).begin(), width, &gram(located.entries.positions[k], first));
