@@ -184,7 +184,7 @@ LagFilter::LagFilter(const Signal& signal, const LagRates& lags, std::span<const
       next(2, 0) = piece[0];
     });
     // A pair's entries of the first row hold the sum and the difference of the decay's two parts.
-    for (int j = 2; rows_ == 4 && j < size_; j += 2) {
+    for (int j = 2; has_flow() && j < size_; j += 2) {
       next(3, j) = (next(0, j) - next(0, j + 1)) / 2;
       next(0, j) -= next(3, j);
     }
@@ -202,9 +202,9 @@ void LagFilter::run(ConstView histories, const std::function<void(int, ConstView
     const ConstView factors = step(n);
     const double* const before = &histories(n, 0);
     const double* const after = &histories(n + 1, 0);
-    if (rows_ == 4) turn_pairs(factors.row(0), factors.row(3), 2, state);
+    if (has_flow()) turn_pairs(factors.row(0), factors.row(3), 2, state);
     for (int j = 0; j < size_; ++j) {
-      const std::array by{rows_ == 4 ? 1 : factors(0, j), factors(1, j), factors(2, j)};
+      const std::array by{has_flow() ? 1 : factors(0, j), factors(1, j), factors(2, j)};
       double* const lag = &state(j, 0);
       for (int c = 0; c < width; ++c)
         lag[c] = by[0] * lag[c] + by[1] * before[c] + by[2] * after[c];
@@ -221,8 +221,11 @@ void LagFilter::run_transposed(const std::function<void(int, View)>& add, View g
     const ConstView factors = step(n);
     multiply(factors.row_range(1, 2), Op::plain, weights, Op::plain, gradients.row_range(n, 2), 1,
              1);
-    rows_ == 4 ? turn_pairs(factors.row(0), factors.row(3), 2, weights, Op::transposed)
-               : scale_rows(weights, factors.row(0));
+    if (has_flow()) {
+      turn_pairs(factors.row(0), factors.row(3), 2, weights, Op::transposed);
+    } else {
+      scale_rows(weights, factors.row(0));
+    }
   }
   add(0, weights);
   for (int j = 0; j < size_; ++j) add_scaled(initial_, weights.row(j), gradients.row(0));

@@ -25,6 +25,7 @@ struct LagRates {
   void add_pair(std::complex<double> rate);
 };
 
+/// The one number that a table holds for a function of a rate: see LagRates::frequencies.
 inline double stored(double value) { return value; }
 inline double stored(std::complex<double> value) { return value.real() + value.imag(); }
 
@@ -62,8 +63,10 @@ class LagFilter {
   void run_transposed(const std::function<void(int knot, View weights)>& add, View gradients) const;
 
  private:
+  bool has_flow() const { return rows_ == 4; }
+
   int size_;
-  int rows_;
+  int rows_;  ///< of a step
   double initial_;
   Vector steps_;
   std::vector<int> step_of_;

@@ -102,7 +102,11 @@ RationalRule::RationalRule(double shortest, double longest, double tolerance, bo
     fit_to_axis(delays, tolerance);
   }
   Matrix inverted = basis_at(lags_);
-  drift > 0 ? void(inverted = inverse(std::move(inverted))) : invert_lower(inverted);
+  if (drift > 0) {
+    inverted = inverse(std::move(inverted));
+  } else {
+    invert_lower(inverted);  // Each term vanishes at the earlier rates.
+  }
   to_coefficients_ = Matrix::identity(1 + terms());
   copy(inverted, to_coefficients_.view().row_range(1, terms()).col_range(1, terms()));
 }

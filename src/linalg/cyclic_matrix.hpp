@@ -34,9 +34,9 @@ class CyclicMatrix {
   void add_rows(int first, Matrix& rows);
   /// The same for rows at any positions, each of which one rank has.
   void add_rows(std::span<const int> positions, ConstView rows);
-  /// Adds the sum of the ranks' rows' rows, at least to the lower triangle.
+  /// Adds R'R, at least to the lower triangle, where each rank has some `rows` of R.
   void add_gram(ConstView rows);
-  /// Adds factor rows' rows, for rows that every rank has.
+  /// Adds factor R'R, where every rank has all the `rows` of R.
   void add_shared_gram(ConstView rows, double factor = 1);
 
   /// target = alpha rows op(this) + beta target, where each rank has rows of its own.

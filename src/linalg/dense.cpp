@@ -190,12 +190,12 @@ SymmetricEigen eigen_of_gram(Matrix a) {
   const int n = a.rows();
   const int stride = leading_dimension(n);
   Vector descending(n);
-  Matrix unused(n, n);
+  Matrix right_vectors(n, n);  // not wanted, but its memory then holds the result
   // LAPACK sees the transpose, and overwrites it with its left vectors.
   require(LAPACKE_dgesdd(LAPACK_COL_MAJOR, 'O', n, n, a.data(), stride, descending.data(), nullptr,
-                         stride, unused.data(), stride),
+                         stride, right_vectors.data(), stride),
           "dgesdd");
-  SymmetricEigen eigen{{}, std::move(unused)};
+  SymmetricEigen eigen{{}, std::move(right_vectors)};
   for (int j = 0; j < n; ++j) {
     eigen.values.push_back(descending[n - 1 - j] * descending[n - 1 - j]);
     std::ranges::copy(a.row(n - 1 - j), eigen.vectors.row(j).begin());

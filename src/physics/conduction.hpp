@@ -14,9 +14,10 @@ class Conduction {
  public:
   virtual ~Conduction() = default;
 
-  /// Without the first, every block must be a single column. With the second, `a` may be
-  /// `batch_width` wide, and each column of a later block then goes with its own matrix.
+  /// If not, every block must be a single column.
   virtual bool takes_blocks() const { return false; }
+  /// Whether `a` may be `batch_width` wide. Each column of a later block then goes with its own
+  /// matrix. It must be asked before the first batch, since it sets up their solver.
   virtual bool takes_batches() { return false; }
 
   /// False if K(a) is not positive definite. In a batch, such a matrix gives NaN solutions instead.

@@ -32,10 +32,10 @@ class ConductivityMatrix {
 std::unique_ptr<ConductivityMatrix> make_conductivity_matrix(const Space& space,
                                                              std::span<const int> site_class,
                                                              std::span<const Frame> roots = {});
-/// From reference gradients to physical ones, times a site's R'.
-Frame gradient_map(const Frame& jacobian, std::span<const Frame> roots, std::size_t site);
-
 /// About how much memory that takes for each cell.
 double conductivity_bytes_per_cell(Shape shape, int degree);
+
+/// From reference gradients to physical ones, times a site's R'.
+Frame gradient_map(const Frame& jacobian, std::span<const Frame> roots, std::size_t site);
 
 }  // namespace eigenbayes::detail

@@ -140,8 +140,7 @@ void Equation::check_material(const Field& field, const char* allowed) const {
     if (field_uses(field, name)) {
       refuse(
           "{} uses {}, but materials, velocities, places and transfer coefficients stay constant "
-          "in time. Only the "
-          "sources and the boundary's values may change.",
+          "in time. Only the sources and the boundary's values may change.",
           field.origin, name);
     }
   }

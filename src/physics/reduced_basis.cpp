@@ -12,7 +12,8 @@ namespace {
 constexpr double least_share = 1e-7;
 /// The eigenproblem takes a second at this size.
 constexpr int largest_basis = 1500;
-constexpr int block = 2 * lanes;
+/// The basis is projected this many vectors at a time, which bounds the work space.
+constexpr int columns_at_once = 8 * lanes;
 
 }  // namespace
 
@@ -112,9 +113,8 @@ bool ReducedBasis::enrich(Pencil& pencil, const RationalRule& rule, std::span<co
 void ReducedBasis::project() {
   forms_ = Matrix(sampling_.forms.rows(), size());
   for (Projected& projected : pieces_) projected.entries = Matrix(size(), size());
-  constexpr int columns = 4 * block;
-  for (int first = 0; first < size(); first += columns) {
-    const int count = std::min(columns, size() - first);
+  for (int first = 0; first < size(); first += columns_at_once) {
+    const int count = std::min(columns_at_once, size() - first);
     const Matrix functions = with_ghosts(basis_.view().col_range(first, count));
     copy((sampling_.forms * functions).view().col_range(0, count),
          forms_.view().col_range(first, count));

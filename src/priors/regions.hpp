@@ -12,7 +12,7 @@ class RegionsCovariance final : public Covariance {
       : blocks_(std::move(blocks)), origin_(std::move(origin)) {}
 
   static constexpr double most_blocks = 1e6;
-  /// Refuses more, which one count for every axis gives only in some dimensions.
+  /// Refuses more blocks than that. One count for all axes gives their number only with `dim`.
   MeshNeeds needs(int dim) const override;
   double coordinates(int dim, double nodes, int modes) const override;
   std::unique_ptr<Prior> discretise(const Support& support, const PriorRequest& request,

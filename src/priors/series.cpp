@@ -95,8 +95,7 @@ std::shared_ptr<const Covariance> SeriesCovariance::on_domain(int dim,
   if (!options_.modes && prior.value(-infinity) <= half) {
     refuse(
         "{} must stay above d/2 = {}, or the whole series has no finite variance. Raise `lower`, "
-        "or "
-        "give `modes`.",
+        "or give `modes`.",
         options_.alpha_origin, half);
   }
   settled.alpha = prior.value(0);

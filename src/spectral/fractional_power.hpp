@@ -33,6 +33,8 @@ class FractionalPower {
     return 2 + (std::fmod(alpha, 2) == 0 ? 0 : usual_poles);
   }
 
+  /// The functions to which this power takes the loads.
+  Matrix apply(double power, Matrix loads);
   /// The time from which on the heat kernel at a point of this cell is resolved, in the integral
   /// for this power. It is `longest` over a power of four, so that few factorisations serve all
   /// cells.
@@ -43,7 +45,6 @@ class FractionalPower {
   /// The loads that take a function's values at this rank's sites, in these of `count` columns.
   Matrix point_loads(std::span<const Site> sites, std::span<const int> columns, int count) const;
 
-  Matrix apply(double power, Matrix loads);
   /// The loads of white noise, a column for each of the draws from `first` on. They do not depend
   /// on the partition.
   Matrix white_noise(std::uint64_t seed, Purpose purpose, int first, int count) const;
@@ -68,8 +69,8 @@ class FractionalPower {
   Vector operator_;  ///< the entries of A / unit
   double unit_;
   double highest_;
-  double growth_ =
-      1;          ///< how much more one solve multiplies the first mode than those that are kept
+  /// How much more one solve multiplies the first mode than those that are kept.
+  double growth_ = 1;
   Vector poles_;  ///< over `unit`
   std::map<double, std::unique_ptr<Solver>> solvers_;
   std::optional<TimeStepper> stepper_;  ///< of the last filter
