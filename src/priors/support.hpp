@@ -4,8 +4,8 @@
 
 namespace eigenbayes::detail {
 
-/// Where an unknown lives. A body is a mesh that each space group shares. Any other axis, such as
-/// time, is a mesh of an interval.
+/// Where an unknown field lives: a mesh that each space group shares. A history has knots instead,
+/// and its HistoryPrior needs no support.
 struct Support {
   const Level& level;
   const ProcessGrid& grid;
