@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from .results import Study, Summary, Unknowns
 from .units import Units, with_unit
 from .words import (SCALES, Row, Table, estimate_cell, estimate_table, is_heavy_tailed, limit_of,
-                    listed, located, number, percent, point_label, rounded, table_of,
+                    limit_words, listed, located, number, percent, point_label, rounded, table_of,
                     unit_of_scale)
 
 METHODS = {"conjugate": "The posterior is Gaussian, and was computed without sampling.",
@@ -118,7 +118,7 @@ def chance_of(estimate: Summary, unit: str) -> tuple[str, str] | None:
     limit, chance = limit_of(estimate), estimate.get("probability")
     if limit is None or chance is None:
         return None
-    event = with_unit(f"{limit[0]} {limit[1]:.12g}", unit)
+    event = limit_words(limit, unit)
     # Draws cannot tell how small a probability is that none of them shows.
     if "probability_mcse" in estimate and chance in (0, 1):
         return (f"Near {percent(chance)}",

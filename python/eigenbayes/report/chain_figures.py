@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .drawing import COLOURS, GREY, Axes, Plot, panels, shortened
-from .results import Array, Arrays, Summary
+from .drawing import COLOURS, GREY, Axes, Plot, even_panels, shortened
+from .results import Array, Arrays, Summary, stride_for
 
 MOST_QUANTITIES = 6
 TRACE_POINTS = 1000
 
 
 def titled_panels(names: list[str]) -> tuple[Any, list[Axes]]:
-    figure, all_axes = panels(len(names), 2 if len(names) == 4 else 3, 2.4)
+    figure, all_axes = even_panels(len(names), 2.4)
     for axes, name in zip(all_axes, names):
         axes.set_title(shortened(name, 26))
         axes.locator_params(nbins=5)
@@ -58,7 +58,7 @@ def stored_traces(chains: Arrays, summary: Summary) -> Plot:
     for name in list(summary.get("functionals", {}))[:MOST_QUANTITIES - 1]:
         paths[name] = f"posterior/{name}"
     length = chains.shape("sample_stats/potential")[1]
-    stride = (length - 1) // TRACE_POINTS + 1
+    stride = stride_for(length, TRACE_POINTS)
     steps = summary["sampler"]["thin"] * np.arange(1, length + 1, stride)
     return trace_plot(list(paths), [(steps, chains.part(path, np.s_[:len(COLOURS), ::stride]))
                                     for path in paths.values()])

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .drawing import BLUE, GREY, RED, SIGNED_MAP, VALUE_MAP, Axes, Plot, finite_range, panels
+from .drawing import (BLUE, GREY, RED, SIGNED_MAP, VALUE_MAP, Axes, Plot, even_panels, finite_range,
+                      panels)
 from .fields import keep_shape
 from .results import Array, Arrays, Columns
 from .units import Units
@@ -58,7 +59,7 @@ def data_plot(readings: Readings) -> Plot:
     reading = units.value_axis("reading")
     pairs = [u + v for u, v in combinations(readings.coordinates, 2)]
     count = max(len(pairs), 1) + readings.several_times
-    figure, axes = panels(count, 2 if count == 4 else 3, 2.8 if len(pairs) == 3 else 3.4)
+    figure, axes = even_panels(count, 2.8 if len(pairs) == 3 else 3.4)
     if pairs:
         dots = [readings.draw_map(each, pair, "value", cmap=VALUE_MAP)
                 for each, pair in zip(axes, pairs)]

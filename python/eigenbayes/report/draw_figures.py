@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .drawing import BLUE, RED, Axes, Plot, panels, shortened
+from .drawing import BLUE, RED, Axes, Plot, even_panels, shortened
 from .number_figures import BINS, TAIL
 from .results import Array, Summary
 from .units import Units, labelled, with_unit
@@ -43,7 +43,7 @@ def draws_plot(name: str, title: str, draws: dict[str, Array], summary: Summary)
     """`draws` are by the name of their functional."""
     shown, units = list(draws)[:MOST_PANELS], Units.of(summary)
     estimates = [summary["functionals"][each] for each in shown]
-    figure, all_axes = panels(len(shown), 2 if len(shown) == 4 else 3, 2.4)
+    figure, all_axes = even_panels(len(shown), 2.4)
     for axes, each, estimate in zip(all_axes, shown, estimates):
         unit = units.of_functional(estimate)
         draw_histogram(axes, draws[each][np.isfinite(draws[each])], estimate, unit)

@@ -69,6 +69,11 @@ class Plot:
     scene: Callable[[], dict[str, Any]] | None = None  # for a 3D view in its place, on a screen
 
 
+def even_columns(count: int) -> int:
+    """Up to three panels in a row, but four make a square."""
+    return 2 if count == 4 else min(3, count)
+
+
 def panels(count: int, columns: int = 3, height: float = 2.9) -> tuple[Any, list[Axes]]:
     """A figure with `count` axes in rows of the given height."""
     columns = min(columns, count)
@@ -79,9 +84,13 @@ def panels(count: int, columns: int = 3, height: float = 2.9) -> tuple[Any, list
     return figure, [figure.add_subplot(grid[divmod(k, columns)]) for k in range(count)]
 
 
+def even_panels(count: int, height: float) -> tuple[Any, list[Axes]]:
+    return panels(count, even_columns(count), height)
+
+
 def panels_with_strips(count: int, time_axis: str) -> tuple[Any, list[tuple[Axes, Axes]]]:
     """A figure with `count` axes, each over a low one that shares its time."""
-    columns = 2 if count == 4 else min(3, count)
+    columns = even_columns(count)
     rows = math.ceil(count / columns)
     figure = Figure((WIDTH, 2.7 * rows + 0.4), DPI, layout="constrained")
     FigureCanvasAgg(figure)

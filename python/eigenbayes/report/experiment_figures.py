@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .data_figures import RESIDUAL, Readings
-from .drawing import (BLUE, GREY, RED, SIGNED_MAP, VALUE_MAP, Axes, Plot, finite_range,
+from .drawing import (BLUE, GREY, RED, SIGNED_MAP, VALUE_MAP, Plot, even_panels, finite_range,
                       legend_below, panels, shortened)
 from .experiments import Experiment, chosen, fit_of, joined, places_of, root_mean_square
-from .fields import Fields
+from .fields import Fields, drawn_shape
 from .marks import Mark, add_key, draw_marks, legend_of
 from .results import Array
 from .sites import Sources
@@ -22,16 +22,12 @@ MOST_TABLE_ROWS = 30
 THINNED = " Of very many readings, the dots are a random share and those that fit worst."
 
 
-def grid_of(count: int, height: float) -> tuple[Any, list[Axes]]:
-    return panels(count, 2 if count == 4 else 3, height)
-
-
 def maps_of(shown: list[Experiment], fields: Fields, sources: Sources, column: str, label: str,
             **colours: Any) -> tuple[Any, str]:
     """A map of one column for each experiment, and what a caption must say of its marks."""
     width, height = fields.mesh.high - fields.mesh.low
     inches = 3.8 if len(shown) in (1, 2, 4) else 2.5
-    figure, all_axes = grid_of(len(shown), inches * float(np.clip(height / width, 0.3, 1.2)) + 0.8)
+    figure, all_axes = even_panels(len(shown), inches * drawn_shape(width, height) + 0.8)
     marks: list[Mark] = []
     is_thinned = False
     for axes, experiment in zip(all_axes, shown):
@@ -83,7 +79,7 @@ def abscissa(experiment: Experiment, own: list[Mark], units: Units) -> tuple[Arr
 def profile_plot(experiments: list[Experiment], units: Units, sources: Sources) -> Plot:
     """For readings that one map cannot show: those in 1D, in 3D or at a few times."""
     shown, choice = chosen(experiments, MOST_PANELS)
-    figure, all_axes = grid_of(len(shown), 2.6)
+    figure, all_axes = even_panels(len(shown), 2.6)
     marks: list[Mark] = []
     is_thinned = False
     for axes, experiment in zip(all_axes, shown):

@@ -42,6 +42,11 @@ class Plane:
         return self.raster.of_cells(values) if field.on_cells else self.raster.of_nodes(values)
 
 
+def drawn_shape(width: float, height: float) -> float:
+    """A panel's height over its width: the body's, within what a page has room for."""
+    return float(np.clip(height / width, 0.3, 1.2))
+
+
 def is_sliver(width: float, height: float) -> bool:
     return not (width < 6 * height and height < 6 * width)
 
@@ -90,7 +95,7 @@ class Fields:
         if self.mesh.dimension != 2 or "velocity_x" not in self.mesh.names:
             return None
         plane, spans = self._planes[0], self.mesh.high - self.mesh.low
-        frame = np.array([1, np.clip(spans[1] / spans[0], 0.3, 1.2)])
+        frame = np.array([1, drawn_shape(*spans)])
         u, v = (plane.image(self.mesh[f"velocity_{axis}"]) for axis in "xy")
         flow = Flow(u, v, plane.raster.extent, frame if is_sliver(*spans) else spans)
         return flow if flow.lines else None
@@ -181,7 +186,7 @@ class Fields:
         """The axes by map and plane, and about how large each plane's are, in points."""
         # Slices span the whole body, so that a small cut is seen as one.
         sizes = np.array([(self.mesh.high - self.mesh.low)[plane.axes] for plane in self._planes])
-        shapes, planes = np.clip(sizes[:, 1] / sizes[:, 0], 0.3, 1.2), len(sizes)
+        shapes, planes = np.array([drawn_shape(*size) for size in sizes]), len(sizes)
         columns, rows = (planes, 1) if maps == 1 else (maps, planes)
         inches = {1: 4.0, 2: 4.0 if rows == 1 else 3.0}.get(columns, 2.3)
         height = inches * (shapes.max() if rows == 1 else shapes.mean()) + 0.7 + 0.8 / rows

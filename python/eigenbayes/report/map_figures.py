@@ -11,7 +11,7 @@ from .drawing import (BLUE, RED, SIGNED_MAP, SPREAD_MAP, VALUE_MAP, Plot, faint_
 from .fields import Fields
 from .maps import Mapped
 from .marks import Mark
-from .results import Arrays, spread
+from .results import Arrays, centre_of, spread
 from .scales import Group
 from .units import Units, labelled
 from .words import percent, point_label
@@ -78,8 +78,7 @@ def exceedance_plots(fields: Fields, chances: Group, peaks: list[Mark]) -> Itera
 def sections_plot(sections: list[Arrays], field: Mapped, level: float, units: Units) -> Plot:
     shown = sections[:MOST_SECTIONS]
     figure, all_axes = panels(len(shown), 3 if len(shown) == 3 else 2, 3.2)
-    is_heavy = any("sd_reliable" in each and (each["sd_reliable"] == 0).any() for each in shown)
-    centre = "median" if is_heavy else "mean"
+    centre = centre_of(shown)
     for axes, section in zip(all_axes, shown):
         distance, points = section["distance"], section["points"]
         draws = section.part("draws", np.s_[:MOST_DRAWS])
@@ -101,7 +100,7 @@ def sections_plot(sections: list[Arrays], field: Mapped, level: float, units: Un
     legend_below(figure, all_axes[0])
     caption = ("The posterior along straight lines, by default the domain's principal axes. At "
                f"each point the band holds the {field.words} with probability {percent(level)}.")
-    if is_heavy:
+    if centre == "median":
         caption += " Heavy tails make the mean or the sd unreliable, so the line is the median."
     if len(shown) < len(sections):
         caption += f" These are the first {len(shown)} of the {len(sections)} in result.h5."

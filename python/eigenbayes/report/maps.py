@@ -9,8 +9,8 @@ from .marks import Mark
 from .mesh import Mesh
 from .results import Arrays, Summary, Unknowns, spread
 from .scales import Group
-from .units import Units, labelled, with_unit
-from .words import limit_of
+from .units import Units, labelled
+from .words import limit_of, limit_words
 
 MOST_STATE_MAPS = 3
 MOST_EXCEEDANCES = 6
@@ -103,7 +103,7 @@ def exceedances(mesh: Mesh, summary: Summary) -> Group:
     units, titles = Units.of(summary), {}
     for name, estimate in summary.get("functionals", {}).items():
         if f"probability_{name}" in mesh.names and (limit := limit_of(estimate)):
-            event = with_unit(f"{limit[0]} {limit[1]:.12g}", units.of_functional(estimate))
+            event = limit_words(limit, units.of_functional(estimate))
             titles[f"probability_{name}"] = f"{shortened(name, 20)}: {event}"
     return Group(dict(list(titles.items())[:MOST_EXCEEDANCES]), "probability at each point",
                  RISK_MAP, limits=(0, 1))

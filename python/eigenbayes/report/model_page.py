@@ -12,7 +12,7 @@ from .data_figures import Readings, fit_by_index, residual_plot
 from .draw_figures import draws_plot
 from .drawing import BLUE, RED, Plot, legend_below, panels
 from .number_figures import draws_of, numbers_plot
-from .results import Arrays, Summary, read_unknowns
+from .results import Arrays, Summary, read_unknowns, stride_for
 from .units import Units
 
 MOST_ENTRIES = 5000
@@ -22,7 +22,7 @@ REACH = 2  # of a band, in standard deviations
 
 def entries_plot(arrays: Arrays) -> Plot:
     count = arrays.shape("mean")[0]
-    stride = (count - 1) // MOST_ENTRIES + 1
+    stride = stride_for(count, MOST_ENTRIES)
     entries = np.arange(0, count, stride)
     mean, sd = arrays["mean"][::stride], arrays["sd"][::stride]
     figure, (band, spread) = panels(2, height=3.2)

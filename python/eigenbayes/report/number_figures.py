@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .drawing import BLUE, GREY, Axes, Plot, legend_below, logarithmic, panels, shortened
-from .results import Array, Arrays, Summary
+from .results import Array, Arrays, Summary, stride_for
 from .units import Units, labelled
 from .words import SCALES, estimates_of, unit_of_scale
 
@@ -53,7 +53,7 @@ def draws_of(name: str, stored: Arrays | None, chains: Arrays | None) -> Array:
     path = f"posterior/{name}"
     if chains is None or path not in chains:
         return np.zeros(0) if stored is None else stored["draws"]
-    stride = (math.prod(chains.shape(path)) - 1) // MOST_DRAWS + 1
+    stride = stride_for(math.prod(chains.shape(path)), MOST_DRAWS)
     return chains.part(path, np.s_[:, ::stride]).ravel()
 
 

@@ -5,7 +5,7 @@
 import csv
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -146,6 +146,17 @@ def read_unknowns(folder: Path, summary: Summary) -> Unknowns:
 def spread(count: int, most: int) -> list[int]:
     """At most `most` of range(count), evenly from the first to the last."""
     return [int(k) for k in np.linspace(0, count - 1, min(count, most)).round()]
+
+
+def stride_for(count: int, most: int) -> int:
+    """The least step that takes at most `most` of range(count)."""
+    return (count - 1) // most + 1
+
+
+def centre_of(tables: Iterable[Arrays | Columns]) -> str:
+    """The column to draw: the median wherever heavy tails spoil a moment."""
+    is_heavy = any("sd_reliable" in each and (each["sd_reliable"] == 0).any() for each in tables)
+    return "median" if is_heavy else "mean"
 
 
 def read_states(path: Path, most: int) -> tuple[list[dict[str, Array]], int]:

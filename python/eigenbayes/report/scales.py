@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib import colors, ticker
 
 from .drawing import VALUE_MAP, finite_range, log_locator
-from .results import Array
+from .results import Array, stride_for
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Scale:
                    else ticker.MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], min_n_ticks=2))
         inside = [float(value) for value in locator.tick_values(self.low, self.high)
                   if self.low <= value <= self.high] or [self.low, self.high]
-        inside = inside[::(len(inside) - 1) // (most + 1) + 1]
+        inside = inside[::stride_for(len(inside), most + 1)]
         return {value: f"{value + 0.0:.10g}" for value in inside}
 
     def add_bar(self, figure: Any, axes: list[Any], most_ticks: int, **layout: Any) -> None:

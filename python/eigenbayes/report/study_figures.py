@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .drawing import COLOURS, GREY, Axes, Plot, logarithmic, panels, shortened
-from .results import Array, Study
+from .results import Array, Study, stride_for
 from .words import percent
 
 MOST_TICKS = 12
@@ -50,7 +50,7 @@ class Curves:
         if self._wide:
             logarithmic(axes, "x")
         if not self.numeric:
-            stride = (len(self._x) - 1) // MOST_TICKS + 1
+            stride = stride_for(len(self._x), MOST_TICKS)
             labels = [shortened(value, 24) for value in self._study.values[::stride]]
             slanted = len(labels) * max(map(len, labels)) > 60
             axes.set_xticks(self._x[::stride], labels, rotation=30 * slanted,

@@ -8,7 +8,7 @@ import numpy as np
 
 from .drawing import (BLUE, GREY, RED, WIDTH, Axes, Plot, legend_below, outline, panels,
                       panels_with_strips, shortened)
-from .results import Array, Arrays, Columns, read_states
+from .results import Array, Arrays, Columns, centre_of, read_states
 from .units import Units, with_unit
 from .words import estimate_table, percent, point_label
 
@@ -35,11 +35,6 @@ class Timeline:
                          label="last reading")
 
 
-def centre_of(tables: list[Columns]) -> str:
-    is_heavy = any("sd_reliable" in each and (each["sd_reliable"] == 0).any() for each in tables)
-    return "median" if is_heavy else "mean"
-
-
 def draw_band(axes: Axes, columns: Columns, centre: str, timeline: Timeline,
               zero: Array | float = 0.0) -> None:
     curves = {name: columns[name] - zero for name in ("lower", "upper", centre, "truth")
@@ -58,7 +53,7 @@ def draw_band(axes: Axes, columns: Columns, centre: str, timeline: Timeline,
 def histories_plot(histories: dict[str, Arrays], timeline: Timeline) -> Plot:
     shown = {name: {column: stored[column] for column in stored.names()}
              for name, stored in list(histories.items())[:MOST_HISTORIES]}
-    centre = centre_of(list(shown.values()))
+    centre = centre_of(shown.values())
     figure, all_axes = panels(len(shown), 2, 3.2)
     figure.set_figwidth(WIDTH)
     for axes, (name, columns) in zip(all_axes, shown.items()):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .results import Summary
-from .units import Units, labelled
+from .units import Units, labelled, with_unit
 
 MOST_NAMED = 6
 ABSENT = "–"
@@ -75,6 +75,10 @@ def unit_of_scale(key: str, units: Units) -> str:
 def limit_of(estimate: Summary) -> tuple[str, float] | None:
     """The side of the limit whose probability was asked for, and the limit."""
     return next(((side, estimate[side]) for side in ("above", "below") if side in estimate), None)
+
+
+def limit_words(limit: tuple[str, float], unit: str) -> str:
+    return with_unit(f"{limit[0]} {limit[1]:.12g}", unit)
 
 
 def is_heavy_tailed(estimate: Summary) -> bool:
