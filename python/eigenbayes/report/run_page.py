@@ -16,12 +16,12 @@ from .drawing import Plot
 from .experiments import Data
 from .fields import Fields
 from .fit_figures import fit_plots
-from .map_figures import (eigenfunction_groups, exceedance_plots, posterior_plot, prior_draw_group,
-                          prior_plots, sections_plot, state_plot, state_profiles)
+from .map_figures import exceedance_plots, posterior_plot, sections_plot, state_plot, state_profiles
 from .marks import key_of, peaks_of
 from .mesh import Mesh
 from .number_figures import numbers_plot
 from .part_figures import Part, outline_plot
+from .prior_figures import eigenfunction_groups, prior_draw_group, prior_plots
 from .results import Arrays, Summary, read_unknowns
 from .scales import Group
 from .sensor_figures import Sensors
