@@ -9,7 +9,7 @@ from .drawing import BLUE, GREY, RED, Plot, finite_range, legend_below, panels, 
 from .experiments import Data, Experiment, choice_note, first_and_worst, joined, places_of
 from .maps import Mapped
 from .mesh import Mesh
-from .sampled import value_at
+from .point_values import value_at
 from .units import Units, labelled, with_unit
 from .words import Table, number, point_label
 
@@ -74,7 +74,7 @@ def direct_plot(name: str, experiments: list[Experiment], sensor_names: list[str
     caption = (f"Readings of the {words}, beside the posterior at their places, which they have "
                f"helped to form.{choice_note(len(rows), len(owners), 'readings')} The second panel "
                f"has each against its prediction.{readings.note}")
-    if mesh.marks_any(f"{prefix}sd_reliable"):
+    if mesh.has_zero(f"{prefix}sd_reliable"):
         caption += " Heavy tails make the sd unreliable in places."
     table = Table(["direct reading", labelled("value", unit), "σ", "posterior", "sd",
                    "residual / σ"],

@@ -10,7 +10,7 @@ from .drawing import (BLUE, GREY, RED, SIGNED_MAP, VALUE_MAP, Plot, even_panels,
                       legend_below, panels, shortened)
 from .experiments import Experiment, chosen, fit_of, joined, places_of, root_mean_square
 from .fields import Fields, drawn_shape
-from .marks import Mark, add_key, draw_marks, legend_of
+from .marks import Mark, add_key, draw_marks, marks_note
 from .results import Array
 from .sites import Sources
 from .units import Units
@@ -44,7 +44,7 @@ def maps_of(shown: list[Experiment], fields: Fields, sources: Sources, column: s
         is_thinned = is_thinned or bool(readings.note)
     figure.colorbar(dots, ax=all_axes, label=label, shrink=0.8, aspect=15 + 2 * len(shown))
     add_key(figure, all_axes[0], marks)
-    return figure, legend_of(marks) + THINNED * is_thinned
+    return figure, marks_note(marks) + THINNED * is_thinned
 
 
 def map_plots(experiments: list[Experiment], fields: Fields, sources: Sources) -> Iterator[Plot]:

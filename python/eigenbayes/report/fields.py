@@ -11,7 +11,7 @@ import numpy as np
 from .drawing import (GREY, RED, RISK_MAP, Axes, legend_below, logarithmic, panels, segments,
                       shortened)
 from .flow import Flow
-from .marks import SOURCES, STYLES, Mark, add_key, draw_marks, key_of, legend_of
+from .marks import SOURCES, STYLES, Mark, add_key, draw_marks, key_of, marks_note
 from .mesh import Map, Mesh
 from .raster import Raster
 from .results import Array
@@ -76,7 +76,7 @@ class Fields:
                     + " A cross is one whose place is inferred." * ("inferred" in kinds)
                     + " A dotted line is the likeliest place of an extreme." * ("peak" in kinds))
         return (f" The slices go through {self._origin_name}." * (self.mesh.dimension == 3)
-                + legend_of(self._seen(marks or []))
+                + marks_note(self._seen(marks or []))
                 + " Thin lines follow the flow." * (marks is not None and self.flow is not None))
 
     def draw(self, groups: list[Group], marks: list[Mark] | None = None) -> Any:

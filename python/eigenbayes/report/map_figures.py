@@ -38,7 +38,7 @@ def posterior_plot(name: str, title: str, fields: Fields, shown: Mapped, peaks: 
                else f"The posterior mean of the {unknown}")
     figure = fields.draw([shown.values({**titles, "mean": "Posterior mean"}),
                           shown.spread("Posterior sd")], marks)
-    if mesh.marks_any(f"{prefix}sd_reliable"):
+    if mesh.has_zero(f"{prefix}sd_reliable"):
         note += (f" Heavy tails make the sd unreliable in places, which {prefix}sd_reliable in "
                  "fields.hdf marks.")
     return Plot(name, title, f"{caption}, and the posterior standard deviation, which says how "

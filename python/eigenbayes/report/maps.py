@@ -42,7 +42,7 @@ class Mapped:
 
     def has_heavy_tails(self, mesh: Mesh) -> bool:
         """Whether the latent field must stand in for an unreliable mean."""
-        return (mesh.marks_any(f"{self.prefix}mean_reliable")
+        return (mesh.has_zero(f"{self.prefix}mean_reliable")
                 and f"{self.prefix}latent_mean" in mesh.names)
 
     def values(self, titles: dict[str, str]) -> Group:

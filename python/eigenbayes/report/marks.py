@@ -144,8 +144,8 @@ def add_key(figure: Any, axes: Axes, marks: list[Mark]) -> None:
         legend_below(figure, axes)
 
 
-def legend_of(marks: list[Mark]) -> str:
-    """For a caption."""
+def marks_note(marks: list[Mark]) -> str:
+    """What a caption must say of these marks."""
     kinds = {mark.kind for mark in marks}
     words = {"sensor": " Dots are sensors.", "existing": " Squares are sensors that exist already.",
              "source": " Triangles are point sources, such as wells"

@@ -68,8 +68,8 @@ class Mesh:
         on_cells = f"CellData/{name}" in self._grid
         return Map(self._grid[f"{'Cell' if on_cells else 'Point'}Data/{name}"], on_cells)
 
-    def marks_any(self, name: str) -> bool:
-        """Whether a map of ones and zeros has a zero."""
+    def has_zero(self, name: str) -> bool:
+        """For a map of ones and zeros, such as sd_reliable. False if there is no such map."""
         return name in self.names and any(
             (self._grid[f"{part}/{name}"] < 1).any() for part in ("PointData", "CellData")
             if f"{part}/{name}" in self._grid)

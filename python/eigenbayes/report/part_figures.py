@@ -13,7 +13,7 @@ from matplotlib.colors import to_rgba_array
 from .drawing import (SPREAD_MAP, VALUE_MAP, WIDTH, Axes, Plot, legend_below, panels, segments,
                       shortened)
 from .fields import Fields, keep_shape
-from .marks import Mark, add_key, draw_marks, key_of, legend_of, list_key
+from .marks import Mark, add_key, draw_marks, key_of, list_key, marks_note
 from .mesh import Map
 from .scales import Group, Scale
 from .shading import View, eye_towards
@@ -57,7 +57,7 @@ class Part:
         self._mesh, self._units, self._marks = fields.mesh, fields.units, marks
         self._surface = Surface.of(fields.mesh)
         self._eye = eye_towards(self._surface, fields.origin)
-        self._legend = legend_of(marks)
+        self._note = marks_note(marks)
 
     @cached_property
     def _views(self) -> list[View]:
@@ -93,7 +93,7 @@ class Part:
 
     def boundary_plot(self) -> Plot:
         return Plot("boundary", BOUNDARY_TITLE, "The named parts of the surface, "
-                    f"from two opposite sides.{self._legend}{self._hollow()}", self._parts_figure())
+                    f"from two opposite sides.{self._note}{self._hollow()}", self._parts_figure())
 
     def plot(self, groups: list[Group], title: str = "The part") -> Plot:
         """Each group has one map. The figure has the first, and the view on a screen has all."""
@@ -110,7 +110,7 @@ class Part:
         else:
             figure = self._parts_figure()
         parts = dict(zip(labels, part_colours(labels)))
-        return Plot("part", title, f"The surface from two opposite sides.{self._legend}"
+        return Plot("part", title, f"The surface from two opposite sides.{self._note}"
                     f"{self._hollow()}", figure,
                     scene=lambda: scene(self._surface, layers, (BOUNDARY_TITLE, parts), PLAIN,
                                         self._marks, self._eye, self._units))
@@ -155,4 +155,4 @@ def outline_plot(fields: Fields, marks: list[Mark], name: str = "boundary",
     name_parts(figure, axes, boundary.labels, marks)
     return Plot(name, title, "The body's outline"
                 + ", in its named parts" * boundary.has_parts
-                + f".{legend_of(marks)}{flow_note}", figure)
+                + f".{marks_note(marks)}{flow_note}", figure)

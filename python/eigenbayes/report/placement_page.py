@@ -12,7 +12,7 @@ from .cost_figures import cost_plots
 from .drawing import BLUE, Plot, faint_curves, legend_below, logarithmic, panels, shortened
 from .fields import Fields
 from .maps import unknown_fields
-from .marks import Mark, draw_marks, legend_of, sensor_marks
+from .marks import Mark, draw_marks, marks_note, sensor_marks
 from .mesh import Mesh
 from .part_figures import Part, outline_plot
 from .results import Arrays, Summary, read_unknowns
@@ -53,7 +53,7 @@ def line_plot(fields: Fields, marks: list[Mark]) -> Plot:
     axes.locator_params(axis="x", nbins=6)
     draw_marks(axes, marks, np.array([[mark.place[0], 0] for mark in marks]),
                72 * np.array([5 / mesh.size, 0.5]))
-    return Plot("placement", TITLE, f"The body as a line.{legend_of(marks)}", figure)
+    return Plot("placement", TITLE, f"The body as a line.{marks_note(marks)}", figure)
 
 
 def placement_contents(folder: Path, summary: Summary) -> Contents:

@@ -55,6 +55,7 @@ class Surface:
         normals = self.normals()
         axis = np.abs(normals).argmax(axis=1)
         side = 2 * axis + (normals[np.arange(len(axis)), axis] > 0)
+        # A point's kind has 22 bits: 6 for the ways its triangles face, and 16 for their parts.
         kinds = np.zeros(len(self.points), dtype=int)
         np.bitwise_or.at(kinds, self.triangles, (1 << side | 64 << self.parts % 16)[:, None])
         width = np.sqrt(np.linalg.norm(normals, axis=1).sum() / most)
