@@ -20,7 +20,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_MAINTAINER "The eigenbayes developers")
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-    "Infers an initial heat state or a conductivity, with error bars, from noisy readings.")
+    "Infers the hidden inputs of heat and flow problems, with error bars, from noisy readings.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "gmsh, openmpi-bin, libopenmpi-dev, python3-numpy, python3-matplotlib, python3-h5py, python3-plotly")

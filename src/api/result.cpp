@@ -287,7 +287,8 @@ Table interpolate(const Maps& maps, Values points) {
   const auto dim = static_cast<int>(maps.points.extents.at(1));
   const auto count = static_cast<int>(maps.points.extents[0]);
   const bool is_sound =
-      dim >= 1 && dim <= 3 && maps.degree >= 1 && maps.degree <= detail::highest_element_degree &&
+      dim >= 1 && dim <= 3 && std::ssize(maps.points.values) == std::int64_t{count} * dim &&
+      maps.degree >= 1 && maps.degree <= detail::highest_element_degree &&
       (maps.corners == dim + 1 || maps.corners == 1 << dim) && !maps.cells.empty() &&
       maps.cells.size() % maps.corners == 0 &&
       std::ranges::all_of(maps.cells, [&](std::int64_t v) { return v >= 0 && v < count; });

@@ -44,6 +44,13 @@ void Matrix::set_column(int j, std::span<const double> values) {
   for (int i = 0; i < rows_; ++i) (*this)(i, j) = values[i];
 }
 
+Matrix select_rows(ConstView matrix, std::span<const int> rows) {
+  Matrix result(static_cast<int>(rows.size()), matrix.cols);
+  for (int i = 0; i < result.rows(); ++i)
+    std::ranges::copy(matrix.row(rows[i]), result.row(i).begin());
+  return result;
+}
+
 void transpose(ConstView from, View to) {
   constexpr int tile = 32;  // one of each matrix fits the first-level cache
   for (int i0 = 0; i0 < from.rows; i0 += tile) {

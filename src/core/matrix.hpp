@@ -165,6 +165,8 @@ class Matrix {
   AlignedVector values_;
 };
 
+Matrix select_rows(ConstView matrix, std::span<const int> rows);
+
 /// Writes the transpose of `from` into `to`.
 void transpose(ConstView from, View to);
 Matrix transposed(ConstView matrix);

@@ -32,6 +32,14 @@ Coefficient combined(const Coefficient& a, const Coefficient& b) {
 
 }  // namespace
 
+std::vector<Site> one_site_of_each(std::span<const Site> sites, std::span<const int> classes) {
+  std::vector<Site> firsts;
+  for (std::size_t s = 0; s < sites.size(); ++s) {
+    if (classes[s] == std::ssize(firsts)) firsts.push_back(sites[s]);
+  }
+  return firsts;
+}
+
 std::vector<int> match_groups(const std::vector<std::string>& names, const Groups& groups,
                               const std::string& origin, std::string_view noun) {
   constexpr int none = -1;

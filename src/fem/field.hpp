@@ -79,6 +79,9 @@ Coefficient function_of_time(const Field& field);
 /// Sites outside any mesh, with these times as their first coordinates.
 std::vector<Site> sites_in_time(std::span<const double> times);
 
+/// The first site of each class, where classes are numbered as they appear.
+std::vector<Site> one_site_of_each(std::span<const Site> sites, std::span<const int> classes);
+
 /// For each label of `groups`, which of `names` covers it. Refuses a name that the mesh lacks, and
 /// a label that is covered twice or not at all. `noun` is "region" or "boundary".
 std::vector<int> match_groups(const std::vector<std::string>& names, const Groups& groups,

@@ -86,11 +86,8 @@ Quantity GaussianPosterior::standardised(const Quantity& quantity) const {
   const Matrix inside = inside_.root().shared_product(loadings, Op::transposed);
   multiply(inside, Op::plain, inside, Op::transposed, covariance, 1, 1);
   const Matrix root = symmetric_power(std::move(covariance), 0.5);
-  Matrix rows(entries.size(), entries.total);
-  for (int i = 0; i < rows.rows(); ++i)
-    std::ranges::copy(root.row(entries.positions[i]), rows.row(i).begin());
   Quantity result = quantity;
-  result.affine = std::make_shared<DenseMap>(std::move(rows), map(mean_));
+  result.affine = std::make_shared<DenseMap>(select_rows(root, entries.positions), map(mean_));
   return result;
 }
 
@@ -151,8 +148,9 @@ Intervals GaussianPosterior::of_operator(const AffineMap& map, std::span<const d
                                          std::span<const double> limits) const {
   const Matrix loadings =
       directions_ ? loadings_on(map, *directions_) : entries_of(map, Op::plain, Op::plain);
-  Vector outside = loadings.cols() < dimension() ? outside_variances(map, *directions_, loadings, sharing_)
-                                                 : Vector(map.size());
+  Vector outside = loadings.cols() < dimension()
+                       ? outside_variances(map, *directions_, loadings, sharing_)
+                       : Vector(map.size());
   add_scaled(1, remainder, outside);
   return inside_.marginals(loadings, outside, level, limits);
 }

@@ -126,13 +126,6 @@ std::vector<int> resample(std::span<const double> weights, int count) {
   return picks;
 }
 
-Matrix select_rows(ConstView matrix, std::span<const int> rows) {
-  Matrix result(static_cast<int>(rows.size()), matrix.cols);
-  for (int i = 0; i < result.rows(); ++i)
-    std::ranges::copy(matrix.row(rows[i]), result.row(i).begin());
-  return result;
-}
-
 Matrix standard_values(const Space& space, ConstView points, std::span<const double> weights) {
   Matrix result(points.rows, points.cols);
   for (int j = 0; j < points.cols; ++j) {

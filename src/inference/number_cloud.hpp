@@ -52,7 +52,6 @@ std::pair<double, double> mean_and_sd(std::span<const double> values,
 double effective_count(std::span<const double> weights);
 /// Systematic resampling: `count` indices, each as often as its weight asks.
 std::vector<int> resample(std::span<const double> weights, int count);
-Matrix select_rows(ConstView matrix, std::span<const int> rows);
 
 /// The numbers' values at the points, less their means and over their sds under the weights, but
 /// within ten of those.

@@ -140,7 +140,7 @@ NumberNodes NumberQuadrature::thinned(
       nodes.weights.push_back(share(clouds_[m]) * parts[m].weights[i]);
     }
     if (rows.empty()) continue;
-    nodes.spreads.push_back(spread(clouds_[m], integrator::select_rows(parts[m].points, rows)));
+    nodes.spreads.push_back(spread(clouds_[m], select_rows(parts[m].points, rows)));
   }
   if (kept.empty()) fail("the model cannot be solved at the likely values of the unknown numbers");
   nodes.z = integrator::stacked(kept);
@@ -157,7 +157,7 @@ Matrix NumberQuadrature::draws(int count, std::uint64_t seed) const {
     const auto found = std::ranges::lower_bound(cumulative, random.uniform() * cumulative.back());
     rows[i] = static_cast<int>(found - cumulative.begin());
   }
-  return integrator::select_rows(z_, rows);
+  return select_rows(z_, rows);
 }
 
 Distribution NumberQuadrature::distribution(int number) const {

@@ -60,24 +60,13 @@ void KrylovBasis::append(ConstView block) {
   size_ += block.cols;
 }
 
-void KrylovBasis::copy_block(int first, Matrix& block) const {
-  with_array(storage_->vectors,
-             [&](View all) { transpose(all.row_range(first, block.cols()), block); });
-}
-
 // BVDot and BVMult would do, but BLAS spends two thirds of these thin products on packing.
-Matrix KrylovBasis::inner_products(const Matrix& block) const {
-  Matrix products(size_, lanes);
-  with_array(storage_->vectors, [&](View all) {
-    kernels().project_block(all.data, all.stride, size_, block.data(), all.cols, products.data());
-  });
-  storage_->comm.sum_in_place(products.values());
-  return products;
-}
-
 Matrix KrylovBasis::project_out(const Matrix& weighted, Matrix& block) {
-  const Matrix coefficients = inner_products(weighted);
+  Matrix coefficients(size_, lanes);
   with_array(storage_->vectors, [&](View all) {
+    kernels().project_block(all.data, all.stride, size_, weighted.data(), all.cols,
+                            coefficients.data());
+    storage_->comm.sum_in_place(coefficients.values());
     kernels().subtract_combination(all.data, all.stride, size_, coefficients.data(), all.cols,
                                    block.data());
   });

@@ -20,12 +20,8 @@ class KrylovBasis {
   void clear() { size_ = 0; }
   void append(ConstView block);
 
-  /// The vectors from `first` on, as many as the block is wide.
-  void copy_block(int first, Matrix& block) const;
-
-  /// V' `block`, which must be `lanes` wide, and the basis a multiple of that long.
-  Matrix inner_products(const Matrix& block) const;
-  /// Subtracts V V' `weighted` from such a block. Row j of the result has column j's coefficients.
+  /// Subtracts V V' `weighted` from `block`. Row j of the result has column j's coefficients.
+  /// The blocks must be `lanes` wide, and the basis a multiple of that long.
   Matrix project_out(const Matrix& weighted, Matrix& block);
   /// Replaces the vectors by the combinations that the rows of `coefficients` give.
   void recombine(const Matrix& coefficients);

@@ -5,40 +5,9 @@
 #include <numeric>
 
 #include "linalg/kernels.hpp"
+#include "linalg/sparse_sum.hpp"
 
 namespace eigenbayes::detail {
-namespace {
-
-/// A sum of sparse rows.
-class SparseSum {
- public:
-  explicit SparseSum(int length) : values_(length), is_used_(length) {}
-
-  void add(double factor, CsrView matrix, int row) {
-    for (std::int64_t k = matrix.row_start[row]; k < matrix.row_start[row + 1]; ++k) {
-      const int column = matrix.columns[k];
-      if (std::exchange(is_used_[column], 1) == 0) used_.push_back(column);
-      values_[column] += factor * matrix.values[k];
-    }
-  }
-  void sort() { std::ranges::sort(used_); }
-  /// Visits its entries, and leaves it empty.
-  template <class Visit>
-  void drain(const Visit& visit) {
-    for (const int column : used_) {
-      visit(column, std::exchange(values_[column], 0));
-      is_used_[column] = 0;
-    }
-    used_.clear();
-  }
-
- private:
-  Vector values_;
-  std::vector<int> is_used_;
-  std::vector<int> used_;
-};
-
-}  // namespace
 
 void Pattern::find_twins() {
   twins.assign(rows(), 1);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "linalg/sparse_sum.hpp"
 
 namespace eigenbayes::detail {
 namespace {
@@ -13,7 +14,7 @@ class Extension {
   /// `stiffness` has the entries of the sum of the K_k.
   Extension(const RegionSystem& system, const Substructures& parts,
             std::span<const double> stiffness)
-      : system_(system), parts_(parts), sums_(parts.skeleton_size + 1 + parts.regions()) {
+      : system_(system), parts_(parts), sum_(parts.skeleton_size + 1 + parts.regions()) {
     for (int k = 0; k < parts.regions(); ++k)
       widest_ = std::max(widest_, static_cast<int>(parts.borders.row(k).size()));
     // No two regions' insides meet, so one solve serves a node of every border.
@@ -37,12 +38,10 @@ class Extension {
     for (std::size_t n = 0; n < nodes.size(); ++n) {
       if (weights[n] != 0) add(nodes[n], weights[n]);
     }
-    std::ranges::sort(touched_);
-    for (const int entry : touched_) {
-      if (entry < end && sums_[entry] != 0) rows.add(entry, sums_[entry]);
-      sums_[entry] = 0;
-    }
-    touched_.clear();
+    sum_.sort();
+    sum_.drain([&](int entry, double value) {
+      if (entry < end && value != 0) rows.add(entry, value);
+    });
     rows.end_row();
   }
 
@@ -63,10 +62,7 @@ class Extension {
   }
 
   void add(int node, double weight) {
-    const auto add_to = [&](int entry, double value) {
-      if (sums_[entry] == 0 && value != 0) touched_.push_back(entry);
-      sums_[entry] += weight * value;
-    };
+    const auto add_to = [&](int entry, double value) { sum_.add(entry, weight * value); };
     const int region = parts_.inside[node];
     if (region < 0) {
       parts_.place[node] >= 0 ? add_to(parts_.place[node], 1)
@@ -83,8 +79,7 @@ class Extension {
   int widest_ = 0;  ///< of the borders
   /// For a node inside a region: its response to each node of the border, the lift and the load.
   Matrix inside_;
-  Vector sums_;  ///< over the state, and zero between rows
-  std::vector<int> touched_;
+  SparseSum sum_;  ///< over the state
 };
 
 /// For each colour, the entries of the sum of its regions' K_k. A row has only one region's.

@@ -161,6 +161,12 @@ class TabulatedMatrix final : public ConductivityMatrix {
 
 }  // namespace
 
+bool are_conductivities(std::span<const double> values) {
+  constexpr double least = 1e-150;
+  constexpr double most = 1e150;
+  return kernels().all_within(values.data(), static_cast<int>(values.size()), least, most);
+}
+
 Frame gradient_map(const Frame& jacobian, std::span<const Frame> roots, std::size_t site) {
   Frame map = jacobian.dual();
   if (roots.empty()) return map;

@@ -11,6 +11,9 @@ namespace eigenbayes::detail {
 Quadrature conduction_rule(const ReferenceCell& cell, int degree);
 std::vector<Site> conduction_sites(const Space& space);
 
+/// Whether all lie in the range within which a product of two cannot overflow.
+bool are_conductivities(std::span<const double> values);
+
 /// The matrix K(a) of -div(a grad u) on this rank's cells, for one conductivity after another. `a`
 /// has one value for each class of sites. Blocks over the nodes are complete on the ghosts.
 class ConductivityMatrix {

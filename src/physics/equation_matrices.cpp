@@ -4,14 +4,9 @@
 
 #include "core/error.hpp"
 #include "fem/integration.hpp"
-#include "linalg/kernels.hpp"
 
 namespace eigenbayes::detail {
 namespace {
-
-/// Beyond this range, products of two conductivities overflow.
-constexpr double least_conductivity = 1e-150;
-constexpr double most_conductivity = 1e150;
 
 bool uses_numbers(const Equation& equation, const Tensor& tensor) {
   return std::ranges::any_of(tensor.entries, [&](const Tensor::Entry& entry) {
@@ -60,9 +55,7 @@ const std::vector<Site>& EquationMatrices::place_conductivity(const UnknownField
   classes_.resize(all.size());
   std::iota(classes_.begin(), classes_.end(), 0);
   if (has_classes_) classes_ = field->classes(all);
-  for (std::size_t s = 0; s < all.size(); ++s) {
-    if (classes_[s] == std::ssize(sites_)) sites_.push_back(all[s]);
-  }
+  sites_ = one_site_of_each(all, classes_);
   if (field != nullptr) reference_ = field->centre;
   return sites_;
 }
@@ -181,9 +174,7 @@ bool EquationMatrices::set_conductivity(std::span<const double> values, Pencil& 
   Vector a = offsets_;
   for (std::size_t s = 0; s < a.size(); ++s) a[s] += slopes_[s] * values[s];
   const Comm& comm = level_.space.comm();
-  if (comm.any(!kernels().all_within(a.data(), static_cast<int>(a.size()), least_conductivity,
-                                     most_conductivity)))
-    return false;
+  if (comm.any(!are_conductivities(a))) return false;
   Vector entries(stiffness_.size());
   conductivity_->assemble(as_column(a), as_writable_column(entries));
   add_scaled(1, stiffness_, entries);

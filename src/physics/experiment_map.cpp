@@ -31,14 +31,6 @@ Selection select(const Readout& all, const std::function<bool(int experiment)>& 
   return part;
 }
 
-Matrix rows_of(ConstView block, std::span<const int> rows) {
-  Matrix result(static_cast<int>(rows.size()), block.cols);
-  for (int i = 0; i < result.rows(); ++i) {
-    for (int c = 0; c < block.cols; ++c) result(i, c) = block(rows[i], c);
-  }
-  return result;
-}
-
 void add_to_rows(const Matrix& part, std::span<const int> rows, View block) {
   for (int i = 0; i < part.rows(); ++i) {
     for (int c = 0; c < block.cols; ++c) block(rows[i], c) += part(i, c);
@@ -105,7 +97,7 @@ class ExperimentMap final : public FieldMap {
     set_zero(gradients);
     for (const Group& group : groups_) {
       Matrix part(group.map->inputs(), weights.cols);
-      group.map->apply_transposed(rows_of(weights, group.rows), part);
+      group.map->apply_transposed(select_rows(weights, group.rows), part);
       add_to_rows(part, group.inputs, gradients);
     }
     for (int d = 0; d < std::ssize(direct_); ++d) {
@@ -186,7 +178,8 @@ class ExperimentMap final : public FieldMap {
   States states(ConstView changes) override {
     States all;
     for (const Group& group : groups_) {
-      States own = group.map->states(changes.cols > 0 ? rows_of(changes, group.inputs) : Matrix());
+      States own =
+          group.map->states(changes.cols > 0 ? select_rows(changes, group.inputs) : Matrix());
       std::ranges::move(own.blocks, std::back_inserter(all.blocks));
       std::ranges::move(own.adjoints, std::back_inserter(all.adjoints));
       all.weight = std::move(own.weight);
@@ -199,7 +192,7 @@ class ExperimentMap final : public FieldMap {
     set_zero(readings);
     for (const Group& group : groups_) {
       Matrix part(group.map->outputs(), inputs.cols);
-      (*group.map.*product)(rows_of(inputs, group.inputs), part);
+      (*group.map.*product)(select_rows(inputs, group.inputs), part);
       add_to_rows(part, group.rows, readings);
     }
   }

@@ -6,7 +6,6 @@
 #include "fem/integration.hpp"
 #include "fem/poles.hpp"
 #include "linalg/floating_solver.hpp"
-#include "linalg/kernels.hpp"
 #include "physics/condensed_poisson.hpp"
 #include "physics/conduction.hpp"
 #include "physics/uniqueness.hpp"
@@ -14,19 +13,10 @@
 namespace eigenbayes::detail {
 namespace {
 
-/// Beyond this range, products of two conductivities overflow.
-constexpr double least_conductivity = 1e-150;
-constexpr double most_conductivity = 1e150;
-
 constexpr double strictest_tolerance = 1e-14;
 /// A gradient only steers a chain, whose moves are then judged by the readings. So it may be this
 /// many times less accurate.
 constexpr double gradient_leeway = 1000;
-
-bool is_in_range(std::span<const double> a) {
-  return kernels().all_within(a.data(), static_cast<int>(a.size()), least_conductivity,
-                              most_conductivity);
-}
 
 /// Each cell's class, or nothing if one has sites of several.
 std::vector<int> class_of_each_cell(std::span<const int> site_class, int cells) {
@@ -59,13 +49,10 @@ class PoissonMap final : public VectorMap {
     std::vector<int> classes(all.size());
     std::iota(classes.begin(), classes.end(), 0);
     if (has_classes_) classes = conductivity.classes(all);
-    std::vector<Site> sites;
-    for (std::size_t s = 0; s < all.size(); ++s) {
-      if (classes[s] == std::ssize(sites)) sites.push_back(all[s]);
-    }
+    std::vector<Site> sites = one_site_of_each(all, classes);
     Vector centre = values_at(space.mesh(), conductivity.centre, sites);
     add_sites(std::move(sites));
-    if (!is_in_range(centre)) centre.clear();
+    if (!are_conductivities(centre)) centre.clear();
     conduction_ =
         make_conduction(space, level.family(), level.boundary, classes, std::move(centre));
     if (has_classes_) site_class_ = std::move(classes);
@@ -85,13 +72,14 @@ class PoissonMap final : public VectorMap {
   }
 
   void evaluate(ConstView unknowns, View readings) override {
-    if (unknowns.cols != batch_width || !takes_batches()) return VectorMap::evaluate(unknowns, readings);
+    if (unknowns.cols != batch_width || !takes_batches())
+      return VectorMap::evaluate(unknowns, readings);
     forget_points();
     solve_states(unknowns, readings);
-    if (is_in_range(unknowns.values())) return;
+    if (are_conductivities(unknowns.values())) return;
     const Matrix columns = transposed(unknowns);
     for (int k = 0; k < batch_width; ++k) {
-      if (is_in_range(columns.row(k))) continue;
+      if (are_conductivities(columns.row(k))) continue;
       for (int row = 0; row < readings.rows; ++row) readings(row, k) = NAN;
     }
   }
@@ -145,7 +133,7 @@ class PoissonMap final : public VectorMap {
   bool works_in_blocks() const { return prefers_blocks() && !has_several_points(); }
 
   bool evaluate_one(std::span<const double> a, std::span<double> readings) override {
-    return !level_.space.comm().any(!is_in_range(a)) &&
+    return !level_.space.comm().any(!are_conductivities(a)) &&
            solve_states(as_column(a), as_writable_column(readings));
   }
   void apply_one(std::span<const double> change, std::span<double> readings) override {

@@ -147,10 +147,7 @@ Quantity FunctionalWeights::weighted_sums(const Group& group) const {
   const auto count = static_cast<int>(group.offsets.size());
   const Unknown& unknown = model_.unknowns[group.unknown];
   const std::vector<int> classes = unknown.classes(group.sites);
-  std::vector<Site> distinct;
-  for (std::size_t s = 0; s < classes.size(); ++s) {
-    if (classes[s] == std::ssize(distinct)) distinct.push_back(group.sites[s]);
-  }
+  std::vector<Site> distinct = one_site_of_each(group.sites, classes);
   Matrix merged(static_cast<int>(distinct.size()), group.weights.cols());
   for (int s = 0; s < group.weights.rows(); ++s)
     add_scaled(1, group.weights.row(s), merged.row(classes[s]));

@@ -42,11 +42,7 @@ void add_boundary(const Space& space, const BoundaryOptions& options, Results& r
   results.arrays.push_back(
       {"boundary/facets", space.comm().gather<double>(nodes), {std::ssize(all), corners}});
 
-  std::vector<std::string> stated;
-  stated.reserve(options.conditions.size());
-  for (const BoundaryCondition& condition : options.conditions) stated.push_back(condition.part);
-  const std::vector<int> condition_of =
-      match_groups(stated, mesh.boundaries, options.origin, "boundary");
+  const std::vector<int> condition_of = options.condition_of_labels(mesh);
   constexpr std::array kinds{"dirichlet", "neumann", "robin"};
   for (int label = 0; label < mesh.boundaries.label_count(); ++label) {
     const BoundaryCondition& condition = options.conditions[std::max(condition_of[label], 0)];

@@ -139,16 +139,17 @@ ResidualPatterns find_patterns(const Measurements& data, Vector residuals, bool 
     fitted = std::max(0.0, data.size() - std::inner_product(residuals.begin(), residuals.end(),
                                                             residuals.begin(), 0.0));
   }
-  const auto place = [&](int row) { return data.points[row]; };
+  // Two sensors, or two experiments, may share a point.
+  const auto sensor = [&](int row) { return std::pair(data.points[row], data.sensor[row]); };
   const auto time = [&](int row) { return data.times[row]; };
   const double z = -normal_quantile(false_alarm);
   std::vector<int> rows(data.size());
   std::iota(rows.begin(), rows.end(), 0);
 
-  std::ranges::stable_sort(rows, {}, [&](int row) { return std::pair(place(row), time(row)); });
+  std::ranges::stable_sort(rows, {}, [&](int row) { return std::pair(sensor(row), time(row)); });
   std::vector<Sensor> sensors;
   LagOne in_time(residuals);
-  for_each_run(rows, place, [&](Rows of_sensor) {
+  for_each_run(rows, sensor, [&](Rows of_sensor) {
     if (of_sensor.size() >= least_repeats) sensors.push_back(remove_mean(of_sensor, residuals));
     in_time.add(of_sensor);
   });

@@ -17,30 +17,16 @@ constexpr double shift_nudge = 0.0137;
 constexpr double good_backward_error = 1e-11;
 constexpr double tolerable_backward_error = 1e-9;
 
-/// The most that the squared operator may magnify any mode beyond those at the slice's edges, which
-/// lose as many times the rounding.
-constexpr double most_folded_range = 1e6;
-
 double largest_magnitude(const Comm& comm, std::span<const double> values) {
   double largest = 0;
   for (const double value : values) largest = std::max(largest, std::abs(value));
   return comm.max(largest);
 }
 
-Matrix rows_of(const Matrix& matrix, std::span<const int> rows) {
-  Matrix chosen(static_cast<int>(rows.size()), matrix.cols());
-  for (int i = 0; i < chosen.rows(); ++i)
-    copy(matrix.view().row_range(rows[i], 1), chosen.view().row_range(i, 1));
-  return chosen;
-}
-
-/// The slice's converged Ritz pairs, by ascending eigenvalue. Folded ones all seem to lie above the
-/// shift.
+/// The slice's converged Ritz pairs, by ascending eigenvalue.
 std::vector<int> converged_pairs(const SymmetricEigen& ritz, const Matrix& coupling, double shift,
-                                 const Slice& slice, double residual_tolerance, bool folds) {
-  const auto eigenvalue = [&](int i) {
-    return shift + 1 / (folds ? std::sqrt(ritz.values[i]) : ritz.values[i]);
-  };
+                                 const Slice& slice, double residual_tolerance) {
+  const auto eigenvalue = [&](int i) { return shift + 1 / ritz.values[i]; };
   std::vector<int> inside;
   for (int i = 0; i < std::ssize(ritz.values); ++i) {
     if (eigenvalue(i) >= slice.lower && eigenvalue(i) < slice.upper) inside.push_back(i);
@@ -163,17 +149,11 @@ Matrix BlockLanczos::orthonormalise(Matrix& along_basis) {
 
 /// Moves the newest block into the basis and makes the next. `coupling` is the R of the last step,
 /// or empty after a start or restart.
-Matrix BlockLanczos::extend(const Matrix& coupling, bool folds) {
+Matrix BlockLanczos::extend(const Matrix& coupling) {
   const int first = basis_.size();
   basis_.append(newest_);
   copy(weighted_, work_);
   solver_.solve(work_);
-  if (folds) {
-    if (spare_.cols() == 0) spare_ = work_;
-    problem_.family.multiply(problem_.mass, work_, spare_);
-    solver_.solve(spare_);
-    std::swap(work_, spare_);
-  }
 
   // The three-term recurrence removes nearly everything, so one full pass is then enough.
   Matrix along_basis(width, basis_.size());
@@ -201,7 +181,7 @@ void BlockLanczos::restart(const SymmetricEigen& ritz, int keep) {
   std::sort(order.begin(), order.end(),
             [&](int a, int b) { return std::abs(ritz.values[a]) > std::abs(ritz.values[b]); });
   order.resize(keep);
-  basis_.recombine(rows_of(ritz.vectors, order));
+  basis_.recombine(select_rows(ritz.vectors, order));
   projected_.set_zero();
   for (int i = 0; i < keep; ++i) projected_(i, i) = ritz.values[order[i]];
 }
@@ -213,63 +193,27 @@ void BlockLanczos::deflate(const Matrix& vectors) {
   deflated_->append(Matrix(vectors.rows(), padded - vectors.cols()));
 }
 
-Eigenpairs BlockLanczos::unfold(const Matrix& combinations) {
-  const int count = combinations.rows();
-  Matrix padded(padded_width(count), combinations.cols());
-  copy(combinations, padded);
-  basis_.recombine(padded);
-  Matrix stiffness(basis_.size(), basis_.size());
-  for (int first = 0; first < count; first += width) {
-    basis_.copy_block(first, newest_);
-    problem_.family.layout().update_ghosts(newest_);
-    problem_.family.multiply(problem_.stiffness, newest_, work_);
-    copy(basis_.inner_products(work_), stiffness.view().col_range(first, width));
-  }
-  SymmetricEigen ritz = solve_projected(problem_.space.comm(),
-                                        stiffness.view().row_range(0, count).col_range(0, count));
-  Matrix rotation(count, basis_.size());
-  copy(ritz.vectors, rotation);
-  basis_.recombine(rotation);
-  return {std::move(ritz.values), basis_.extract()};
-}
-
 Eigenpairs BlockLanczos::solve(const Slice& slice, double residual) {
   randomise(newest_);
   const double shift = factorise_near(slice);
-  if (!getenv("NOF") && problem_.space.mesh().dim() == 2 && shift == std::lerp(slice.lower, slice.upper, 0.5)) {
-    if (std::optional pairs = iterate(slice, shift, residual, true)) return std::move(*pairs);
-    randomise(newest_);
-  }
-  return iterate(slice, shift, residual, false).value();
-}
-
-/// From the newest block. Nothing if it folds, and an eigenvalue lies too near the shift for that.
-std::optional<Eigenpairs> BlockLanczos::iterate(const Slice& slice, double shift, double residual,
-                                                bool folds) {
   basis_.clear();
   Matrix none(width, 0);
   orthonormalise(none);
 
   Matrix coupling;
   // The projected problem is costly, so it is first solved when the slice may have converged.
-  int next_check = folds ? slice.count + 6 * width : 2 * slice.count + 4 * width;
+  int next_check = 2 * slice.count + 4 * width;
   for (int restarts = 0; restarts <= most_restarts;) {
-    coupling = extend(coupling, folds);
+    coupling = extend(coupling);
     listener_();
     const int size = basis_.size();
-    // By the second block, the trace shows a mode that stands out.
-    double trace = 0;
-    for (int i = size - width; i < size; ++i) trace += projected_(i, i);
-    if (folds && trace * std::pow(slice.upper - shift, 2) > most_folded_range) {if(getenv("ORD"))printf("DBG range %d\n",size);return std::nullopt;}
     const bool full = size + width > capacity_;
     if (!full && size < next_check) continue;
     const SymmetricEigen ritz = solve_projected(
         problem_.space.comm(), projected_.view().row_range(0, size).col_range(0, size));
-    const std::vector<int> wanted = converged_pairs(ritz, coupling, shift, slice, residual, folds);
+    const std::vector<int> wanted = converged_pairs(ritz, coupling, shift, slice, residual);
     if (std::ssize(wanted) == slice.count) {
-if(getenv("ORD"))printf("DBG count %d size %d restarts %d\n",slice.count,size,restarts);
-      if (folds) return unfold(rows_of(ritz.vectors, wanted));
-      basis_.recombine(rows_of(ritz.vectors, wanted));
+      basis_.recombine(select_rows(ritz.vectors, wanted));
       Eigenpairs pairs{{}, basis_.extract()};
       for (const int i : wanted) pairs.values.push_back(shift + 1 / ritz.values[i]);
       return pairs;

@@ -21,10 +21,6 @@ struct Slice {
 /// Block Lanczos on (K - shift M)^-1 M with full reorthogonalisation and thick restarts. It goes
 /// on until it has as many converged pairs as the slice is known to hold, so it loses no copy of
 /// a repeated eigenvalue.
-///
-/// In a plane, solves cost less than reorthogonalising. There it takes the operator's square, which
-/// folds a slice about its middle and needs far fewer vectors, and then parts the two halves by a
-/// Rayleigh-Ritz step with K.
 class BlockLanczos {
  public:
   /// How many vectors it keeps for slices of this many eigenvalues.
@@ -47,9 +43,7 @@ class BlockLanczos {
   double backward_error(std::span<const double> entries);
   void randomise(Matrix& block) const;
   Matrix orthonormalise(Matrix& along_basis);
-  Matrix extend(const Matrix& coupling, bool folds);
-  std::optional<Eigenpairs> iterate(const Slice& slice, double shift, double residual, bool folds);
-  Eigenpairs unfold(const Matrix& combinations);
+  Matrix extend(const Matrix& coupling);
   void restart(const SymmetricEigen& ritz, int keep);
 
   const Eigenproblem& problem_;
@@ -65,7 +59,6 @@ class BlockLanczos {
   Matrix newest_;    ///< orthonormal, but not yet in the basis
   Matrix weighted_;  ///< M times the newest
   Matrix work_;
-  Matrix spare_;
 };
 
 }  // namespace eigenbayes::detail

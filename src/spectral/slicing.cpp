@@ -86,7 +86,7 @@ std::vector<Slice> slices_from(const InertiaCounts& inertia, int count, double s
 
 }  // namespace
 
-int slice_target(int dim) { return dim == 3 ? 110 : getenv("SL")?atoi(getenv("SL")):64; }
+int slice_target(int dim) { return dim == 3 ? 110 : 64; }
 
 // An even number, so that two groups share them equally.
 int slice_count(int count, int dim) {

@@ -33,7 +33,7 @@ def plate_case(changes=()):
 def skewed_case(changes=()):
     """Blocks whose conductivities the readings bound from below only, with the default sampler."""
     return changed(plate_case({
-        "mesh.cells": [16, 16], "prior": {"kind": "regions", "blocks": [4, 4], "sd": 2},
+        "mesh.cells": [16, 16], "prior": {"kind": "regions", "blocks": [8, 8], "sd": 2},
         "data.sigma": 0.005, "truth.points": 50, "inference": {}}), dict(changes))
 
 

@@ -41,6 +41,19 @@ def test_independent_noise_has_no_pattern(work, design):
     assert result.summary["residual_pattern"] is False
 
 
+def test_two_sensors_at_one_place_do_not_hide_each_others_offsets(work):
+    rng = np.random.default_rng(1)
+    times = np.linspace(0.01, 0.2, 50)
+    high, low = (SIGMA * (rng.standard_normal(50) + offset) for offset in (1, -1))
+    result = work.run({
+        "mesh": {"shape": "interval", "lower": 0, "upper": 1},
+        "model": {"kind": "heat", "conductivity": 1},
+        "prior": {"alpha": 2, "sd": 1},
+        "data": {"file": work.table("logger.csv", np.empty((50, 0)), t=times, A=high, B=low),
+                 "sensors": {"A": [0.4], "B": [0.4]}, "sigma": SIGMA}})
+    assert "always high" in result.warnings and "always low" in result.warnings
+
+
 def test_a_sensor_that_is_always_high_is_named(work):
     points, times = logger()
     result = plate(work, points, times,

@@ -135,7 +135,7 @@ def unbroken_heat(tmp_path_factory):
 @pytest.mark.parametrize("case, warmup", [
     *((changed(BRIEF, {"inference.method": method, "inference.warmup": warmup}), warmup)
       for method, warmup in [("pcn", 8000), ("hmc", 1000)]),
-    (skewed_case({"mesh.cells": [40, 40]}), 450)])
+    (skewed_case(), 450)])
 def test_a_stop_inside_warm_up_keeps_the_adaptation(work, case, warmup):
     case = changed(case, {"inference.steps": 100, "inference.thin": 1})
     with Running(work, changed(case, CONSTANTLY)) as run:
