@@ -19,11 +19,19 @@ std::optional<CellInterpolation> CellInterpolation::find(const Space& space,
         sites[s].xi != points[s % points.size()])
       return std::nullopt;
   }
-  return CellInterpolation(space, space.element().values_at(points));
+  return CellInterpolation(space, points);
 }
 
-CellInterpolation::CellInterpolation(const Space& space, Matrix table)
-    : space_(&space), by_point_(std::move(table)), by_node_(transposed(by_point_)) {}
+CellInterpolation::CellInterpolation(const Space& space, std::span<const Point> points)
+    : space_(&space),
+      by_point_(space.element().values_at(points)),
+      by_node_(transposed(by_point_)) {
+  const ReferenceCell& cell = space.element().cell();
+  if (cell.shape != Shape::hexahedron ||
+      !std::ranges::equal(points, gauss_rule(cell, space.degree() + 1).points))
+    return;
+  if (CubeAxis axis(space.degree()); axis.has_kernels()) axis_ = std::move(axis);
+}
 
 template <class Gather, class Scatter>
 void CellInterpolation::multiply(const Matrix& table, int width, const Gather& gather,
@@ -54,6 +62,8 @@ void CellInterpolation::multiply(const Matrix& table, int width, const Gather& g
 }
 
 void CellInterpolation::apply(ConstView nodal, View values) const {
+  if (axis_ && nodal.cols == batch_width)
+    return kernels().interpolate_cubes(axis_->cubes(*space_), nodal.data, values.data);
   set_zero(values);
   multiply(
       by_point_, nodal.cols,
@@ -62,6 +72,8 @@ void CellInterpolation::apply(ConstView nodal, View values) const {
 }
 
 void CellInterpolation::add_transposed(ConstView weights, View nodal) const {
+  if (axis_ && nodal.cols == batch_width)
+    return kernels().spread_cubes(axis_->cubes(*space_), weights.data, nodal.data);
   multiply(
       by_node_, nodal.cols,
       [&](int cell, int q) { return &weights(cell * by_point_.rows() + q, 0); },

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fem/space.hpp"
+#include "fem/cube_axis.hpp"
 
 namespace eigenbayes::detail {
 
@@ -19,13 +19,14 @@ class CellInterpolation {
   double cost() const;
 
  private:
-  CellInterpolation(const Space& space, Matrix table);
+  CellInterpolation(const Space& space, std::span<const Point> points);
   /// For some cells at a time: the table times the rows that `gather` names for a cell is added to
   /// those that `scatter` names.
   template <class Gather, class Scatter>
   void multiply(const Matrix& table, int width, const Gather& gather, const Scatter& scatter) const;
 
   const Space* space_;
+  std::optional<CubeAxis> axis_;  ///< if the points are its own, for batches
   Matrix by_point_;
   Matrix by_node_;
   mutable std::array<Vector, 2> work_;

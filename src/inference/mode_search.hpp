@@ -46,6 +46,7 @@ class ModeSearch {
     explicit Counted(Potential& plain) : plain_(plain) {}
 
     int dimension() const override { return plain_.dimension(); }
+    bool has_gradient() const override { return plain_.has_gradient(); }
     bool has_exact_hessian() const override { return plain_.has_exact_hessian(); }
     double evaluate(std::span<const double> z, std::span<double> gradient) override {
       ++count;

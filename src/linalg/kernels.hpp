@@ -93,7 +93,7 @@ struct Cubes {
   const int* classes;          ///< the rows of the conductivity
   const double* metric[3][3];  ///< with the quadrature's weights; null where it is zero
 };
-constexpr int most_cube_side = 6;
+constexpr int most_cube_side = 8;
 /// The lines of a grid that are taken at once.
 constexpr int grid_lines = 6;
 
@@ -150,6 +150,10 @@ struct Kernels {
   void (*conduct_cubes)(Cubes cubes, const double* a, const double* u, double* result);
   /// result += the derivative of v' K(a) u with respect to a, for such blocks.
   void (*cube_energies)(Cubes cubes, const double* v, const double* u, double* result);
+  /// The values of such a block at the points, cell after cell, and result += the transpose of
+  /// that. They need neither classes nor metric.
+  void (*interpolate_cubes)(Cubes cubes, const double* u, double* result);
+  void (*spread_cubes)(Cubes cubes, const double* weights, double* result);
   /// out[r][i] = sum of matrix[i][k] in[k][r], for a square matrix of this size, r below `rest`,
   /// and entries that are `batch_width` numbers. Both need room for `grid_lines` more of r.
   void (*turn_grid)(const float* matrix, int size, int rest, const float* in, float* out);

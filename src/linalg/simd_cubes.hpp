@@ -94,11 +94,23 @@ struct Cube {
   Offset node(int i) const { return Offset{cubes.nodes[place(i)]} * batch_width; }
   Offset site(int q) const { return Offset{cubes.classes[place(q)]} * batch_width; }
 
+  /// Sets the values of u at the points.
+  void interpolate(const double* u, Values& values) const {
+    for (int i = 0; i < Values::size; ++i) values.at[i] = Part::load(u + node(i));
+    values.along_all(plain.values);
+  }
+
+  /// Adds the transpose of that to the result, and spoils the values.
+  void spread(Values& values, double* result) const {
+    values.along_all(transposed.values);
+    for (int i = 0; i < Values::size; ++i)
+      (values.at[i] + Part::load(result + node(i))).store(result + node(i));
+  }
+
   /// The reference gradient of u at each point.
   void differentiate(const double* u, Values (&slopes)[3]) const {
     Values values;
-    for (int i = 0; i < Values::size; ++i) values.at[i] = Part::load(u + node(i));
-    values.along_all(plain.values);
+    interpolate(u, values);
     slopes[0].template along<0>(plain.slopes, values);
     slopes[1].template along<1>(plain.slopes, values);
     slopes[2].template along<2>(plain.slopes, values);
@@ -125,11 +137,7 @@ struct Cube {
     values.template along<0>(transposed.slopes, slopes[0]);
     values.template along<1, true>(transposed.slopes, slopes[1]);
     values.template along<2, true>(transposed.slopes, slopes[2]);
-    values.along_all(transposed.values);
-    for (int i = 0; i < Values::size; ++i) {
-      values.at[i].add(1.0, Part::load(result + node(i)));
-      values.at[i].store(result + node(i));
-    }
+    spread(values, result);
   }
 
   void add_energies(const double* v, const double* u, double* result) const {
@@ -163,6 +171,24 @@ inline void conduct_cubes(Cubes cubes, const double* a, const double* u, double*
 
 inline void cube_energies(Cubes cubes, const double* v, const double* u, double* result) {
   for_each_cube(cubes, [=](const auto& cube) { cube.add_energies(v, u, result); });
+}
+
+inline void interpolate_cubes(Cubes cubes, const double* u, double* result) {
+  for_each_cube(cubes, [=]<int Side>(const Cube<Side>& cube) {
+    CubeValues<Side> values;
+    cube.interpolate(u, values);
+    for (int q = 0; q < CubeValues<Side>::size; ++q)
+      values.at[q].store(result + cube.place(q) * batch_width);
+  });
+}
+
+inline void spread_cubes(Cubes cubes, const double* weights, double* result) {
+  for_each_cube(cubes, [=]<int Side>(const Cube<Side>& cube) {
+    CubeValues<Side> values;
+    for (int q = 0; q < CubeValues<Side>::size; ++q)
+      values.at[q] = Pack<batch_width>::load(weights + cube.place(q) * batch_width);
+    cube.spread(values, result);
+  });
 }
 
 }  // namespace

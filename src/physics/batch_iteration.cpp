@@ -10,8 +10,9 @@
 namespace eigenbayes::detail {
 namespace {
 
-/// About the price of factorising a batch's matrices.
-constexpr int most_iterations = 25;
+/// About the price of factorising a batch's matrices, in iterations with each central solver.
+constexpr int most_with_a_factor = 25;
+constexpr int most_on_a_grid = 100;
 
 SparseRows without_zeros(const Pattern& pattern, std::span<const double> entries) {
   SparseRows rows;
@@ -38,20 +39,19 @@ bool inverts(GridSolver& solver, const SystemFamily& family, std::span<const dou
                              [](double value) { return std::abs(value) < tolerable_error; });
 }
 
-std::function<void(ConstView, View)> central_solver(const Space& space, const SystemFamily& family,
-                                                    ConductivityMatrix& matrix,
-                                                    std::span<const double> transfer,
-                                                    const Vector& centre) {
+BatchIteration::Central central_solver(const Space& space, const SystemFamily& family,
+                                       ConductivityMatrix& matrix, std::span<const double> transfer,
+                                       const Vector& centre) {
   Vector entries(family.pattern().entries());
   matrix.assemble(as_column(centre), as_writable_column(entries));
   add_scaled(1, transfer, entries);
   std::optional grid = grid_laplacian(space, family.fixed(), centre[0]);
   if (grid && inverts(*grid, family, entries))
-    return std::bind_front(&GridSolver::solve, std::move(*grid));
+    return {std::bind_front(&GridSolver::solve, std::move(*grid)), most_on_a_grid};
   std::optional factor =
       RoundedFactor::make(family.panels(), family.pattern(), family.fixed(), std::move(entries));
   if (!factor) fail("the model is singular at the prior's mean");
-  return std::bind_front(&RoundedFactor::solve, std::move(*factor));
+  return {std::bind_front(&RoundedFactor::solve, std::move(*factor)), most_with_a_factor};
 }
 
 /// Visits each entry of a block by its index and its column.
@@ -76,7 +76,7 @@ BatchIteration::BatchIteration(const Space& space, const SystemFamily& family,
     : matrix_(matrix),
       transfer_(without_zeros(family.pattern(), transfer)),
       centre_(std::move(centre)),
-      solve_central_(central_solver(space, family, matrix, transfer, centre_)),
+      central_(central_solver(space, family, matrix, transfer, centre_)),
       a_(static_cast<int>(centre_.size()), batch_width),
       inverted_(a_),
       solution_(family.pattern().rows(), batch_width),
@@ -98,9 +98,9 @@ void BatchIteration::apply(ConstView a, ConstView u, View result) {
 }
 
 BatchIteration::Numbers BatchIteration::precondition() {
-  solve_central_(residual_, middle_);
+  central_.solve(residual_, middle_);
   apply(inverted_, middle_, image_);
-  solve_central_(image_, image_);
+  central_.solve(image_, image_);
   return products(image_, residual_);
 }
 
@@ -124,7 +124,8 @@ std::array<bool, batch_width> BatchIteration::solve(View loads, double tolerance
   double* const r = residual_.data();
   double* const p = direction_.data();
   const double* const q = image_.data();
-  for (int iteration = 0; iteration < most_iterations && !are_done({1, 1, 1, 1}); ++iteration) {
+  for (int iteration = 0; iteration < central_.most_iterations && !are_done({1, 1, 1, 1});
+       ++iteration) {
     apply(direction_, image_);
     Numbers factors = products(direction_, image_);
     for (int c = 0; c < batch_width; ++c) factors[c] = done[c] ? 0 : energies[c] / factors[c];

@@ -15,6 +15,12 @@ namespace eigenbayes::detail {
 /// column's arithmetic does not depend on its place or on the others.
 class BatchIteration {
  public:
+  /// The solver for K(c).
+  struct Central {
+    std::function<void(ConstView loads, View solutions)> solve;
+    int most_iterations;
+  };
+
   /// `transfer` has the entries of the Robin terms, if there are any, and `centre` is c. The
   /// matrix must outlive it.
   BatchIteration(const Space& space, const SystemFamily& family, ConductivityMatrix& matrix,
@@ -37,7 +43,7 @@ class BatchIteration {
   ConductivityMatrix& matrix_;
   SparseRows transfer_;
   Vector centre_;
-  std::function<void(ConstView loads, View solutions)> solve_central_;
+  Central central_;
   Matrix a_;
   Matrix inverted_;  ///< c^2 / a
   Matrix solution_;

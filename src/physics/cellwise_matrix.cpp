@@ -3,6 +3,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "fem/cube_axis.hpp"
+#include "linalg/batches.hpp"
 #include "linalg/dense.hpp"
 #include "linalg/kernels.hpp"
 #include "mesh/cell_map.hpp"
@@ -58,17 +60,14 @@ class CellwiseMatrix final : public ConductivityMatrix {
     by_node_ = transposed(derivatives_);
     if (space.element().cell().shape == Shape::hexahedron) tabulate_axis();
     find_metrics(rule, roots);
-    if (axis_values_.rows() > 0) cube_classes_.assign(site_class.begin(), site_class.end());
-    place_entries();
+    if (axis_) cube_classes_.assign(site_class.begin(), site_class.end());
   }
 
   void assemble(ConstView a, View entries) override {
     set_zero(entries);
-    if (cube_ && a.cols == 1) {
-      add_cubes(*cube_, a.values(), entries.values());
-    } else {
-      add_by_table(a, entries);
-    }
+    if (cube_ && a.cols == 1) return add_cubes(*cube_, a.values(), entries.values());
+    if (places_.empty()) place_entries();
+    add_by_table(a, entries);
     with_width(a.cols, [&](auto width) {
       for (const auto [lower, upper] : mirrored_)
         std::memcpy(&entries(lower, 0), &entries(upper, 0), width * sizeof(double));
@@ -76,9 +75,14 @@ class CellwiseMatrix final : public ConductivityMatrix {
   }
 
   void apply(ConstView a, ConstView u, View result) override {
+    if (goes_by_axes(result.cols)) {
+      return fill_by_batches(result, work_[0], [&](int first, View batch) {
+        set_zero(batch);
+        kernels().conduct_cubes(cubes(), batch_from(a, first, work_[1]).data,
+                                batch_from(u, first, work_[2]).data, batch.data);
+      });
+    }
     set_zero(result);
-    if (is_batch_on_cubes(a, u))
-      return kernels().conduct_cubes(cubes(), a.data, u.data, result.data);
     for_each_run(result.cols, [&](auto width, int first, int count) {
       const View slopes = slopes_of(u, first, count, width, work_[1]);
       const View values = gather(a, classes_, points_, first, count, width, work_[0]);
@@ -98,9 +102,14 @@ class CellwiseMatrix final : public ConductivityMatrix {
   }
 
   void sensitivity(ConstView v, ConstView u, View result) override {
+    if (goes_by_axes(result.cols) && result.cols == v.cols) {
+      return fill_by_batches(result, work_[0], [&](int first, View batch) {
+        set_zero(batch);
+        kernels().cube_energies(cubes(), batch_from(v, first, work_[1]).data,
+                                batch_from(u, first, work_[2]).data, batch.data);
+      });
+    }
     set_zero(result);
-    if (is_batch_on_cubes(result, u))
-      return kernels().cube_energies(cubes(), v.data, u.data, result.data);
     for_each_run(v.cols, [&](auto width, int first, int count) {
       const View of_v = slopes_of(v, first, count, width, work_[1]);
       const View of_u = slopes_of(u, first, count, width, work_[2]);
@@ -155,51 +164,65 @@ class CellwiseMatrix final : public ConductivityMatrix {
     });
   }
 
-  void add_cubes(CubeStiffness& cube, std::span<const double> a, std::span<double> entries) {
-    Vector weights(points_);
-    for (int first = 0; first < cells_; first += lanes) {
-      const int count = std::min(lanes, cells_ - first);
-      const View matrices = reshaped(work_[0], static_cast<int>(pairs_.size()), count);
-      for (int cell = first; cell < first + count; ++cell) {
-        cube.clear();
-        for (const auto& [row, column, metric, by_cell] : terms_) {
-          for (int q = 0; q < points_; ++q)
-            weights[q] = metric(q, cell) * a[classes_[static_cast<std::size_t>(q) * cells_ + cell]];
-          cube.add(row, column, weights);
-          if (row != column) cube.add(column, row, weights);
-        }
-        for (int e = 0; e < matrices.rows; ++e)
-          matrices(e, cell - first) = cube.values()[in_cube_[e]];
+  /// Calls `visit` with each row of each cell's matrix, and the place in the pattern of each node's
+  /// entry in that row.
+  template <class Visit>
+  void for_each_cell_row(const Visit& visit) const {
+    const Pattern& pattern = space_.pattern();
+    std::vector<int> place(space_.size());
+    for (int cell = 0; cell < cells_; ++cell) {
+      for (int i = 0; const int node : space_.cell_nodes(cell)) {
+        for (auto k = pattern.row_start[node]; k < pattern.row_start[node + 1]; ++k)
+          place[pattern.columns[k]] = static_cast<int>(k);
+        visit(cell, i++, place);
       }
-      scatter(matrices, places_, first, std::integral_constant<int, 1>(),
-              as_writable_column(entries));
     }
   }
 
-  bool is_batch_on_cubes(ConstView on_sites, ConstView on_nodes) const {
-    return axis_values_.rows() > 0 && axis_values_.rows() <= most_cube_side &&
-           on_sites.cols == batch_width && on_nodes.cols == batch_width;
+  // Whole rows are added in turn, since a triangle and its mirror image would miss the cache.
+  void add_cubes(CubeStiffness& cube, std::span<const double> a, std::span<double> entries) {
+    if (row_places_.empty()) {
+      row_places_.reserve(cells_ * in_cube_[0].size() * in_cube_[1].size());
+      for_each_cell_row([&](int cell, int /*i*/, std::span<const int> place) {
+        for (const int node : space_.cell_nodes(cell)) row_places_.push_back(place[node]);
+      });
+    }
+    Vector weights(points_);
+    const int* place = row_places_.data();
+    for (int cell = 0; cell < cells_; ++cell) {
+      cube.clear();
+      for (const auto& [row, column, metric, by_cell] : terms_) {
+        for (int q = 0; q < points_; ++q)
+          weights[q] = metric(q, cell) * a[classes_[static_cast<std::size_t>(q) * cells_ + cell]];
+        cube.add(row, column, weights);
+        if (row != column) cube.add(column, row, weights);
+      }
+      for (const int row : in_cube_[0]) {
+        const double* values = &cube.values()[row];
+        for (const int column : in_cube_[1]) entries[*place++] += values[column];
+      }
+    }
+  }
+
+  /// At a low degree that pays only for a batch.
+  bool goes_by_axes(int width) const {
+    return axis_ && axis_->has_kernels() &&
+           (width == batch_width || space_.degree() > least_factorised_degree);
   }
 
   void tabulate_axis() {
-    const Lagrange& line = Lagrange::lobatto(Shape::segment, space_.degree());
-    Tabulation table = line.tabulate(gauss_rule(line.cell(), line.size()).points);
-    if (space_.degree() >= least_factorised_degree) {
-      const CubeStiffness& cube = cube_.emplace(table);
-      for (const auto [i, j] : pairs_) in_cube_.push_back(cube.place(i, j));
+    const CubeAxis& axis = axis_.emplace(space_.degree());
+    if (space_.degree() < least_factorised_degree) return;
+    const CubeStiffness& cube = cube_.emplace(axis.table);
+    for (int i = 0; i < derivatives_.cols(); ++i) {
+      in_cube_[0].push_back(cube.place(i, 0));
+      in_cube_[1].push_back(cube.place(0, i));
     }
-    axis_slopes_ = product(table.derivatives[0], inverse(table.values));
-    axis_values_ = std::move(table.values);
   }
 
   Cubes cubes() {
-    Cubes all{cells_,
-              axis_values_.rows(),
-              axis_values_.data(),
-              axis_slopes_.data(),
-              space_.cell_nodes(0).data(),
-              cube_classes_.data(),
-              {}};
+    Cubes all = axis_.value().cubes(space_);
+    all.classes = cube_classes_.data();
     for (Term& term : terms_) {
       if (term.by_cell.rows() == 0) term.by_cell = transposed(term.metric);
       all.metric[term.row][term.column] = all.metric[term.column][term.row] = term.by_cell.data();
@@ -235,19 +258,14 @@ class CellwiseMatrix final : public ConductivityMatrix {
   void place_entries() {
     const Pattern& pattern = space_.pattern();
     places_.resize(pairs_.size() * cells_);
-    std::vector<int> place(space_.size());
-    for (int cell = 0; cell < cells_; ++cell) {
+    for_each_cell_row([&](int cell, int i, std::span<const int> place) {
       const std::span<const int> nodes = space_.cell_nodes(cell);
-      for (int i = 0; i < std::ssize(nodes); ++i) {
-        for (auto k = pattern.row_start[nodes[i]]; k < pattern.row_start[nodes[i] + 1]; ++k)
-          place[pattern.columns[k]] = static_cast<int>(k);
-        for (int j = 0; j < std::ssize(nodes); ++j) {
-          const std::size_t later = std::max(i, j);
-          if (nodes[j] >= nodes[i])
-            places_[(later * (later + 1) / 2 + std::min(i, j)) * cells_ + cell] = place[nodes[j]];
-        }
+      for (int j = 0; j < std::ssize(nodes); ++j) {
+        const std::size_t later = std::max(i, j);
+        if (nodes[j] >= nodes[i])
+          places_[(later * (later + 1) / 2 + std::min(i, j)) * cells_ + cell] = place[nodes[j]];
       }
-    }
+    });
     // Rows are sorted and the pattern is symmetric, so each row's lower entries come up in order.
     std::vector<std::int64_t> next_lower = pattern.row_start;
     for (int i = 0; i < pattern.rows(); ++i) {
@@ -364,13 +382,14 @@ class CellwiseMatrix final : public ConductivityMatrix {
   const Space& space_;
   int cells_;
   int points_;
-  Matrix derivatives_;  ///< of the basis functions, a row for each axis at each point
-  Matrix by_node_;      ///< its transpose
-  Matrix axis_values_;  ///< this and the next, only of hexahedra: see Cubes
-  Matrix axis_slopes_;
+  Matrix derivatives_;            ///< of the basis functions, a row for each axis at each point
+  Matrix by_node_;                ///< its transpose
+  std::optional<CubeAxis> axis_;  ///< this and the next four, only of hexahedra
   std::vector<int> cube_classes_;
   std::optional<CubeStiffness> cube_;
-  std::vector<int> in_cube_;  ///< the place of each pair there
+  /// An entry's place there is the sum of one for its row and one for its column.
+  std::array<std::vector<int>, 2> in_cube_;
+  std::vector<int> row_places_;  ///< in the pattern, of each cell's entries by rows
   std::vector<Term> terms_;
   std::vector<std::array<int, 2>> pairs_;  ///< of a cell's nodes
   std::vector<Matrix> tables_;

@@ -1,5 +1,7 @@
 #include "physics/condensed_poisson.hpp"
 
+#include "linalg/batches.hpp"
+
 namespace eigenbayes::detail {
 namespace {
 
@@ -135,17 +137,9 @@ void CondensedPoisson::pull_back(ConstView weights, View gradients) {
 
 void CondensedPoisson::in_batches(void (CondensedPoisson::*map)(ConstView, View), ConstView in,
                                   View out) {
-  if (in.cols == batch_width) return (this->*map)(in, out);
-  Matrix from(in.rows, batch_width);
-  Matrix to(out.rows, batch_width);
-  for (int first = 0; first < in.cols; first += batch_width) {
-    for (int i = 0; i < in.rows; ++i) {
-      for (int c = 0; c < batch_width; ++c) from(i, c) = in(i, std::min(first + c, in.cols - 1));
-    }
-    (this->*map)(from, to);
-    const int count = std::min(batch_width, in.cols - first);
-    copy(to.view().col_range(0, count), out.col_range(first, count));
-  }
+  fill_by_batches(out, spare_[0], [&](int first, View batch) {
+    (this->*map)(batch_from(in, first, spare_[1]), batch);
+  });
 }
 
 void CondensedPoisson::evaluate(ConstView a, View readings) {

@@ -43,6 +43,7 @@ class CondensedPoisson {
   Matrix a_;  ///< and a last row of ones, for the terms that are constant
   Matrix state_;
   Matrix work_;
+  std::array<Vector, 2> spare_;
   Matrix fluxes_;  ///< each S_k times the state
   bool has_fluxes_ = false;
 };

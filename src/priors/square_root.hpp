@@ -37,6 +37,7 @@ class DenseRoot final : public SquareRoot {
   Strided<const float> rounded() const;
 
   Matrix fields_;
+  mutable std::vector<int> varying_;  ///< the values that are not always zero, which those keep
   mutable std::vector<float> rounded_;
 };
 

@@ -24,7 +24,7 @@ constexpr WorkLimit growth{30, 8};
 /// this factor.
 constexpr double harmful_excess = 30;
 /// A series has no coordinate for each node, and its first mesh is coarser. That may grow to this.
-constexpr double nodes_for_a_series = 1e4;
+constexpr double nodes_for_a_series = 1.1e4;
 
 /// The solves of a run, which decide how good an ordering is worth finding.
 double expected_solves(int modes, bool solves_every_step) {

@@ -47,13 +47,14 @@ double MeshPlan::nodes() const {
 
 // A Matérn field is rough and has a coordinate at every node, so a high degree would not pay. Under
 // a series it brings the answer several times as close for as many nodes, but a conductivity is
-// assembled at every step, which on tetrahedra it makes too dear.
+// assembled at every step, which on tetrahedra it makes too dear. Chains on a box need no assembly.
 int Domain::preferred_degree(Shape shape) const {
   const bool solid = ReferenceCell::of(shape).dim == 3;
   const bool series = goal_.needs.is_spectral;
   if (goal_.solves_every_step) {
     if (!series) return 2;
-    return !solid ? 6 : shape == Shape::hexahedron ? 5 : 3;
+    if (shape != Shape::hexahedron) return solid ? 3 : 6;
+    return options_.source == MeshOptions::Source::box && mesh_is_free() ? 7 : 5;
   }
   if (!series) return solid ? 3 : 4;
   // Cells that are graded towards sensors are many, whatever their degree.

@@ -35,7 +35,7 @@ TEST(Kernels, InterpolationByCellsMatchesTheSparseForms) {
   for (const Shape shape : all_shapes) {
     const Elements box(unit_box(shape, 3), 2, Comm());
     std::vector<Site> sites =
-        sites_in_every_cell(box.mesh.local(), gauss_rule(ReferenceCell::of(shape), 2).points);
+        sites_in_every_cell(box.mesh.local(), gauss_rule(ReferenceCell::of(shape), 3).points);
     const CellInterpolation by_cells = CellInterpolation::find(box.space, sites).value();
     const SparseRows forms = box.space.evaluation(sites);
     for (const int width : {1, batch_width, 8 * lanes}) {
