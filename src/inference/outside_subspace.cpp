@@ -119,8 +119,8 @@ Matrix loadings_on(const AffineMap& map, const CyclicMatrix& directions) {
 Vector outside_variances(const AffineMap& map, const CyclicMatrix& directions,
                          const Matrix& loadings, const Comm& sharing) {
   const int products = std::min(map.size(), map.dimension());
-  const bool is_dear = sharing.any(products > draws_for_variances &&
-                                             products * map.cost() > affordable_cost);
+  const bool is_dear =
+      sharing.any(products > draws_for_variances && products * map.cost() > affordable_cost);
   Vector variances =
       is_dear ? estimated_variances(map, directions, loadings) : exact_variances(map, loadings);
   for (double& value : variances) value = std::max(value, 0.0);

@@ -9,11 +9,10 @@ namespace eigenbayes::detail {
 
 namespace {
 
-/// Beyond these, the factors leave the processor's cache.
+/// With more, it is not worth ordering them to count.
 constexpr int most_rows = 12'000;
-constexpr double most_multiplications = 1.5e7;
 
-double multiplications_of(const Supernodes& supernodes) {
+double multiplications(const Supernodes& supernodes) {
   double sum = 0;
   for (int s = 0; s < supernodes.rows.rows(); ++s) {
     const auto rows = static_cast<double>(supernodes.rows.row(s).size());
@@ -26,17 +25,18 @@ double multiplications_of(const Supernodes& supernodes) {
 }  // namespace
 
 std::optional<BatchFactor> BatchFactor::make(const Pattern& pattern, const std::vector<bool>& fixed,
-                                             std::span<const int> suggested) {
+                                             std::span<const int> suggested,
+                                             double most_multiplications) {
   if (pattern.rows() > most_rows) return std::nullopt;
   const Supernodes supernodes =
       find_supernodes(pattern, fixed, solves_of_a_chain, {}, suggested, Merging::sparing);
-  if (multiplications_of(supernodes) > most_multiplications) return std::nullopt;
+  if (multiplications(supernodes) > most_multiplications) return std::nullopt;
   return BatchFactor(pattern, fixed, supernodes);
 }
 
 BatchFactor::BatchFactor(const Pattern& pattern, const std::vector<bool>& fixed,
                          const Supernodes& supernodes)
-    : multiplications_(multiplications_of(supernodes)), rows_(supernodes.rows.columns) {
+    : rows_(supernodes.rows.columns) {
   for (int i = 0; i < pattern.rows(); ++i) {
     if (fixed[i]) fixed_rows_.push_back(i);
   }

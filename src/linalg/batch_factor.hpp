@@ -14,13 +14,14 @@ namespace eigenbayes::detail {
 /// not positive definite gives NaN solutions.
 class BatchFactor {
  public:
-  /// Rows and columns with `fixed` set are left out. Nothing if the factors would be so large that
-  /// a PanelFactor for each is faster. `suggested` is an ordering to try.
-  static std::optional<BatchFactor> make(const Pattern& pattern, const std::vector<bool>& fixed,
-                                         std::span<const int> suggested = {});
+  /// Beyond this the factors leave the processor's cache, and a PanelFactor for each is faster.
+  static constexpr double cached_multiplications = 1.5e7;
 
-  /// Of one factorisation.
-  double multiplications() const { return multiplications_; }
+  /// Rows and columns with `fixed` set are left out. `suggested` is an ordering to try. Nothing if
+  /// a factorisation would take more multiplications than the most.
+  static std::optional<BatchFactor> make(const Pattern& pattern, const std::vector<bool>& fixed,
+                                         std::span<const int> suggested = {},
+                                         double most_multiplications = cached_multiplications);
 
   /// `entries` has a column for each matrix.
   void factorise(ConstView entries);
@@ -38,7 +39,6 @@ class BatchFactor {
   void link(const Pattern& pattern);
   BatchFactorView view();
 
-  double multiplications_;
   std::vector<int> fixed_rows_;
   std::vector<int> rows_;
   std::vector<BatchPanel> panels_;

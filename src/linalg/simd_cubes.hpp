@@ -27,7 +27,7 @@ struct AxisMatrix {
   }
 
   /// For a line whose entries are `Step` apart.
-  template <int Step, bool Adds>
+  template <Offset Step, bool Adds>
   [[gnu::always_inline]] void apply(const Part* from, Part* to) const {
     Part even[half];
     Part odd[half];

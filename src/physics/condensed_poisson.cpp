@@ -7,9 +7,8 @@ namespace {
 
 /// With more of the unknowns on the skeleton, its denser matrix undoes the gain.
 constexpr double most_skeleton_share = 2.0 / 3;
-/// Limits on the dense parts: the S_k, and the rows of the nodes inside and the forms (320 MB).
+/// Of all the S_k.
 constexpr double most_border_pairs = 2e6;
-constexpr double most_extension_entries = 4e7;
 /// In a factorisation's multiplications: an entry of the S_k, and one of the forms.
 constexpr double cost_of_a_pair = 3;
 constexpr double cost_of_a_weight = 4;
@@ -29,12 +28,13 @@ std::unique_ptr<CondensedPoisson> CondensedPoisson::make(const Space& space,
       widest * (space.size() + system.forms.rows()) > most_extension_entries)
     return nullptr;
   const Pattern skeleton = parts.skeleton_pattern();
+  const double affordable = system.family.factorisation_cost() -
+                            cost_of_a_pair * parts.border_pairs() -
+                            cost_of_a_weight * widest * system.forms.rows();
   std::optional factor =
-      BatchFactor::make(skeleton, std::vector<bool>(skeleton.rows()), parts.dissection(region));
-  if (!factor || factor->multiplications() + cost_of_a_pair * parts.border_pairs() +
-                         cost_of_a_weight * widest * system.forms.rows() >
-                     system.family.factorisation_cost())
-    return nullptr;
+      BatchFactor::make(skeleton, std::vector<bool>(skeleton.rows()), parts.dissection(region),
+                        std::min(affordable, most_multiplications));
+  if (!factor) return nullptr;
   Condensation condensed(system, parts);
   return std::make_unique<CondensedPoisson>(std::move(condensed), std::move(parts.borders),
                                             skeleton, std::move(*factor));

@@ -9,6 +9,11 @@ namespace eigenbayes::detail {
 /// a batch, and a single conductivity fills every lane.
 class CondensedPoisson {
  public:
+  /// Limits for its memory: on the rows of the nodes inside and of the forms (320 MB), and on a
+  /// factorisation, which keeps half a byte for each multiplication.
+  static constexpr double most_extension_entries = 4e7;
+  static constexpr double most_multiplications = 3e8;
+
   /// Null if the whole system is about as cheap. `region` has each cell's.
   static std::unique_ptr<CondensedPoisson> make(const Space& space, const RegionSystem& system,
                                                 std::span<const int> region);

@@ -260,6 +260,9 @@ void CasePlan::plan_work() {
     if (!uses_matrix()) {
       const double fixed = field.covariance->coordinates(domain.dim(), 0, field.modes + added);
       work.fixed_coordinates += fixed;
+      // Those of a mesh file are not counted yet.
+      if (work.map.takes_batches && field.covariance->needs(domain.dim()).is_piecewise)
+        work.regions = std::max(fixed, 4.0);
       work.coordinates_per_node +=
           field.covariance->coordinates(domain.dim(), 1, field.modes + added) - fixed;
     }

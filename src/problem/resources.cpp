@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/memory.hpp"
+#include "physics/condensed_poisson.hpp"
 #include "physics/conductivity_matrix.hpp"
 #include "physics/slow_modes.hpp"
 #include "physics/stepped_forms.hpp"
@@ -79,6 +80,16 @@ double output_bytes(const Workload& work) {
                          work.draws * parameters);
 }
 
+/// While regions are condensed: a row as long as a border for each node and reading.
+double condensation_bytes(const Workload& work) {
+  if (work.skeleton_multiplications() == 0) return 0;
+  const int dim = work.mesh.dim();
+  const double border = 2 * dim * std::pow(work.mesh.nodes() / work.regions, 1 - 1.0 / dim);
+  const double entries = border * (work.mesh.nodes() + work.observations);
+  return number_bytes * std::min(entries, CondensedPoisson::most_extension_entries) +
+         work.skeleton_multiplications();
+}
+
 /// What chains and Laplace's approximation add, beyond the model's solver.
 double field_bytes(const Workload& work, int ranks, int ranks_per_solve) {
   if (work.replicated_parameters() == 0) return 0;
@@ -88,7 +99,7 @@ double field_bytes(const Workload& work, int ranks, int ranks_per_solve) {
   const double prior =
       work.modes > 0 ? 3 * number_bytes * nodes * work.replicated_parameters() / ranks_per_solve
                      : matern_node_bytes * work.replicated_parameters();
-  const double model = conductivity_bytes(work, work.mesh) +
+  const double model = conductivity_bytes(work, work.mesh) + condensation_bytes(work) +
                        (work.is_linear ? number_bytes * rank * (nodes + work.observations) : 0);
   return prior + model / ranks_per_solve + 3 * number_bytes * rank * work.replicated_parameters() +
          local_chains * (chain_node_bytes * nodes + 3 * number_bytes * work.observations) +
@@ -175,6 +186,15 @@ MemoryUse memory_use(const Workload& work, int ranks, int ranks_per_solve, Solve
 }
 
 }  // namespace
+
+// As the top levels of nested dissection: four regions meet in a cross, and many need nearly all.
+double Workload::skeleton_multiplications() const {
+  constexpr double of_many_regions = 5;
+  if (regions == 0 || mesh.dim() == 1) return 0;
+  const double cut = std::pow(mesh.nodes(), 1 - 1.0 / mesh.dim());
+  const double count = std::min(regions / 3, of_many_regions) * std::pow(cut, 3);
+  return count < CondensedPoisson::most_multiplications ? count : 0;
+}
 
 double predicted_peak_bytes(const Workload& work, int ranks, int ranks_per_solve,
                             SolverKind solver) {

@@ -37,12 +37,15 @@ struct Workload {
   /// The coordinates of priors that every group holds whole, as the conjugate series is not.
   double fixed_coordinates = 0;
   double coordinates_per_node = 0;
+  double regions = 0;  ///< on which the one unknown conductivity is constant, if it is; at least 4
   int chains = 0;
   bool has_matrix = false;  ///< whether the posterior comes from G, and is spread if it is large
 
   double replicated_parameters() const {
     return fixed_coordinates + coordinates_per_node * mesh.nodes();
   }
+  /// Roughly, those of factorising the nodes between the regions. Zero if they are not condensed.
+  double skeleton_multiplications() const;
 };
 
 /// How a run is laid out over the ranks.

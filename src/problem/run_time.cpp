@@ -41,6 +41,10 @@ constexpr double gradients_of_a_chain = 4500;
 constexpr double gradients_of_laplace = 600;
 /// What a gradient costs where chains go side by side.
 constexpr double share_in_a_batch = 0.4;
+/// A batch of them on hexahedra, and on condensed regions.
+constexpr double per_iterated_node = 2.5e-6;
+constexpr double per_batch_multiplication = 3e-10;
+constexpr double per_condensed_batch = 2e-4;
 constexpr double evaluations_for_a_number = 25;
 
 /// The times of one group.
@@ -132,10 +136,16 @@ double predicted_seconds(const Workload& work, int ranks, const Allocation& layo
   seconds += std::ceil(evaluations_for_a_number * work.numbers / groups) * gradient;
   if (work.is_linear) return seconds;
   const double chains = std::ceil(1.0 * work.chains / groups);
-  const double in_turn = work.map.takes_batches && layout.ranks_per_solve == 1
-                             ? share_in_a_batch * batch_width * std::ceil(chains / batch_width)
-                             : chains;
-  return seconds + gradient * (gradients_of_laplace + gradients_of_a_chain * in_turn);
+  const double of_laplace = gradients_of_laplace * gradient;
+  if (!work.map.takes_batches || layout.ranks_per_solve > 1)
+    return seconds + of_laplace + gradients_of_a_chain * chains * gradient;
+  double batch = share_in_a_batch * batch_width * gradient;
+  if (work.mesh.shape == Shape::hexahedron)
+    batch = std::min(batch, per_iterated_node * work.mesh.nodes());
+  const double condensed = per_batch_multiplication * work.skeleton_multiplications();
+  if (condensed > 0) batch = std::min(batch, condensed + per_condensed_batch);
+  return seconds + (condensed > 0 ? gradients_of_laplace * batch : of_laplace) +
+         gradients_of_a_chain * std::ceil(chains / batch_width) * batch;
 }
 
 }  // namespace eigenbayes::detail

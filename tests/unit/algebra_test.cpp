@@ -240,8 +240,8 @@ TEST(Kernels, LargeRootTakesBatchesInSinglePrecision) {
 }
 
 TEST(Kernels, SumFactorisationOnHexahedraMatchesTheTables) {
-  const DistributedMesh mesh(Comm(), unit_box(Shape::hexahedron, 2));
-  for (int degree = 1; degree <= most_cube_side; ++degree) {
+  const DistributedMesh mesh(Comm(), box_mesh(3, {{}, {2, 1, 1}}, {2, 1, 1}));
+  for (const int degree : {1, 2, 3, 4, most_cube_side - 1}) {
     const Space space(mesh, degree);
     std::vector<int> classes(conduction_sites(space).size());
     std::iota(classes.begin(), classes.end(), 0);
@@ -269,6 +269,7 @@ TEST(Kernels, SumFactorisationOnHexahedraMatchesTheTables) {
       matrix->sensitivity(as_column(v.column(k)), as_column(u.column(k)),
                           as_writable_column(slope));
       EXPECT_LT(largest_difference(slopes.column(k), slope), 1e-11) << degree;
+      EXPECT_NEAR(dot(slope, a.column(k)), dot(v.column(k), image), 1e-9) << degree;
     }
   }
 }

@@ -11,7 +11,7 @@ namespace {
 /// Entry i is 2 plus a sum of `window` coordinates from the i-th on, with falling weights.
 class MovingSum final : public AffineMap {
  public:
-  MovingSum(int dimension, std::vector<int> entries, double cost)
+  MovingSum(int dimension, const std::vector<int>& entries, double cost)
       : AffineMap(dimension, Vector(entries.size(), 2)), cost_(cost) {
     for (const int i : entries) {
       for (int k = 0; k < window; ++k) rows_.add((i + k) % dimension, 1.0 / (1 + k));
