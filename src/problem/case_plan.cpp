@@ -280,6 +280,7 @@ void CasePlan::plan_work() {
     work.history_times = static_cast<double>(sorted_distinct(all_times()).size());
   if (has_priors() && samples())
     work.chains = inference.sampler.chains.value_or(default_chains(context.world.size()));
+  work.ess = work.chains > 0 ? inference.sampler.ess : 0;
 }
 
 void CasePlan::check_output_sizes() const {

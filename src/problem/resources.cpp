@@ -92,6 +92,9 @@ double condensation_bytes(const Workload& work) {
 
 /// What chains and Laplace's approximation add, beyond the model's solver.
 double field_bytes(const Workload& work, int ranks, int ranks_per_solve) {
+  // Up to 16 draws are kept for each effective one, and a column of them is ranked and transformed.
+  constexpr double diagnosed_bytes = 16 * 200;
+  constexpr double largest_ess = 1e6;  // as in ChainPlan
   if (work.replicated_parameters() == 0) return 0;
   const double nodes = work.mesh.nodes();
   const double rank = std::min({work.observations, work.replicated_parameters(), assumed_rank});
@@ -103,6 +106,7 @@ double field_bytes(const Workload& work, int ranks, int ranks_per_solve) {
                        (work.is_linear ? number_bytes * rank * (nodes + work.observations) : 0);
   return prior + model / ranks_per_solve + 3 * number_bytes * rank * work.replicated_parameters() +
          local_chains * (chain_node_bytes * nodes + 3 * number_bytes * work.observations) +
+         diagnosed_bytes * std::min(work.ess, largest_ess) +
          (work.chains > 0 ? draw_buffer_bytes : gaussian_row_bytes * work.replicated_parameters());
 }
 

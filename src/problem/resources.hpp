@@ -39,6 +39,7 @@ struct Workload {
   double coordinates_per_node = 0;
   double regions = 0;  ///< on which the one unknown conductivity is constant, if it is; at least 4
   int chains = 0;
+  double ess = 0;           ///< that they must reach
   bool has_matrix = false;  ///< whether the posterior comes from G, and is spread if it is large
 
   double replicated_parameters() const {

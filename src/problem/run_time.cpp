@@ -36,8 +36,10 @@ constexpr double slowdown_of_groups = 1.15;
 constexpr double further_blocks = 2;
 /// Maps of the state take the informed directions, and draws of the others.
 constexpr double blocks_of_maps = 150;
-/// The gradients that a chain takes, with its warm-up, and that Laplace's approximation takes.
-constexpr double gradients_of_a_chain = 4500;
+/// The gradients that a chain takes in warm-up, that all take for an effective draw, and that
+/// Laplace's approximation takes.
+constexpr double gradients_of_a_warmup = 1500;
+constexpr double gradients_of_a_draw = 30;
 constexpr double gradients_of_laplace = 600;
 /// What a gradient costs where chains go side by side.
 constexpr double share_in_a_batch = 0.4;
@@ -136,6 +138,8 @@ double predicted_seconds(const Workload& work, int ranks, const Allocation& layo
   seconds += std::ceil(evaluations_for_a_number * work.numbers / groups) * gradient;
   if (work.is_linear) return seconds;
   const double chains = std::ceil(1.0 * work.chains / groups);
+  const double gradients_of_a_chain =
+      gradients_of_a_warmup + gradients_of_a_draw * work.ess / std::max(work.chains, 1);
   const double of_laplace = gradients_of_laplace * gradient;
   if (!work.map.takes_batches || layout.ranks_per_solve > 1)
     return seconds + of_laplace + gradients_of_a_chain * chains * gradient;
