@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 from spectral_rod import Gaussian, Rod, matern, noise_covariance, write_readings
 from support import assert_posterior, changed, read_csv, small_case
@@ -237,9 +237,10 @@ def test_answers_about_a_history_and_the_state_that_it_drives(work, ranks):
     assert_like(found["strongest"], flux[:, grid <= 1].max(axis=1))
     assert found["strongest"]["place"] == pytest.approx([np.pi / 6], abs=0.06)
     assert_like(found["hottest"], forecast.max(axis=1))
-    for name, draws in {"energy": np.trapz(flux[:, :401], grid[:401]), "then": flux[:, 132],
-                        "early": 4 * np.trapz(flux[:, :101], grid[:101]),
-                        "left": np.trapz(forecast, x)}.items():
+    for name, draws in {"energy": integrate.trapezoid(flux[:, :401], grid[:401]),
+                        "then": flux[:, 132],
+                        "early": 4 * integrate.trapezoid(flux[:, :101], grid[:101]),
+                        "left": integrate.trapezoid(forecast, x)}.items():
         assert_posterior(found[name], {"mean": draws.mean(), "sd": draws.std()}, 0.1, 0.05)
     energy = found["energy"]
     assert energy["probability"] == pytest.approx(stats.norm.cdf(2, energy["mean"], energy["sd"]))
