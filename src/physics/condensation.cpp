@@ -14,9 +14,10 @@ class Extension {
   /// `stiffness` has the entries of the sum of the K_k.
   Extension(const RegionSystem& system, const Substructures& parts,
             std::span<const double> stiffness)
-      : system_(system), parts_(parts), sum_(parts.skeleton_size + 1 + parts.regions()) {
-    for (int k = 0; k < parts.regions(); ++k)
-      widest_ = std::max(widest_, static_cast<int>(parts.borders.row(k).size()));
+      : system_(system),
+        parts_(parts),
+        widest_(parts.widest_border()),
+        sum_(parts.skeleton_size + 1 + parts.regions()) {
     // No two regions' insides meet, so one solve serves a node of every border.
     inside_ = Matrix(system.family.pattern().rows(), padded_width(widest_ + 2));
     std::vector<bool> is_given(inside_.rows(), true);
@@ -76,7 +77,7 @@ class Extension {
 
   const RegionSystem& system_;
   const Substructures& parts_;
-  int widest_ = 0;  ///< of the borders
+  int widest_;  ///< of the borders
   /// For a node inside a region: its response to each node of the border, the lift and the load.
   Matrix inside_;
   SparseSum sum_;  ///< over the state

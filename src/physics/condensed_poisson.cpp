@@ -19,9 +19,7 @@ std::unique_ptr<CondensedPoisson> CondensedPoisson::make(const Space& space,
                                                          const RegionSystem& system,
                                                          std::span<const int> region) {
   Substructures parts(space, system.family.fixed(), region, system.transfer);
-  double widest = 0;
-  for (int k = 0; k < parts.regions(); ++k)
-    widest = std::max(widest, static_cast<double>(parts.borders.row(k).size()));
+  const double widest = parts.widest_border();
   if (parts.skeleton_size == 0 ||
       parts.skeleton_size > most_skeleton_share * static_cast<double>(system.family.unknowns()) ||
       parts.border_pairs() > most_border_pairs ||

@@ -43,6 +43,12 @@ Substructures::Substructures(const Space& space, const std::vector<bool>& fixed,
   }
 }
 
+int Substructures::widest_border() const {
+  std::size_t widest = 0;
+  for (int k = 0; k < regions(); ++k) widest = std::max(widest, borders.row(k).size());
+  return static_cast<int>(widest);
+}
+
 double Substructures::border_pairs() const {
   double sum = 0;
   for (int k = 0; k < regions(); ++k) sum += std::pow(borders.row(k).size(), 2);

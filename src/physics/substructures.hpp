@@ -13,6 +13,7 @@ struct Substructures {
                 std::span<const double> transfer);
 
   int regions() const { return nodes.rows(); }
+  int widest_border() const;
   /// The sum of the squares of the borders' lengths.
   double border_pairs() const;
   /// That of the skeleton's matrix, in which each border is dense.
