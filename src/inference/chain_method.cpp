@@ -71,7 +71,9 @@ FarStates far_states(const ChainResults& chains, Atlas& atlas, Potential& potent
     const int coordinates = std::min(chains.variables[0].monitored, potential.dimension());
     std::vector<PlainState> draws = chains.last_states;
     draws.insert(draws.end(), chains.later_states.begin(), chains.later_states.end());
-    far.add_shifts(potential, draws, coordinates, execution.grid, execution.log);
+    // A user's model takes no more at once than this rank has chains.
+    const int at_once = std::max(execution.grid.ensemble.share(chains.report.chains).size(), 1);
+    far.add_shifts(potential, draws, coordinates, at_once, execution.grid, execution.log);
   }
   return far;
 }

@@ -30,7 +30,7 @@ void FarStates::add_mode(Vector z, double weight) {
 }
 
 void FarStates::add_shifts(Potential& potential, const std::vector<PlainState>& draws,
-                           int coordinates, const ProcessGrid& grid, Log& log) {
+                           int coordinates, int at_once, const ProcessGrid& grid, Log& log) {
   Vector best(2 * static_cast<std::size_t>(coordinates));
   std::vector<int> shifts(best.size());
   std::iota(shifts.begin(), shifts.end(), 0);
@@ -50,7 +50,11 @@ void FarStates::add_shifts(Potential& potential, const std::vector<PlainState>& 
         std::ranges::copy(k == 0 ? draw.z : shifted(shifts[mine.begin + k - 1]),
                           points.row(k).begin());
       Vector values(points.rows());
-      potential.evaluate_batch(points, values, {nullptr, points.rows(), 0, 0});
+      for (int first = 0; first < points.rows(); first += at_once) {
+        const int count = std::min(at_once, points.rows() - first);
+        potential.evaluate_batch(points.view().row_range(first, count),
+                                 std::span(values).subspan(first, count), {nullptr, count, 0, 0});
+      }
       const Vector squares = row_squares(points);
       for (int k = 1; k < points.rows(); ++k) {
         ratios[mine.begin + k - 1] =

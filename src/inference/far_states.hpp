@@ -15,8 +15,9 @@ class FarStates {
   /// Moves each of the first `coordinates` of each draw far into either tail of its prior. For a
   /// shift T, the mean of f(T z) p(T z) / p(z) over the posterior p is that of f, so the ratios of
   /// the densities serve as probabilities. Most often they are far too small. Collective.
+  /// The model gets at most `at_once` points in a call.
   void add_shifts(Potential& potential, const std::vector<PlainState>& draws, int coordinates,
-                  const ProcessGrid& grid, Log& log);
+                  int at_once, const ProcessGrid& grid, Log& log);
 
   /// Marks the entries whose variance one of the states shows to be far larger than the draws'.
   /// Collective over the space group.
