@@ -173,7 +173,7 @@ def test_warm_up_is_brief_only_where_the_gaussian_fits_and_no_length_is_given(wo
     brief, given, full = (work.run(case) for case in
                           (easy, changed(easy, {"inference.warmup": 250}), hard))
     assert [run.summary["sampler"]["warmup"] for run in (brief, given)] == [100, 250]
-    assert full.summary["sampler"]["warmup"] >= 250  # more if its draws happen to be skewed
+    assert full.summary["sampler"]["warmup"] in (250, 450)  # 450 if its draws happen to be skewed
     assert_same_draws(work.run(brief.folder / "case.toml"), brief)
     work.run(changed(easy, {"inference.steps": 40}), output="lengthened")
     assert_same_draws(work.run(easy, "--resume", output="lengthened"), brief)
